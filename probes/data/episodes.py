@@ -1,0 +1,70 @@
+"""What every data format gives: whole episodes, with frames that are read on request."""
+
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from PIL import Image
+
+CHUNK = 15  # steps in one second, at DROID's rate
+JOINTS = 7
+
+_PATH = re.compile(r"(?:^|/)(?P<id>(?P<lab>[^/]+)/(?P<outcome>success|failure)/.+)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Episode:
+    """One recording of T steps.
+
+    `frames(steps)` gives, for each camera, one encoded image (JPEG or PNG) a step. The cameras are
+    "exterior_1", "wrist" and, where the data has them, "exterior_2" and "unseen".
+    """
+
+    id: str
+    lab: str | None
+    success: bool | None
+    instructions: tuple[str, ...]  # none is empty
+    joints: np.ndarray  # (T, 7)
+    gripper: np.ndarray  # (T,), 0 open and 1 closed
+    actions: np.ndarray  # (T, 8): joint velocities, then the gripper's position
+    frames: Callable[[Sequence[int]], dict[str, list[bytes]]]
+    feasible: tuple[str, ...] = ()  # instructions for other tasks that this scene allows
+
+
+class Dataset(Protocol):
+    """An opened dataset. Opening one reads no episode and imports nothing heavy."""
+
+    format: str
+    name: str
+    total: int  # episodes
+    fingerprint: str  # changes when the files do
+
+    def episodes(self, seed: int, wanted: Callable[[str], bool]) -> Iterator[Episode]:
+        """The episodes whose id is wanted, in a seeded order whose first few are cheap to read."""
+
+
+class Origin(NamedTuple):
+    id: str
+    lab: str | None
+    success: bool | None
+
+
+def origin(path: str, index: int) -> Origin:
+    """Read DROID's `<prefix>/<lab>/<success|failure>/<date>/<time>/trajectory.h5`."""
+    match = _PATH.search(path)
+    if match is None:
+        return Origin(str(index), None, None)
+    return Origin(match["id"], match["lab"], match["outcome"].lower() == "success")
+
+
+def encode_png(pixels: np.ndarray) -> bytes:
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, "PNG", compress_level=1)
+    return buffer.getvalue()
+
+
+def decode_image(encoded: bytes) -> np.ndarray:
+    return np.array(Image.open(io.BytesIO(encoded)).convert("RGB"))

@@ -1,0 +1,32 @@
+"""The three ways in which a claim gets no verdict from its rule."""
+
+import importlib
+from types import ModuleType
+
+
+class SetupError(Exception):
+    """The set-up is broken, and nothing was learned about the policy. The message gives the way out."""
+
+
+class BrokenPolicyError(Exception):
+    """The policy breaks a precondition, so no claim about it may pass."""
+
+
+class NotApplicableError(Exception):
+    """The data or the policy lacks what a claim is about, so its test is skipped."""
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import a package that one of our extras provides."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise SetupError(
+            f"{module} cannot be imported ({error}). In a clone of policy-probes, run "
+            f'`pip install ".[{extra}]"`; in openpi\'s environment, follow docs/policies.md.'
+        ) from error
+
+
+def one_line(error: BaseException) -> str:
+    """Somebody else's exception, short enough to quote in a message."""
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:400]}"

@@ -1,0 +1,32 @@
+"""Stable names and seeds for content."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+
+def digest(*parts: object) -> str:
+    """The SHA-256 of values that JSON can hold, and of arrays."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=_array_digest).encode()).hexdigest()
+
+
+def _array_digest(array: np.ndarray) -> list[object]:
+    return [array.dtype.str, array.shape, hashlib.sha256(array.tobytes()).hexdigest()]
+
+
+def files_digest(paths: Iterable[Path]) -> str:
+    """The digest of the files' contents, in the order given."""
+    return digest([_file_digest(path) for path in paths])
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def seeded(*parts: object) -> np.random.RandomState:
+    """A generator that depends on `parts` alone. NumPy promises never to change RandomState's streams."""
+    return np.random.RandomState(np.frombuffer(bytes.fromhex(digest(*parts)), "<u4"))

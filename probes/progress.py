@@ -1,0 +1,52 @@
+"""Progress on standard error: a bar in a terminal, plain lines anywhere else."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+_LINE_EVERY = 10  # seconds
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yield a function to call with the amount of work just done."""
+    shown = _bar if sys.stderr.isatty() and not os.environ.get("CI") else _lines
+    with shown(title, total) as advance:
+        yield advance
+
+
+@contextmanager
+def _bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True)) as bar:
+        task = bar.add_task(escape(title), total=total)
+        yield lambda amount: bar.advance(task, amount)
+
+
+@contextmanager
+def _lines(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    start = last = time.monotonic()
+    done = 0
+
+    def advance(amount: int) -> None:
+        nonlocal done, last
+        done += amount
+        now = time.monotonic()
+        if done and now - last >= _LINE_EVERY:
+            last = now
+            left = timedelta(seconds=round((now - start) * (total - done) / done))
+            say(f"{title}: {done}/{total}, {left} left")
+
+    say(f"{title}: 0/{total}")
+    yield advance
+    say(f"{title}: {done}/{total} in {time.monotonic() - start:.0f} s")
