@@ -1,0 +1,135 @@
+"""Which column plays which role."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from probes.data.episodes import JOINTS
+from probes.data.location import Location
+from probes.errors import SetupError
+
+Feature = Mapping[str, Any]  # a column's entry in meta/info.json
+
+CAMERAS = ("exterior_1", "exterior_2", "wrist", "unseen")
+SIGNALS = ("joint_velocity", "gripper_action", "joint_position", "gripper_position")
+INSTRUCTIONS = ("language_instruction", "language_instruction_2", "language_instruction_3")
+
+_SETTING = "under [data.columns] in your registration"
+_ARMS = {"gripper_action": "joint_velocity", "gripper_position": "joint_position"}
+
+
+class _Role(NamedTuple):
+    holds: tuple[str, ...]  # as `_contents` words it
+    known: tuple[str, ...]
+    required: bool = False
+
+
+def _camera(*known: str, required: bool = False) -> _Role:
+    return _Role(("images",), known, required)
+
+
+def _signal(own_width: int, *known: str) -> _Role:
+    return _Role((_numbers(own_width), _numbers(JOINTS + 1)), known, required=True)
+
+
+def _numbers(count: int) -> str:
+    return "1 number" if count == 1 else f"{count} numbers"
+
+
+# Velocities come first: without them, no other setting is worth the user's time. A bare `action` or
+# `observation.state` is not listed, because what it holds differs from one dataset to the next.
+_ROLES = {
+    "joint_velocity": _signal(JOINTS, "actions", "action.joint_velocity"),
+    "gripper_action": _signal(1, "actions", "action.gripper_position"),
+    "joint_position": _signal(JOINTS, "joint_position", "observation.state.joint_position"),
+    "gripper_position": _signal(1, "gripper_position", "observation.state.gripper_position"),
+    "exterior_1": _camera(
+        "exterior_image_1_left",
+        "observation.images.exterior_1_left",
+        "observation.images.exterior_image_1_left",
+        required=True,
+    ),
+    "exterior_2": _camera(
+        "exterior_image_2_left",
+        "observation.images.exterior_2_left",
+        "observation.images.exterior_image_2_left",
+    ),
+    "wrist": _camera(
+        "wrist_image_left",
+        "observation.images.wrist_left",
+        "observation.images.wrist_image_left",
+        required=True,
+    ),
+    "unseen": _camera(),
+    "episode_path": _Role(("text",), ("file_path", "episode_metadata.file_path")),
+    "success": _Role((_numbers(1),), ("is_episode_successful",)),
+}
+
+
+def width(feature: Feature) -> int:
+    return math.prod(feature["shape"])
+
+
+def _contents(feature: Feature) -> str:
+    kinds = {"image": "images", "video": "images", "string": "text"}
+    return kinds.get(feature["dtype"]) or _numbers(width(feature))
+
+
+def assign(features: Mapping[str, Feature], chosen: Mapping[str, str], info: Location) -> dict[str, str]:
+    """The column of each role that the dataset can fill: the chosen one, or else one with a known name."""
+    if unknown := sorted(set(chosen) - set(_ROLES)):
+        raise SetupError(f"`{unknown[0]}`, {_SETTING}, is not a role. Use one of: {', '.join(_ROLES)}.")
+    contents = {name: _contents(feature) for name, feature in features.items()}
+    columns: dict[str, str] = {}
+    for role in _ROLES:
+        name = chosen.get(role)
+        if role == "unseen" and name == "exterior_2":
+            name = columns.get(name, name)
+        arm = columns.get(_ARMS.get(role, ""))
+        if name is None and arm and contents[arm] == _numbers(JOINTS + 1):
+            name = arm
+        name = _recognise(role, contents, info) if name is None else name
+        if name is not None:
+            _check(role, name, contents, info)
+            columns[role] = name
+    return columns
+
+
+def _recognise(role: str, contents: Mapping[str, str], info: Location) -> str | None:
+    names = [name for name in _ROLES[role].known if contents.get(name) in _ROLES[role].holds]
+    # openpi's converters for other robots also write `actions`, 7 wide and Cartesian.
+    names = [name for name in names if name != "actions" or contents[name] == _numbers(JOINTS + 1)]
+    if len(names) > 1:
+        raise SetupError(
+            f"{info}: both `{names[0]}` and `{names[1]}` could be `{role}`. "
+            f'Choose one with `{role} = "<column>"` {_SETTING}.'
+        )
+    if not names and _ROLES[role].required:
+        raise SetupError(_missing(role, contents, info))
+    return names[0] if names else None
+
+
+def _missing(role: str, contents: Mapping[str, str], info: Location) -> str:
+    way_out = f'set `{role} = "<column>"` {_SETTING}. {_candidates(role, contents)}'
+    if role != "joint_velocity":
+        return f"{info}: no column is recognised as `{role}`. To name one, {way_out}"
+    return (
+        f"{info}: no column is known to hold joint velocities, and `action` usually holds positions. "
+        f"If you know that one does, {way_out} Otherwise use a copy that has them: "
+        "lerobot/droid_1.0.1 and the RLDS droid_100 do, lerobot/droid_100 does not."
+    )
+
+
+def _check(role: str, name: str, contents: Mapping[str, str], info: Location) -> None:
+    holds = _ROLES[role].holds
+    if contents.get(name) in holds:
+        return
+    cause = f"holds {contents[name]}, not {' or '.join(holds)}" if name in contents else "does not exist"
+    raise SetupError(
+        f"{info}: the column `{name}` {cause}. Correct `{role}` {_SETTING}. {_candidates(role, contents)}"
+    )
+
+
+def _candidates(role: str, contents: Mapping[str, str]) -> str:
+    names = [name for name, held in contents.items() if held in _ROLES[role].holds]
+    return f"Columns of the right shape: {', '.join(names) or 'none'}."
