@@ -53,11 +53,11 @@ def exterior_image(scene: Scene, state: State, pose: Pose, size: tuple[int, int]
 
 
 def wrist_image(scene: Scene, state: State, size: tuple[int, int] = SIZE) -> Image.Image:
-    """Straight down from the hand, which sees less of the table the lower it is."""
+    """Straight down from the hand: a close view of its neighbourhood alone."""
     hand = hand_at(state.joints)
-    canvas = _Canvas(Pose(0, math.pi / 2, 1.2 + 0.6 * max(hand[2], 0), hand[0], hand[1]), size)
+    canvas = _Canvas(Pose(0, math.pi / 2, 0.9 + 0.3 * max(hand[2], 0), hand[0], hand[1]), size)
     canvas.table(scene, state)
-    finger = np.array([0.3 - 0.14 * state.gripper, 0, 0])
+    finger = np.array([0.26 - 0.11 * state.gripper, 0, 0])
     canvas.box(hand - finger, 0.03, 0.1, "#555")
     canvas.box(hand + finger, 0.03, 0.1, "#555")
     return canvas.image

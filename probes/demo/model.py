@@ -47,7 +47,7 @@ def prepare(exterior: Image.Image, wrist: Image.Image, state: np.ndarray, prompt
 
 
 def initial_params(random: np.random.RandomState) -> Params:
-    queries = 2 * _KEYPOINTS * _COLOUR_TERMS
+    queries = _KEYPOINTS * _COLOUR_TERMS
     params = {"queries": random.normal(0, 0.1, queries), "words": np.zeros((_BUCKETS, queries))}
     for name, widths in _LAYERS.items():
         for layer, shape in enumerate(pairwise(widths)):
@@ -73,8 +73,9 @@ def _keypoints(params: Params, inputs: Inputs) -> jax.Array:
     """Spatial softmaxes over learned quadratics of a pixel's colour: the x, y and spread of each."""
     colour = inputs.images / 127.5 - 1
     terms = jnp.concatenate([colour, colour * colour, colour * jnp.roll(colour, 1, axis=1)], axis=1)
-    queries = (3 * params["queries"] + inputs.words @ params["words"]).reshape(2, _KEYPOINTS, _COLOUR_TERMS)
-    attention = jax.nn.softmax(8 * queries @ terms)
+    queries = (3 * params["queries"] + inputs.words @ params["words"]).reshape(_KEYPOINTS, _COLOUR_TERMS)
+    # The cameras share the queries, so that colours learned close up are also found from afar.
+    attention = jax.nn.softmax(8 * jnp.einsum("kt,ctp->ckp", queries, terms))
     x, y = np.meshgrid(np.linspace(-3, 3, RETINA[0]), np.linspace(-2, 2, RETINA[1]))
     moments = attention @ np.stack([x, y, x * x + y * y], axis=-1).reshape(-1, 3)
     spread = moments[..., 2:] - jnp.sum(moments[..., :2] ** 2, axis=-1, keepdims=True)

@@ -66,16 +66,15 @@ def draw_scene(random: np.random.RandomState, *, blocks: int = 2, lab: str | Non
     any_lab = LABS[random.randint(len(LABS))]
     colours = tuple(COLOURS[index] for index in random.permutation(len(COLOURS))[:blocks])
     places = _draw_places(random)
-    hand = random.uniform([-0.6, -0.4, 0.7], [0.6, 0.4, 1.0])
+    hand = places[3] + [0, 0, random.uniform(0.4, 0.7)]
     start = State(joints_at(hand) + random.normal(0, 0.08, 7), 0.0, places[1 : 1 + blocks])
     return Scene(lab or any_lab, colours, DISHES[random.randint(len(DISHES))], places[0], start)
 
 
 def _draw_places(random: np.random.RandomState) -> np.ndarray:
-    while True:
-        places = random.uniform([-0.75, -0.5, 0], [0.75, 0.5, 0], (3, 3))
-        if np.linalg.norm(places - places[[1, 2, 0]], axis=1).min() > 0.6:
-            return places
+    """For the dish, two blocks and the hand: one in each quarter of the table."""
+    quarters = np.array([[-1, -1, 0], [-1, 1, 0], [1, -1, 0], [1, 1, 0]])
+    return random.permutation(quarters) * random.uniform([0.3, 0.27, 0], [0.8, 0.55, 0], (4, 3))
 
 
 def advance(state: State, action: np.ndarray) -> State:

@@ -6,7 +6,7 @@ import numpy as np
 
 from probes.demo.tabletop import RADIANS_A_STEP, Scene, State, advance, hand_at, joints_at
 
-_RETREAT = 12  # steps after letting go
+_RETREAT = 9  # steps after letting go
 _MAX_STEPS = 150
 
 
@@ -18,8 +18,8 @@ def demonstrate(
     With `miss` the block is put down away from the dish. With `disturbed` the arm is pushed about and the
     gripper sometimes closes too soon, neither of which is in the actions, so that they show how to recover.
     """
-    pace = random.uniform(0.65, 0.95)
-    wobbles = 0.1 * _smooth_noise(random)
+    pace = random.uniform(0.7, 0.9)
+    wobbles = 0.08 * _smooth_noise(random)
     pushes = _draw_pushes(random) if disturbed else np.zeros((_MAX_STEPS, 8))
     drop = scene.dish_position - [miss * math.copysign(0.6, scene.dish_position[0]), 0, 0]
     states, actions, since_release = [scene.start], [], 0
@@ -38,13 +38,13 @@ def _intent(state: State, drop: np.ndarray) -> tuple[np.ndarray, bool]:
     """Where the hand should head, along an arc, and whether the gripper should be closed."""
     hand, carrying = hand_at(state.joints), state.held == 0
     target = drop if carrying else state.blocks[0]
-    height = min(0.7, 1.2 * math.dist(hand[:2], target[:2]))
+    height = min(0.5, math.dist(hand[:2], target[:2]))
     arrived = math.dist(hand, target) < 0.07
     return np.array([target[0], target[1], height]), arrived != carrying
 
 
 def _velocity(state: State, goal: np.ndarray, pace: float, wobble: np.ndarray) -> np.ndarray:
-    velocity = 0.25 * (joints_at(goal) - state.joints) / RADIANS_A_STEP
+    velocity = 0.35 * (joints_at(goal) - state.joints) / RADIANS_A_STEP
     speed = math.hypot(*velocity) + 1e-9
     return min(speed, pace) * (velocity / speed + wobble)
 

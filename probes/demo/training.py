@@ -21,11 +21,11 @@ from probes.demo.teleoperation import demonstrate
 from probes.hashing import seeded
 from probes.progress import progress
 
-_EPISODES = 2000
+_EPISODES = 1500
 _FRAMES = 10  # an episode
 _FRAME_SIZE = (128, 72)  # cheaper to draw than a whole frame, and alike once shrunk
 _UNPROMPTED = 0.05
-_STEPS = 8000
+_STEPS = 7000
 _STEPS_A_CALL = 250
 _BATCH = 64
 _OPTIMISER = optax.chain(
