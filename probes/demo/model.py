@@ -75,7 +75,7 @@ def _keypoints(params: Params, inputs: Inputs) -> jax.Array:
     terms = jnp.concatenate([colour, colour * colour, colour * jnp.roll(colour, 1, axis=1)], axis=1)
     queries = (3 * params["queries"] + inputs.words @ params["words"]).reshape(_KEYPOINTS, _COLOUR_TERMS)
     # The cameras share the queries, so that colours learned close up are also found from afar.
-    attention = jax.nn.softmax(8 * jnp.einsum("kt,ctp->ckp", queries, terms))
+    attention = jax.nn.softmax(jnp.stack([8 * queries] * 2) @ terms)
     x, y = np.meshgrid(np.linspace(-3, 3, RETINA[0]), np.linspace(-2, 2, RETINA[1]))
     moments = attention @ np.stack([x, y, x * x + y * y], axis=-1).reshape(-1, 3)
     spread = moments[..., 2:] - jnp.sum(moments[..., :2] ** 2, axis=-1, keepdims=True)
