@@ -164,9 +164,7 @@ def test_opening_imports_nothing_heavy(tmp_path):
         "LeRobotDataset(Location.at(sys.argv[1]), {});"
         "print(sorted({'av', 'pyarrow', 'pandas', 'torch'} & set(sys.modules)))"
     )
-    assert (
-        subprocess.check_output([sys.executable, "-c", code, write_lerobot(tmp_path, ONE)]).strip() == b"[]"
-    )
+    assert subprocess.check_output([sys.executable, "-c", code, write_lerobot(tmp_path, ONE)]).strip() == b"[]"
 
 
 @pytest.mark.parametrize("module", ["av", "pyarrow"])
@@ -358,9 +356,7 @@ class Remote(AbstractFileSystem):
 
     def ls(self, path, detail=True, **_):
         self.listed.add(path)
-        return [
-            self._relative(i) for i in LocalFileSystem().ls(self.folder / path.removeprefix("hub/"), True)
-        ]
+        return [self._relative(i) for i in LocalFileSystem().ls(self.folder / path.removeprefix("hub/"), True)]
 
     def _open(self, path, mode="rb", block_size=None, autocommit=True, cache_options=None, **options):
         return RemoteFile(self, path, mode, block_size, **options)

@@ -12,7 +12,8 @@ from PIL import Image
 CHUNK = 15  # steps in one second, at DROID's rate
 JOINTS = 7
 
-_PATH = re.compile(r"(?:^|/)(?P<id>(?P<lab>[^/]+)/(?P<outcome>success|failure)/.+)", re.IGNORECASE)
+_OUTCOME = re.compile(r"/(success|failure)/", re.IGNORECASE)
+_FROM_THE_LAB = re.compile(r"([^/]+)/(?:success|failure)/[^/]+/(?!trajectory\.h5).+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,11 @@ class Origin(NamedTuple):
 
 def origin(path: str, index: int) -> Origin:
     """Read DROID's `<prefix>/<lab>/<success|failure>/<date>/<time>/trajectory.h5`."""
-    match = _PATH.search(path)
-    if match is None:
-        return Origin(str(index), None, None)
-    return Origin(match["id"], match["lab"], match["outcome"].lower() == "success")
+    outcome, whole = _OUTCOME.search(path), _FROM_THE_LAB.search(path)
+    success = outcome[1].lower() == "success" if outcome else None
+    if whole is None:
+        return Origin(str(index), None, success)
+    return Origin(whole[0], whole[1], whole[0].split("/")[1].lower() == "success")
 
 
 def encode_png(pixels: np.ndarray) -> bytes:

@@ -58,9 +58,7 @@ def _save(episode: Episode, layout: str, path: Path) -> None:
         lerobot_files.CAMERAS[layout][camera]: [decode_image(image) for image in images]
         for camera, images in episode.frames(range(len(episode.joints))).items()
     }
-    np.savez(
-        path, task=lerobot_files.task(episode, layout), **lerobot_files.signals(episode, layout), **cameras
-    )
+    np.savez(path, task=lerobot_files.task(episode, layout), **lerobot_files.signals(episode, layout), **cameras)
 
 
 @pytest.fixture(scope="module")
@@ -84,9 +82,7 @@ def test_states_and_actions_are_exact(read_episodes, source_episodes):
             np.testing.assert_array_equal(getattr(read, field), getattr(source, field), strict=True)
 
 
-def test_instructions_and_outcomes_survive_as_far_as_the_layout_holds_them(
-    written, read_episodes, source_episodes
-):
+def test_instructions_and_outcomes_survive_as_far_as_the_layout_holds_them(written, read_episodes, source_episodes):
     read = [(episode.instructions, episode.success) for episode in read_episodes]
     if written.layout == "droid":
         assert read == [(episode.instructions, episode.success) for episode in source_episodes]

@@ -125,9 +125,7 @@ def _check(role: str, name: str, contents: Mapping[str, str], info: Location) ->
     if contents.get(name) in holds:
         return
     cause = f"holds {contents[name]}, not {' or '.join(holds)}" if name in contents else "does not exist"
-    raise SetupError(
-        f"{info}: the column `{name}` {cause}. Correct `{role}` {_SETTING}. {_candidates(role, contents)}"
-    )
+    raise SetupError(f"{info}: the column `{name}` {cause}. Correct `{role}` {_SETTING}. {_candidates(role, contents)}")
 
 
 def _candidates(role: str, contents: Mapping[str, str]) -> str:

@@ -107,9 +107,7 @@ class Layout:
 
     def task(self, index: int, entry: Entry) -> str:
         if index not in self._tasks:
-            raise SetupError(
-                f"{self._tasks_file} lacks task {index}, which episode {entry.index} uses. Copy it again."
-            )
+            raise SetupError(f"{self._tasks_file} lacks task {index}, which episode {entry.index} uses. Copy it again.")
         return self._tasks[index]
 
     @property

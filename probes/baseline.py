@@ -1,0 +1,108 @@
+"""A stored run, as what a candidate is compared with. Its model is not needed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from probes import gate
+from probes.data.sample import Sample
+from probes.errors import SetupError
+from probes.findings import data_record
+from probes.lock import differing_keys
+from probes.measures import Columns
+from probes.record import (
+    RESULTS,
+    BaselineRecord,
+    ChangedVerdict,
+    Outcome,
+    PolicyRecord,
+    Results,
+    StateRecord,
+    read,
+)
+from probes.registration import Case, Registration
+from probes.study import Study
+
+_SAME_IMAGE = 3  # grey levels between means, which two codecs stay within
+
+
+@dataclass(frozen=True)
+class Baseline:
+    folder: Path
+    results: Results
+
+    @classmethod
+    def load(cls, path: str | Path, registration: Registration) -> "Baseline":
+        folder = Path(path).parent if Path(path).name == RESULTS else Path(path)
+        baseline = cls(folder, read(Results, folder / RESULTS))
+        baseline._refuse(list(baseline._other_measures(registration)))
+        return baseline
+
+    @property
+    def policy(self) -> PolicyRecord:
+        return self.results.policies[0]
+
+    @cached_property
+    def columns(self) -> Columns:
+        return {name: np.array(values, float) for name, values in self.policy.measures.items()}
+
+    def check(self, sample: Sample) -> None:
+        """Refuse a comparison on other states."""
+        stored = self.results.data.states if self.results.data else []
+        self._refuse(list(_other_states(stored, data_record(sample).states)))
+
+    def compare(self, study: Study, case: Case) -> gate.Comparison:
+        """One rule of the gate, over the steps that both policies have."""
+        table = study.paired(case.condition) if case.condition else study.measured(*case.needs)
+        steps = self.policy.horizon or 0
+        if study.horizon < steps:
+            self._refuse([f"its measures span {steps} steps, and this policy gives {study.horizon}"])
+        if study.horizon > steps:
+            table = study.table_over(steps)
+        if case.measure not in table.columns:
+            raise SetupError(f"claims.{case.name}.measure names no measure that it asks for: {case.measure!r}")
+        return gate.compare(table, self.columns, case.measure, case.margin or 0)
+
+    def record(self, outcomes: list[Outcome]) -> BaselineRecord:
+        before = {test.case: test.verdict for test in self.results.tests if "gate" not in test.markers}
+        changed = [
+            ChangedVerdict(policy=test.policy, case=test.case, before=before[test.case], after=test.verdict)
+            for test in outcomes
+            if before.get(test.case, test.verdict) != test.verdict
+        ]
+        return BaselineRecord(path=str(self.folder), policy=self.policy.name, changed=changed)
+
+    def _other_measures(self, registration: Registration) -> Iterator[str]:
+        if len(self.results.policies) != 1:
+            yield f"it holds {len(self.results.policies)} policies, and a baseline is one"
+        elif self.policy.problem:
+            yield f"its policy broke a precondition ({self.policy.problem})"
+        elif lacking := registration.needs(*registration.claims["gate"].values()) - set(self.policy.predicted):
+            yield f"its run did not select `gate`, so it lacks {', '.join(sorted(lacking))}"
+        for key in differing_keys(self.results.registration.content, registration.content):
+            if key in ("study.seed", "study.draws", "actions.low", "actions.high") or key.startswith("data.columns"):
+                yield f"the registration's {key} differs"
+
+    def _refuse(self, differences: list[str]) -> None:
+        if differences:
+            raise SetupError(
+                f"{self.folder} cannot be this run's baseline: {'; '.join(differences)}. Use its dataset, "
+                "--episodes and registration, or make a new baseline with --record."
+            )
+
+
+def _other_states(stored: list[StateRecord], ours: list[StateRecord]) -> Iterator[str]:
+    theirs, mine = ({state.episode for state in states} for states in (stored, ours))
+    if theirs != mine:
+        yield f"it has {len(theirs)} episodes and this run {len(mine)}, with {len(theirs & mine)} in common"
+        return
+    for old, new in zip(stored, ours, strict=False):
+        if (old.episode, old.step, old.digest) != (new.episode, new.step, new.digest):
+            yield f"the steps, joints, actions, instructions or partners differ, first in episode {old.episode}"
+            return
+        if np.abs(np.subtract(old.brightness, new.brightness)).max() > _SAME_IMAGE:
+            yield f"the images differ, first at step {old.step} of episode {old.episode}"
+            return

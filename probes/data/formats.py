@@ -1,0 +1,46 @@
+"""From what the user typed to an opened dataset."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from probes.data import lerobot, rlds
+from probes.data.episodes import Dataset
+from probes.data.location import Location
+from probes.errors import SetupError, one_line
+
+DROID_100 = "gs://gresearch/robotics/droid_100/1.0.0"
+
+FORMATS: list[tuple[Callable[[Location], Location | None], Callable[..., Dataset]]] = [
+    (lerobot.find, lerobot.LeRobotDataset),
+    (rlds.find, rlds.RldsDataset),
+]
+
+
+def open_dataset(address: str, columns: Mapping[str, str]) -> Dataset:
+    if address.partition(":")[0] == "demo":
+        from probes.demo import Recipe
+        from probes.demo.dataset import DemoDataset
+
+        return DemoDataset(Recipe.parse(address.partition(":")[2]).cameras)
+    location = Location.at(_spelled_out(address))
+    try:
+        for find, dataset in FORMATS:
+            if found := find(location):
+                return dataset(found, columns)
+        exists = location.exists()
+    except SetupError:
+        raise
+    except Exception as error:  # each remote file system has errors of its own
+        raise SetupError(f"{location} cannot be read ({one_line(error)}). Check the address.") from error
+    raise SetupError(
+        f"{location} {'is not a dataset' if exists else 'does not exist'}. Give --dataset a folder with "
+        "dataset_info.json (RLDS) or meta/info.json (LeRobot), a gs:// or hf:// address, or `demo`."
+    )
+
+
+def _spelled_out(address: str) -> str:
+    if address == "droid_100" and not Path(address).exists():
+        return DROID_100
+    if address.startswith("hf://") and not address.startswith("hf://datasets/"):
+        return address.replace("hf://", "hf://datasets/", 1)
+    return address

@@ -1,0 +1,118 @@
+"""A policy behind a websocket: openpi's own server, or `probes serve`."""
+
+import os
+import time
+from contextlib import ExitStack
+from functools import cache as remembered
+from typing import Any
+
+import numpy as np
+from websockets.exceptions import InvalidStatus, InvalidURI, WebSocketException
+from websockets.sync.client import ClientConnection, connect
+
+from probes.errors import SetupError, one_line
+from probes.hashing import digest
+from probes.policies import wire
+from probes.policies.protocol import Observation, Subject
+
+CONNECT_SECONDS = 10
+PAUSES = (1, 2, 4)  # seconds before each new try
+TIMEOUT_VARIABLE = "PROBES_SERVER_TIMEOUT"
+
+
+def subject(address: str) -> Subject:
+    client = remembered(lambda: Client(address))
+
+    def fingerprint() -> str | None:
+        greeting = client().greeting
+        return digest("served", greeting.fingerprint) if greeting and greeting.fingerprint else None
+
+    return Subject(address, "server", address, client, fingerprint)
+
+
+class Client:
+    def __init__(self, address: str) -> None:
+        self._address = address
+        self._timeout = _reply_seconds()
+        self._open = ExitStack()
+        self._connection: ClientConnection | None = None
+        self._first_greeting: list[wire.Greeting | None] = []
+        self._exchange(None)
+        self.close()
+        # A server that does not say that it honours noise ignores it, as openpi's does.
+        self.greeting = self._first_greeting[0]
+        self.noise_shape = self.greeting.noise_shape if self.greeting else None
+        self.engine = f"`probes serve` holding {self.greeting.name}" if self.greeting else "stock server"
+        self.device = self.greeting.device if self.greeting else "not stated"
+
+    def infer(self, obs: Observation, *, noise: np.ndarray | None = None) -> dict[str, Any]:
+        reply = self._exchange(wire.pack(obs if noise is None else obs | {wire.NOISE: noise}))
+        if isinstance(reply, str):  # a traceback, after which openpi's server hangs up
+            self.close()
+            raise RuntimeError(f"the server at {self._address} answered: {reply.strip().splitlines()[-1:]}")
+        return wire.unpack(reply)
+
+    def close(self) -> None:
+        self._open.close()
+        self._connection = None
+
+    def _exchange(self, message: bytes | None) -> Any:
+        for pause in (*PAUSES, None):
+            try:
+                self._connection = self._connection or self._connect()
+                return None if message is None else self._ask(self._connection, message)
+            except (OSError, WebSocketException) as error:
+                self.close()
+                if pause is None or isinstance(error, InvalidStatus | InvalidURI):
+                    raise SetupError(
+                        f"The server at {self._address} does not answer ({one_line(error)}). Start it, check the "
+                        f"address and ${wire.API_KEY_VARIABLE}, and run the same command again."
+                    ) from error
+                time.sleep(pause)
+
+    def _ask(self, connection: ClientConnection, message: bytes) -> str | bytes:
+        connection.send(message)
+        try:
+            return connection.recv(self._timeout)
+        except TimeoutError as error:
+            self.close()
+            raise SetupError(
+                f"The server at {self._address} gave no actions in {self._timeout:g} s. "
+                f"If it is that slow, set ${TIMEOUT_VARIABLE} to more seconds."
+            ) from error
+
+    def _connect(self) -> ClientConnection:
+        key = os.environ.get(wire.API_KEY_VARIABLE)
+        connection = self._open.enter_context(
+            connect(
+                self._address,
+                additional_headers={"Authorization": f"Api-Key {key}"} if key else None,
+                open_timeout=CONNECT_SECONDS,
+                close_timeout=1,
+                ping_interval=None,  # openpi's server answers no ping while it compiles
+                compression=None,
+                max_size=wire.MAX_BYTES,
+            )
+        )
+        self._check(connection.recv(CONNECT_SECONDS))
+        return connection
+
+    def _check(self, first_message: Any) -> None:
+        try:
+            said = wire.unpack(first_message).get(wire.GREETING)
+            greeting = None if said is None else wire.Greeting.model_validate(said)
+        except (AttributeError, TypeError, ValueError) as error:
+            self.close()
+            raise SetupError(f"{self._address} does not speak openpi's protocol ({one_line(error)}).") from error
+        if not self._first_greeting:
+            self._first_greeting.append(greeting)
+        if greeting != self._first_greeting[0]:
+            self.close()
+            raise SetupError(f"The server at {self._address} came back with another policy. Run again.")
+
+
+def _reply_seconds() -> float:
+    try:
+        return float(os.environ.get(TIMEOUT_VARIABLE, 300))
+    except ValueError as error:
+        raise SetupError(f"${TIMEOUT_VARIABLE} must be a number of seconds.") from error

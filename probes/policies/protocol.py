@@ -1,0 +1,116 @@
+"""What a policy must do, and what a run knows of one before loading it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from pydantic import BaseModel
+
+from probes.data.episodes import CHUNK, JOINTS
+from probes.errors import SetupError
+
+Observation = dict[str, Any]
+
+
+class Policy(Protocol):
+    """openpi's method. A policy may also have these attributes:
+
+    noise_shape   (15, 32) if absent; None declares that it takes no noise
+    infer_batch   (observations, noise of (inputs, draws, *noise_shape)) -> (inputs, draws, steps, 8)
+    concurrency   how many calls of `infer_batch` may run at once; 1 if absent
+    engine, device   words for the report
+    close()       called when the run is done with it
+    """
+
+    def infer(self, obs: Observation, *, noise: np.ndarray | None = None) -> dict[str, Any]: ...
+
+
+class CheckpointFacts(BaseModel):
+    """What a checkpoint's files show without running it."""
+
+    statistics: dict[str, dict[str, list[float | None] | None]] | None  # None if missing
+    statistics_path: str
+    dropped_weights: list[str]
+    cut_prompts: list[str]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A policy that is not loaded yet."""
+
+    name: str
+    kind: Literal["demo", "openpi", "server", "own"]
+    spec: str  # as for --policy
+    load: Callable[[], Policy]
+    fingerprint: Callable[[], str | None]  # covers all that can change a prediction; None if unknown
+    config: str | None = None
+    released: bool = False
+    examine: Callable[[list[str]], CheckpointFacts] | None = None  # given the prompts
+
+
+class About(BaseModel):
+    """What is learned by loading a policy. It is kept beside the predictions."""
+
+    name: str
+    noise_shape: tuple[int, ...] | None
+    batched: bool  # by other code than `infer`, so that parity is checked
+    engine: str
+    device: str
+
+    @classmethod
+    def of(cls, policy: Policy, name: str) -> "About":
+        return cls(
+            name=name,
+            noise_shape=getattr(policy, "noise_shape", (CHUNK, 32)),
+            batched=getattr(policy, "batched", hasattr(policy, "infer_batch")),
+            engine=str(getattr(policy, "engine", "infer")),
+            device=str(getattr(policy, "device", "not stated")),
+        )
+
+
+def infer(policy: Policy, observation: Observation, noise: np.ndarray | None) -> np.ndarray:
+    """One chunk. All is copied, since policies change their inputs and reuse their outputs in place."""
+    own = {key: value.copy() if isinstance(value, np.ndarray) else value for key, value in observation.items()}
+    output = policy.infer(own) if noise is None else policy.infer(own, noise=noise.copy())
+    try:
+        return checked(output["actions"], ())
+    except (KeyError, IndexError, TypeError) as error:
+        raise SetupError(
+            f'The policy returned a {type(output).__name__} with no "actions". '
+            'infer() must return {"actions": an array of shape (steps, 8)}.'
+        ) from error
+
+
+def infer_each(policy: Policy, observations: Sequence[Observation], noises: Sequence[Any]) -> np.ndarray:
+    """As `infer_batch`, one call of `infer` a chunk."""
+    chunks = [[infer(policy, o, noise) for noise in draws] for o, draws in zip(observations, noises, strict=True)]
+    return stacked([stacked(draws) for draws in chunks])
+
+
+def infer_many(policy: Policy, observations: Sequence[Observation], noises: Sequence[Any]) -> np.ndarray:
+    if not hasattr(policy, "infer_batch"):
+        return infer_each(policy, observations, noises)
+    return checked(policy.infer_batch(observations, np.array(noises)), (len(noises), len(noises[0])))
+
+
+def checked(actions: Any, leading: tuple[int, ...]) -> np.ndarray:
+    array = np.array(actions, np.float32)
+    if array.ndim != len(leading) + 2 or array.shape[:-2] != leading or array.shape[-1] != JOINTS + 1 or not array.size:
+        wanted = ", ".join(map(str, (*leading, "steps", JOINTS + 1)))
+        raise SetupError(
+            f"The policy returned actions of shape {array.shape}. They must be ({wanted}): "
+            "7 joint velocities and the gripper's position."
+        )
+    return array
+
+
+def stacked(chunks: Sequence[np.ndarray]) -> np.ndarray:
+    if len(shapes := {chunk.shape[-2:] for chunk in chunks}) > 1:
+        raise SetupError(f"The policy returned actions of shapes {sorted(shapes)}. It must keep to one horizon.")
+    return np.stack(chunks)
+
+
+def release(policy: Policy) -> None:
+    if hasattr(policy, "close"):
+        policy.close()

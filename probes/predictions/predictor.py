@@ -1,0 +1,97 @@
+"""A policy behind its cache. The model loads only if a prediction is missing."""
+
+import gc
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import cached_property, partial
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from probes.cache import Cache
+from probes.errors import NotApplicableError
+from probes.hashing import digest
+from probes.policies.protocol import About, CheckpointFacts, Policy, Subject, release
+from probes.predictions.batches import run_batches
+from probes.predictions.requests import WAYS, Request
+from probes.progress import progress, say
+
+
+class Predictor:
+    def __init__(self, subject: Subject, cache: Cache, scratch: Cache | None = None) -> None:
+        """`scratch` is shared by one run's processes. A policy with no fingerprint keeps its predictions there."""
+        self.subject = subject
+        self._cache, self._scratch = cache, scratch
+        self._policy: Policy | None = None
+
+    @cached_property
+    def fingerprint(self) -> str | None:
+        return self.subject.fingerprint()
+
+    @cached_property
+    def _store(self) -> Cache:
+        if self.fingerprint is not None:
+            return self._cache / "predictions" / self.fingerprint
+        if self._scratch is None:
+            self._temporary = TemporaryDirectory()
+            self._scratch = Cache.at(self._temporary.name)
+        return self._scratch / "predictions" / digest(self.subject.name)
+
+    def locked(self) -> AbstractContextManager[None]:
+        """Hold this around `about` and `predict`, so that two runs do not both load the model."""
+        return self._store.locked()
+
+    @property
+    def policy(self) -> Policy:
+        if self._policy is None:
+            say(f"Loading {self.subject.name}")
+            self._policy = self.subject.load()
+            self._store.put("about", About.of(self._policy, self.subject.name).model_dump_json().encode())
+        return self._policy
+
+    def release(self) -> None:
+        if self._policy is not None:
+            release(self._policy)
+            self._policy = None
+            gc.collect()
+
+    @cached_property
+    def about(self) -> About:
+        stored = self._store.get("about")
+        return About.model_validate_json(stored) if stored else About.of(self.policy, self.subject.name)
+
+    def checkpoint_facts(self, prompts: list[str]) -> CheckpointFacts:
+        if self.subject.examine is None:
+            raise NotApplicableError("only an openpi checkpoint's files can be examined")
+        key = digest("facts", prompts)
+        if stored := self._store.get(key):
+            return CheckpointFacts.model_validate_json(stored)
+        facts = self.subject.examine(prompts)
+        self._store.put(key, facts.model_dump_json().encode())
+        return facts
+
+    def predict(self, requests: list[Request]) -> dict[str, np.ndarray]:
+        """Each request's (draws, steps, 8), by its key. Those that are missing are made in the order given."""
+        distinct = {request.key: request for request in requests}
+        found = {key: actions for key in distinct if (actions := self._store.get_array(key)) is not None}
+        if missing := [request for key, request in distinct.items() if key not in found]:
+            policy = self.policy
+            self.about = About.of(policy, self.subject.name)
+            title = f"Predicting with {self.subject.name} ({self.about.engine}, {len(found)} inputs cached)"
+            with progress(title, len(missing)) as advance:
+                for way in WAYS:
+                    if alike := [request for request in missing if request.way == way]:
+                        run_batches(policy, self.about.noise_shape, alike, partial(self._keep, found, advance))
+        return found
+
+    def _keep(
+        self,
+        found: dict[str, np.ndarray],
+        advance: Callable[[int], None],
+        batch: list[Request],
+        actions: np.ndarray,
+    ) -> None:
+        for request, draws in zip(batch, actions, strict=True):
+            self._store.put_array(request.key, draws)
+            found[request.key] = draws
+        advance(len(batch))

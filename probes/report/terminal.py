@@ -1,0 +1,91 @@
+"""The table that ends a run. It fits one screen."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from textwrap import shorten
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from probes.record import Outcome, Results
+from probes.report.overview import CHECKS, MEANINGS, headline, rows, tally
+from probes.text import printable
+
+_COLOURS = {"pass": "green", "fail": "red", "unclassified": "yellow", "skipped": "dim", "error": "red"}
+_MOST_CHECKS = 5  # that are listed by name
+
+
+def closing_lines(results: Results, out: Path, width: int, colour: bool) -> str:
+    buffer = io.StringIO()
+    console = Console(file=buffer, width=width, force_terminal=colour, markup=False, emoji=False, highlight=False)
+    console.print(printable(_subjects(results)))
+    console.print(_table(results))
+    for line in (*_tallies(results), *_remarks(results)):
+        console.print(printable(line))
+    meaning = MEANINGS[results.exit_status]
+    console.print(
+        printable(f"Exit {results.exit_status}: {meaning}. See {_short(out / 'report.html')}"), soft_wrap=True
+    )
+    return "".join(line.rstrip() + "\n" for line in buffer.getvalue().splitlines())
+
+
+def _short(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def _subjects(results: Results) -> str:
+    policies = ", ".join(policy.label for policy in results.policies)
+    data = results.data
+    return f"{policies} on {data.counts['data.episodes']} episodes of {data.address}" if data else policies
+
+
+def _table(results: Results) -> Table:
+    names, every = [policy.name for policy in results.policies], rows(results)
+    table = Table(box=None, pad_edge=False, show_header=len(names) > 1, padding=(0, 1, 0, 0))
+    for header in ("", *names):
+        table.add_column(Text(printable(header)), overflow="fold")
+    failing = [row for row in every if row.check and row.needs_attention]
+    for row in [row for row in every if not row.check] + failing[:_MOST_CHECKS]:
+        cells = [_cell(results, row.outcomes.get(name), alone=len(names) == 1) for name in names]
+        table.add_row(Text(printable(shorten(row.title, 38, placeholder="..."))), *cells)
+    return table
+
+
+def _cell(results: Results, outcome: Outcome | None, *, alone: bool) -> Text:
+    if outcome is None:
+        return Text("")
+    figures = headline(results, outcome)
+    verdict = (outcome.verdict.ljust(12 if alone else 0), _COLOURS[outcome.verdict])
+    return Text.assemble(verdict, " ", printable(figures[0] if figures else ""), *(f"\n  {f}" for f in figures[1:]))
+
+
+def _tallies(results: Results) -> Iterator[str]:
+    for policy in results.policies:
+        own = [test for test in results.tests if test.policy == policy.name]
+        groups = {check: [test for test in own if check in test.markers] for check in CHECKS}
+        if text := "; ".join(f"{check}: {tally(tests)}" for check, tests in groups.items() if tests):
+            yield text if len(results.policies) == 1 else f"{policy.name}: {text}"
+
+
+def _remarks(results: Results) -> Iterator[str]:
+    for policy in results.policies:
+        if policy.problem:
+            yield f"{policy.name} breaks a precondition. {policy.problem}"
+        elif policy.kind in ("openpi", "server") and policy.engine:
+            yield f"{policy.name}: engine {policy.engine}, device {policy.device}."
+    skipped = [test.detail for test in results.tests if test.verdict == "skipped"]
+    claims = [t.detail for t in results.tests if t.verdict == "skipped" and not set(t.markers) & set(CHECKS)]
+    for reason in list(dict.fromkeys(skipped if len(skipped) == len(results.tests) else claims))[:3]:
+        yield f"Skipped: {reason}."
+    undecided = [test for test in results.tests if test.blocks and test.verdict == "unclassified"]
+    for test in undecided[:2]:
+        yield f"Unclassified, and blocking: {test.claim} {test.detail}"
+    if results.baseline:
+        changes = ", ".join(f"{c.case} {c.before} to {c.after}" for c in results.baseline.changed) or "none"
+        gated = any("gate" in test.markers for test in results.tests)
+        unused = "" if gated else " (no gate test was selected)"
+        yield f"Baseline {results.baseline.policy}{unused}. Verdicts changed: {changes}."
+    if results.registration.path:
+        yield f"Registration {results.registration.sha256[:12]}: {results.registration.status}."
