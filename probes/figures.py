@@ -34,7 +34,7 @@ def _data(table: Table) -> Iterator[Estimate]:
     differences = np.array([state.view_difference for state in sample.states], float)
     if not np.isnan(differences).all():
         at, bootstrap = Table(sample, {"pixels": differences}, table.design).resample("pixels")
-        yield bootstrap.estimate("data.pixel_difference", bootstrap.mean(differences[at]))
+        yield bootstrap.estimate("data.pixel_difference", bootstrap.median(differences[at]))
 
 
 def _groups(table: Table, measure: str) -> Iterator[tuple[str, np.ndarray]]:

@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
+from typing import Any
 
-import hypothesis
 import numpy as np
-from hypothesis import strategies as st
-from hypothesis.errors import NoSuchExample
 
 from probes.errors import NotApplicableError, SetupError, one_line
 from probes.hashing import seeded
@@ -59,7 +57,10 @@ class Example:
         return f"Example({', '.join(shown)})"
 
 
-def examples() -> st.SearchStrategy[Example]:
+def examples() -> Any:
+    """A Hypothesis strategy. The library takes a second to import, which a plain study should not pay."""
+    from hypothesis import strategies as st
+
     fills = st.sampled_from(list(_FILLS))
     angles = (
         st.integers(round(100 * (low - home)), round(100 * (high - home))).map(
@@ -82,6 +83,8 @@ def examples() -> st.SearchStrategy[Example]:
 
 def counterexample(fault: Callable[[Example], str], trials: int) -> list[str]:
     """The smallest input found for which `fault` says something or raises, with what it said."""
+    import hypothesis
+
     said: dict[Example, str] = {}
 
     def is_faulty(example: Example) -> bool:
@@ -98,7 +101,7 @@ def counterexample(fault: Callable[[Example], str], trials: int) -> list[str]:
     settings = hypothesis.settings(max_examples=trials, database=None, deadline=None, phases=phases)
     try:
         found = hypothesis.find(examples(), is_faulty, settings=settings, random=Random(0))
-    except NoSuchExample:
+    except hypothesis.errors.NoSuchExample:
         return []
     return [f"{said[found]}. Replay it with probes.properties.{found!r}.actions(policy)"]
 

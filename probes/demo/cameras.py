@@ -13,9 +13,7 @@ SIZE = (320, 180)
 
 _BLOCK_PAINT = dict(zip(COLOURS, ("#e22", "#2d2", "#22e", "#ee2", "#d2e", "#2ee"), strict=True))
 _DISH_PAINT = dict(zip(DISHES, ("#eee", "#ccc"), strict=True))
-_TABLE_PAINT = dict(
-    zip(LABS, ("#998877", "#aa9988", "#8a9078", "#888899", "#a08880", "#809090"), strict=True)
-)
+_TABLE_PAINT = dict(zip(LABS, ("#998877", "#aa9988", "#8a9078", "#888899", "#a08880", "#809090"), strict=True))
 _TABLE = np.array([[-1, -0.75, 0], [1, -0.75, 0], [1, 0.75, 0], [-1, 0.75, 0]])
 _BASE, _STICKER = np.array([[-0.5, 0.9, 0], [0.5, -0.9, 0]])  # landmarks that give the camera's pose away
 

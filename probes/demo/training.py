@@ -46,9 +46,7 @@ def train(recipe: Recipe) -> Params:
     params = initial_params(random)
     carry = params, _OPTIMISER.init(params)
     with progress("Training the demo policy", _STEPS) as advance:
-        for keys in jax.random.split(
-            jax.random.key(random.randint(2**31)), (_STEPS // _STEPS_A_CALL, _STEPS_A_CALL)
-        ):
+        for keys in jax.random.split(jax.random.key(random.randint(2**31)), (_STEPS // _STEPS_A_CALL, _STEPS_A_CALL)):
             carry = jax.block_until_ready(_descend(carry, examples, keys))
             advance(_STEPS_A_CALL)
     return jax.device_get(carry[0])

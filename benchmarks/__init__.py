@@ -1,0 +1,1 @@
+"""The measurements behind the figures in docs/. Each module runs as `python -m benchmarks.<name>`."""
