@@ -4,6 +4,9 @@ from pathlib import Path
 
 from probes.cache import write_atomically
 from probes.record import EXAMPLES, RESULTS, Examples, Results
+from probes.report.page import page
+from probes.report.states import states_table
+from probes.report.summary import summary
 
 
 def write_run(results: Results, examples: Examples, out: Path) -> None:
@@ -13,4 +16,6 @@ def write_run(results: Results, examples: Examples, out: Path) -> None:
 
 
 def write_reports(results: Results, examples: Examples, out: Path) -> None:
-    pass
+    write_atomically(out / "report.html", page(results, examples).encode())
+    write_atomically(out / "summary.md", summary(results).encode())
+    write_atomically(out / "states.csv", states_table(results).encode())

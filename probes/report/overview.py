@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from probes.record import Outcome, Results
+from probes.record import ChangedVerdict, Outcome, Results
 
 CHECKS = ("gate", "sanity", "preflight", "properties", "published")
 
@@ -48,3 +48,59 @@ def headline(results: Results, outcome: Outcome) -> list[str]:
     first, *others = [results.figure(name, outcome.policy) for name in outcome.figures] or [None]
     drops = [f"minus late {figure}" for figure in others if figure and figure.name.endswith("early_minus_late")]
     return [str(first), *drops] if first else []
+
+
+def conclusion(results: Results) -> str:
+    if blockers(results):
+        return f"{'The gate blocks' if gate_blocks(results) else 'Blocked'}: {MEANINGS[results.exit_status]}"
+    if all(test.verdict == "skipped" for test in results.tests):
+        return "Nothing was decided: every test was skipped"
+    return MEANINGS[results.exit_status].capitalize()
+
+
+def blockers(results: Results) -> list[Outcome]:
+    blocking = [test for test in results.tests if test.blocks and test.verdict not in ("pass", "skipped")]
+    return sorted(blocking, key=urgency)
+
+
+def gate_blocks(results: Results) -> bool:
+    return any("gate" in test.markers for test in blockers(results))
+
+
+def is_precondition(results: Results, outcome: Outcome) -> bool:
+    """Whether its detail only repeats the precondition that its policy broke."""
+    return any(policy.problem and policy.problem == outcome.detail for policy in results.policies)
+
+
+def urgency(outcome: Outcome) -> int:
+    """The least comes first."""
+    return ("error", "fail", "unclassified", "pass", "skipped").index(outcome.verdict)
+
+
+def why_claims_do_not_block(results: Results) -> str:
+    if "--record" in results.arguments:
+        return "This run records a baseline, so the claims do not block."
+    return "With a baseline the gate decides, so the claims do not block." if results.baseline else ""
+
+
+def skipped_by_reason(found: list[Row]) -> dict[str, list[Row]]:
+    reasons: dict[str, list[Row]] = {}
+    for row in found:
+        for reason in dict.fromkeys(test.detail for test in row.outcomes.values() if test.verdict == "skipped"):
+            reasons.setdefault(reason, []).append(row)
+    return reasons
+
+
+def outcomes(found: list[Row]) -> list[Outcome]:
+    return [test for row in found for test in row.outcomes.values()]
+
+
+def decided(found: list[Row]) -> list[Row]:
+    """Those that were not skipped for every policy."""
+    return [row for row in found if any(test.verdict != "skipped" for test in row.outcomes.values())]
+
+
+def changed_verdicts(results: Results) -> list[tuple[str, ChangedVerdict]]:
+    """Each with the title of its claim."""
+    titles = {test.case: test.title for test in results.tests}
+    return [(titles.get(c.case, c.case), c) for c in results.baseline.changed] if results.baseline else []

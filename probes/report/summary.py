@@ -1,0 +1,137 @@
+"""`summary.md`: a run in the space of a pull request comment."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, groupby
+
+from probes.record import Outcome, Results
+from probes.report import overview, words
+from probes.text import printable
+
+_MOST_BYTES = 30_000
+_MOST_ITEMS = 10  # in a list
+_LONGEST_TEXT = 500
+# A word of which Markdown and GitHub make nothing: no markup, link, mention, reference or emoji.
+_PLAIN = re.compile(r"(?!.*(www\.|gh-\d))\(?[+-]?[^\W_]+([-_./',][^\W_]+)*%?\)?[.,:;]?", re.IGNORECASE)
+
+_LIMITS = (
+    "Offline probes do not show task success, language following in closed loop or transfer to new scenes, "
+    "and invariance on recorded views may be memorised."
+)
+
+
+def summary(results: Results) -> str:
+    sections = (_opening, _blocking, _claims, _changes, _checks)
+    lines = [line for section in sections for line in section(results)]
+    sizes = accumulate(len(line.encode()) + 1 for line in lines)
+    kept = [line for line, size in zip(lines, sizes, strict=True) if size <= _MOST_BYTES]
+    cut = ["", "The rest is in `report.html`."] if len(kept) < len(lines) else []
+    registration = f"Registration `{results.registration.sha256[:12]}`: {_text(results.registration.status)}."
+    return "\n".join([*kept, *cut, "", registration, "", f"_{_LIMITS}_", ""])
+
+
+def _opening(results: Results) -> Iterator[str]:
+    yield f"## Policy probes: {overview.conclusion(results)} (exit {results.exit_status})"
+    policies = ", ".join(_text(policy.label) for policy in results.policies)
+    data, baseline = results.data, results.baseline
+    on = f", on {words.count(data.counts['data.episodes'], 'episode')} of {_text(data.address)}" if data else ""
+    against = f", against the baseline {_text(baseline.policy)}" if baseline else ""
+    yield f"\nRun of {policies}{on}{against}. {overview.why_claims_do_not_block(results)}".rstrip()
+    if results.registration.changed:
+        yield f"\n> [!WARNING]\n> **The registration was {_text(results.registration.status)}.**"
+    for policy in results.policies:
+        if policy.problem:
+            yield f"\n> [!CAUTION]\n> **A precondition is broken** by {_text(policy.name)}. {_text(policy.problem)}"
+
+
+def _blocking(results: Results) -> Iterator[str]:
+    """A claim with nothing to add to its figure is left to the table."""
+    items = [
+        f"{_verdict(test)}{_whose(results, test.policy)}: {_text(test.claim)} {_why(results, test)}".rstrip()
+        for test in overview.blockers(results)
+        if set(test.markers) & set(overview.CHECKS) or _why(results, test)
+    ]
+    return _listed("What blocks", items)
+
+
+def _why(results: Results, test: Outcome) -> str:
+    """A broken precondition has been told once already."""
+    return "" if overview.is_precondition(results, test) else _text(test.detail)
+
+
+def _claims(results: Results) -> Iterator[str]:
+    claims = [row for row in overview.rows(results) if not row.check]
+    names = [policy.name for policy in results.policies]
+    if decided := overview.decided(claims):
+        yield "\n" + _row(["Claim", *(f"{_text(name)}: figure [95% interval]" for name in names)])
+        yield _row(["---"] * (1 + len(names)))
+        for row in decided:
+            yield _row([_text(row.title), *(_cell(results, row.outcomes.get(name)) for name in names)])
+    undecided = (test for test in overview.outcomes(claims) if test.verdict == "unclassified")
+    yield from _listed("Why unclassified", [why for why in dict.fromkeys(_why(results, t) for t in undecided) if why])
+    skipped = overview.skipped_by_reason(claims or overview.rows(results))
+    yield from _listed("Skipped", [f"{_named(rows)}, because {_text(why)}." for why, rows in skipped.items()])
+
+
+def _named(rows: list[overview.Row]) -> str:
+    return _text(rows[0].title.rstrip(".")) if len(rows) == 1 else f"{len(rows)} tests"
+
+
+def _cell(results: Results, test: Outcome | None) -> str:
+    if test is None:
+        return ""
+    blocks = " (blocks)" if test in overview.blockers(results) else ""
+    return f"{_verdict(test)}{blocks} {'; '.join(overview.headline(results, test))}".rstrip()
+
+
+def _changes(results: Results) -> Iterator[str]:
+    items = [
+        f"{change.before} → **{change.after}**{_whose(results, change.policy)}: {_text(title)}"
+        for title, change in overview.changed_verdicts(results)
+    ]
+    yield from _listed("Verdicts that changed", items)
+    if results.baseline and not items:
+        yield "\nNo verdict changed since the baseline."
+
+
+def _checks(results: Results) -> Iterator[str]:
+    for policy in results.policies:
+        own = [test for test in results.tests if test.policy == policy.name]
+        groups = {check: [test for test in own if check in test.markers] for check in overview.CHECKS}
+        if text := "; ".join(f"{check}: {overview.tally(tests)}" for check, tests in groups.items() if tests):
+            yield f"\n**Checks**{_whose(results, policy.name)}. {text}."
+
+
+def _listed(title: str, items: list[str]) -> Iterator[str]:
+    if items:
+        yield f"\n**{title}**\n"
+        yield from (f"- {item}" for item in items[:_MOST_ITEMS])
+    if len(items) > _MOST_ITEMS:
+        yield f"- and {len(items) - _MOST_ITEMS} more, in `report.html`"
+
+
+def _whose(results: Results, policy: str) -> str:
+    return f" for {_text(policy)}" if len(results.policies) > 1 else ""
+
+
+def _verdict(test: Outcome) -> str:
+    name = f"**{test.verdict}**" if test.verdict in ("fail", "error") else test.verdict
+    return f"{words.SIGNS[test.verdict]} {name}"
+
+
+def _row(cells: Iterable[str]) -> str:
+    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+
+
+def _text(text: str) -> str:
+    """All but plain words go in code spans, since a backslash stops no mention and no bare link."""
+    shown = printable(text)
+    if len(shown) > _LONGEST_TEXT:
+        shown = shown[:_LONGEST_TEXT] + "..."
+    runs = groupby(shown.split(), key=lambda word: bool(_PLAIN.fullmatch(word)))
+    return " ".join(" ".join(run) if plain else _code(" ".join(run)) for plain, run in runs)
+
+
+def _code(text: str) -> str:
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
