@@ -72,7 +72,7 @@ class Bootstrap:
         doubt = ""
         if units < self.design.min_units:
             kind = "episodes" if units == self.episodes else "pairs of episodes"
-            doubt = f"the interval is from {units} {kind}, and a verdict needs {self.design.min_units}"
+            doubt = f"it takes {self.design.min_units} {kind}, not {units}"
         return Estimate(name, value, *_interval(resamples), len(self.units), self.episodes, doubt, resamples)
 
 

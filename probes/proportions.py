@@ -12,7 +12,7 @@ _Z = 1.959964
 def share(name: str, hits: np.ndarray, min_trials: int) -> Estimate:
     """With Wilson's score interval."""
     trials = len(hits)
-    doubt = f"the interval is from {trials} trials, and a verdict needs {min_trials}" if trials < min_trials else ""
+    doubt = f"it takes {min_trials} trials, not {trials}" if trials < min_trials else ""
     if not trials:
         return Estimate(name, math.nan, math.nan, math.nan, 0, 0, doubt)
     value = float(hits.mean())

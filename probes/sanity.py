@@ -31,6 +31,11 @@ def unrepeatable(study: Study, limit: float) -> list[str]:
     ]
 
 
+def allowed_gap(near: float, effect: float, effect_limit: float) -> float:
+    """An engine that lost a small effect altogether could still be `near`."""
+    return min(near, effect_limit * effect) if effect > near else near
+
+
 def parity_gaps(study: Study, limit: float, effect_limit: float) -> list[str]:
     """Where the batched predictions disagree with `infer`, as a share of the floor or of the effect."""
     study.prepare(["parity"])
@@ -39,14 +44,13 @@ def parity_gaps(study: Study, limit: float, effect_limit: float) -> list[str]:
         raise NotApplicableError("every prediction came from infer() itself")
     if study.noise == "own":
         raise NotApplicableError("the policy samples on its own")
-    found, allowed = [], limit * study.median_floor()
+    found, near = [], limit * study.median_floor()
     for name in ("unchanged", *CONDITIONS):
         if not study.predicted.get(f"few:{name}"):
             continue
         ours, reference = study.chunks(f"few:{name}"), study.chunks(f"reference:{name}")
         gap = distance(ours.actions, reference.actions, actions).mean()
         effect = distance(reference.actions, unchanged.at(ours.states), actions).mean()
-        most = min(allowed, effect_limit * effect) if effect > allowed else allowed
-        if not gap <= most:
+        if not gap <= (most := allowed_gap(near, effect, effect_limit)):
             found.append(f"{name} is {gap:.3g} from infer(), where {most:.3g} is allowed")
     return found

@@ -14,7 +14,8 @@ from probes.report.overview import CHECKS, MEANINGS, headline, rows, tally
 from probes.text import printable
 
 _COLOURS = {"pass": "green", "fail": "red", "unclassified": "yellow", "skipped": "dim", "error": "red"}
-_MOST_CHECKS = 5  # that are listed by name
+_MOST_CHECKS = 4  # that are listed by name
+_SCREEN = 23  # lines
 
 
 def closing_lines(results: Results, out: Path, width: int, colour: bool) -> str:
@@ -22,8 +23,12 @@ def closing_lines(results: Results, out: Path, width: int, colour: bool) -> str:
     console = Console(file=buffer, width=width, force_terminal=colour, markup=False, emoji=False, highlight=False)
     console.print(printable(_subjects(results)))
     console.print(_table(results))
-    for line in (*_tallies(results), *_remarks(results)):
+    for line in _remarks(results):
         console.print(printable(line))
+    # What is left of the screen goes to the reasons, which the report has in full.
+    for reason in _reasons(results):
+        if buffer.getvalue().count("\n") + len(reason) // width + 1 < _SCREEN:
+            console.print(printable(reason))
     meaning = MEANINGS[results.exit_status]
     console.print(
         printable(f"Exit {results.exit_status}: {meaning}. See {_short(out / 'report.html')}"), soft_wrap=True
@@ -47,6 +52,7 @@ def _table(results: Results) -> Table:
     for header in ("", *names):
         table.add_column(Text(printable(header)), overflow="fold")
     failing = [row for row in every if row.check and row.needs_attention]
+    failing.sort(key=lambda row: all(outcome.verdict != "fail" for outcome in row.outcomes.values()))
     for row in [row for row in every if not row.check] + failing[:_MOST_CHECKS]:
         cells = [_cell(results, row.outcomes.get(name), alone=len(names) == 1) for name in names]
         table.add_row(Text(printable(shorten(row.title, 38, placeholder="..."))), *cells)
@@ -56,36 +62,36 @@ def _table(results: Results) -> Table:
 def _cell(results: Results, outcome: Outcome | None, *, alone: bool) -> Text:
     if outcome is None:
         return Text("")
-    figures = headline(results, outcome)
+    figures = headline(results, outcome) or [shorten(outcome.detail, 30, placeholder="...") * alone]
     verdict = (outcome.verdict.ljust(12 if alone else 0), _COLOURS[outcome.verdict])
-    return Text.assemble(verdict, " ", printable(figures[0] if figures else ""), *(f"\n  {f}" for f in figures[1:]))
-
-
-def _tallies(results: Results) -> Iterator[str]:
-    for policy in results.policies:
-        own = [test for test in results.tests if test.policy == policy.name]
-        groups = {check: [test for test in own if check in test.markers] for check in CHECKS}
-        if text := "; ".join(f"{check}: {tally(tests)}" for check, tests in groups.items() if tests):
-            yield text if len(results.policies) == 1 else f"{policy.name}: {text}"
+    return Text.assemble(verdict, " ", printable(figures[0]), *(f"\n  {f}" for f in figures[1:]))
 
 
 def _remarks(results: Results) -> Iterator[str]:
     for policy in results.policies:
+        own = [test for test in results.tests if test.policy == policy.name]
+        groups = {check: [test for test in own if check in test.markers] for check in CHECKS}
+        ran = {check: [test for test in tests if test.verdict != "skipped"] for check, tests in groups.items()}
+        if text := "; ".join(f"{check}: {tally(tests)}" for check, tests in ran.items() if tests):
+            yield text if len(results.policies) == 1 else f"{policy.name}: {text}"
         if policy.problem:
             yield f"{policy.name} breaks a precondition. {policy.problem}"
         elif policy.kind in ("openpi", "server") and policy.engine:
-            yield f"{policy.name}: engine {policy.engine}, device {policy.device}."
-    skipped = [test.detail for test in results.tests if test.verdict == "skipped"]
-    claims = [t.detail for t in results.tests if t.verdict == "skipped" and not set(t.markers) & set(CHECKS)]
-    for reason in list(dict.fromkeys(skipped if len(skipped) == len(results.tests) else claims))[:3]:
-        yield f"Skipped: {reason}."
-    undecided = [test for test in results.tests if test.blocks and test.verdict == "unclassified"]
-    for test in undecided[:2]:
-        yield f"Unclassified, and blocking: {test.claim} {test.detail}"
+            yield f"{policy.name}: engine {policy.engine}, device {policy.device}"
     if results.baseline:
         changes = ", ".join(f"{c.case} {c.before} to {c.after}" for c in results.baseline.changed) or "none"
-        gated = any("gate" in test.markers for test in results.tests)
-        unused = "" if gated else " (no gate test was selected)"
-        yield f"Baseline {results.baseline.policy}{unused}. Verdicts changed: {changes}."
+        unused = "" if any("gate" in test.markers for test in results.tests) else " (no gate test was selected)"
+        yield f"Baseline {results.baseline.policy}{unused}. Verdicts changed: {changes}"
     if results.registration.path:
-        yield f"Registration {results.registration.sha256[:12]}: {results.registration.status}."
+        yield f"Registration {results.registration.sha256[:12]}: {results.registration.status}"
+
+
+def _reasons(results: Results) -> list[str]:
+    """Why tests are undecided, which pytest's list of failures does not say. Those that block come first."""
+    undecided = [test for test in results.tests if test.verdict == "unclassified" and test.detail]
+    undecided.sort(key=lambda test: not test.blocks)
+    skipped = [test for test in results.tests if test.verdict == "skipped"]
+    if len(skipped) < len(results.tests):
+        skipped = [test for test in skipped if not set(test.markers) & set(CHECKS)]
+    reasons = [f"{t.case}: {t.detail}" if t.blocks else t.detail for t in undecided]
+    return list(dict.fromkeys([*reasons, *(f"Skipped: {test.detail}" for test in skipped)]))

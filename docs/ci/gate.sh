@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Gates $POLICY on $DATASET against baseline/results.json. With RECORD=true it makes that first baseline.
+if [ "${RECORD:-false}" = true ]; then mode=--record; else mode=--baseline=baseline; fi
+
+rm -rf results  # so that an earlier job's report cannot pass for this one's
+.venv/bin/probes run --policy "$POLICY" --dataset "$DATASET" "$mode" --out results --junitxml results/junit.xml "$@"
+status=$?
+
+case $status in
+  0) echo "Nothing blocks." ;;
+  1) echo "Blocked: the checkpoint is worse than the baseline, or broken. See results/report.html." ;;
+  10) echo "Blocked: a rule could not be decided. Its message says about how many episodes it needs." ;;
+  5) echo "No test was selected." ;;
+  *) echo "The set-up is broken, or the run was stopped. This says nothing about the checkpoint." ;;
+esac
+exit $status

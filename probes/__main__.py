@@ -1,0 +1,5 @@
+import sys
+
+from probes.commands import main
+
+sys.exit(main())

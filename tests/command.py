@@ -1,0 +1,111 @@
+"""Run the product as a user does, and read what it leaves."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+ROOT = Path(__file__).parents[1]
+
+
+@dataclass
+class Finished:
+    status: int
+    output: str
+    folder: Path
+
+    @property
+    def results(self):
+        return json.loads((self.folder / "results.json").read_text())
+
+    @property
+    def tests(self):
+        return {test["case"]: test for test in self.results["tests"]}
+
+    @property
+    def verdicts(self):
+        return {case: test["verdict"] for case, test in self.tests.items()}
+
+    @property
+    def figures(self):
+        return {figure["name"]: figure["value"] for figure in self.results["figures"]}
+
+    @property
+    def junit(self):
+        """For each test's name: its element's tag and message, and its properties."""
+        found = {}
+        for case in ElementTree.parse(self.folder.with_suffix(".xml")).iter("testcase"):
+            ending = next((child for child in case if child.tag in ("failure", "skipped", "error")), None)
+            properties = {each.get("name"): each.get("value") for each in case.iter("property")}
+            found[case.get("name")] = (
+                *((None, None) if ending is None else (ending.tag, ending.get("message"))),
+                properties,
+            )
+        return found
+
+    def is_one_message(self, *words):
+        """A broken set-up: pytest's status 4, the cause once, no traceback and no results."""
+        assert self.status == 4, self.output
+        assert [self.output.count(word) > 0 for word in words] == [True] * len(words), self.output
+        assert self.output.count(words[-1]) == 1, self.output
+        assert "Traceback" not in self.output
+        return not self.folder.exists()
+
+
+class Command:
+    """Runs `probes` as a user would, in a folder of its own, with a cache of its own."""
+
+    def __init__(self, folder, dataset):
+        self.folder, self.dataset, self.runs = folder, dataset, 0
+        self.log = folder / "log"
+        self.environment = os.environ | {
+            "PYTHONPATH": os.pathsep.join([str(ROOT / "tests"), str(ROOT)]),
+            "PROBES_CACHE": str(folder / "cache"),
+            "CONSTRUCTED_LOG": str(self.log),
+            "COLUMNS": "80",
+        }
+
+    def start(self, *arguments, program=("probes",), cwd=None, **settings):
+        return subprocess.Popen(
+            [sys.executable, "-m", *program, *map(str, arguments)],
+            cwd=cwd or self.folder,
+            env=self.environment | {"CONSTRUCTED": json.dumps(settings)},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def __call__(self, *arguments, out=None, **settings):
+        process = self.start(*arguments, **settings)
+        output = process.communicate()[0]
+        return Finished(process.returncode, output, out or self.folder / "probes-results")
+
+    def study_arguments(self, *arguments):
+        self.runs += 1
+        out = self.folder / f"run{self.runs}"
+        policy = [] if "--policy" in arguments else ["--policy", "constructed:policy"]
+        return ["--dataset", self.dataset, "--out", out, f"--junitxml={out}.xml", *policy, *arguments], out
+
+    def run(self, *arguments, **settings):
+        """`probes run`, by default with `constructed.Policy(**settings)` on 40 constructed episodes."""
+        words, out = self.study_arguments(*arguments)
+        return self("run", *words, out=out, **settings)
+
+    @contextmanager
+    def served(self, policy="constructed:policy", port=0, **settings):
+        with self.start("serve", "--policy", policy, "--port", port, **settings) as process:
+            try:
+                yield re.search(r"ws://127\.0\.0\.1:\d+", process.stdout.readline())[0]
+            finally:
+                process.kill()
+
+    def count(self, event):
+        """How often the constructed policy was loaded or asked since this was last called."""
+        events = self.log.read_text().split() if self.log.exists() else []
+        self.log.write_text("".join(f"{each}\n" for each in events if each != event))
+        return events.count(event)

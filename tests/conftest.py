@@ -1,0 +1,90 @@
+import os
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import constructed
+import lerobot_files
+import pytest
+from command import ROOT, Command
+from hypothesis import settings
+
+from probes.cache import Cache
+from probes.data.sample import load_sample
+from probes.policies.protocol import Subject
+from probes.predictions.predictor import Predictor
+from probes.registration import load_registration
+from probes.study import Study
+
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+def write_dataset(folder, episodes):
+    lerobot_files.write_lerobot(folder, episodes, version="v3.0", layout="droid", paths=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def dataset(tmp_path_factory):
+    return write_dataset(tmp_path_factory.mktemp("data") / "forty", constructed.episodes(40))
+
+
+@pytest.fixture
+def dataset_of(tmp_path):
+    return lambda episodes: write_dataset(tmp_path / f"data{len(list(tmp_path.iterdir()))}", episodes)
+
+
+@pytest.fixture
+def probes(tmp_path, dataset):
+    return Command(tmp_path, dataset)
+
+
+@pytest.fixture(scope="session")
+def sample(dataset, tmp_path_factory):
+    return load_sample(str(dataset), 40, load_registration(), Cache.at(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture
+def study_of(sample, tmp_path):
+    """A study of a policy object, in this process."""
+
+    def make(policy, on=sample, fingerprint=None, examine=None):
+        subject = Subject("it", "own", "", lambda: policy, lambda: fingerprint, examine=examine)
+        return Study(Predictor(subject, Cache.at(tmp_path / "cache")), on, load_registration())
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(os.environ.get("PROBES_REAL_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("real DROID samples are not part of the project; $PROBES_REAL_DATA names a folder of them")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def unpacked(real_data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("real")
+    for name in ("droid_100_lowres", "droid_7"):
+        with tarfile.open(real_data / f"{name}.tar.xz") as archive:
+            archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture
+def ray_address(probes, tmp_path_factory):
+    """Its workers have a cache and a folder of their own, and cannot import what is in the user's folder."""
+    pytest.importorskip("ray")
+    home = tmp_path_factory.mktemp("cluster")
+    # Without this file Ray asks cloud providers' metadata services where it runs, even with usage statistics off.
+    (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
+    probes.environment |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    own = {"HOME": str(home), "PROBES_CACHE": str(home), "CONSTRUCTED": "{}"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    script = [sys.executable, ROOT / "tests" / "local_ray.py"]
+    with subprocess.Popen(script, cwd=home, env=probes.environment | own, **pipes) as cluster:
+        yield cluster.stdout.readline().strip()

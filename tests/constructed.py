@@ -1,0 +1,143 @@
+"""Episodes, and policies on them, whose answers are known by construction.
+
+A frame's colour is (episode, camera, step), and the joints give the episode and the step too, so a policy can tell
+exactly which input was changed. `constructed:policy` takes its settings from $CONSTRUCTED, as JSON.
+"""
+
+import json
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+
+from probes.data.episodes import Episode, encode_png
+from probes.registration import load_registration
+
+SCALE = load_registration().actions
+HALF_RANGE = np.subtract(SCALE.high, SCALE.low) / 2
+CAMERAS = ("exterior_1", "exterior_2", "wrist", "unseen")
+LENGTH = 30
+FLOOR = 0.1
+
+
+def recorded(episode, length=LENGTH):
+    steps = np.arange(length)
+    velocities = 0.4 * np.sin(episode + steps[:, None] / 3 + np.arange(7))
+    return np.column_stack([velocities, (steps >= 10) & (steps < 20)]).astype(np.float32)
+
+
+def episodes(count, cameras=CAMERAS, annotated=True, length=LENGTH, labs=4, wording="task {}"):
+    def episode(index):
+        def frames(steps):
+            colours = {name: [(index, CAMERAS.index(name), step) for step in steps] for name in cameras}
+            return {name: [encode_png(np.full((4, 6, 3), c, np.uint8)) for c in each] for name, each in colours.items()}
+
+        lab, success = f"LAB{index % labs}", index % 10 != 9
+        joints = [[index / 100, step / 100, 0, -2, 0, 2, 0] for step in range(length)]
+        return Episode(
+            id=f"{lab}/{'success' if success else 'failure'}/2023-01-01/10:{index:03}/trajectory.h5",
+            lab=lab,
+            success=success,
+            instructions=(wording.format(index), f"please do task {index}") if annotated else (),
+            joints=np.array(joints, np.float32),
+            gripper=recorded(index, length)[:, 7],
+            actions=recorded(index, length),
+            frames=frames,
+        )
+
+    return [episode(index) for index in range(count)]
+
+
+def log(event):
+    if path := os.environ.get("CONSTRUCTED_LOG"):
+        with Path(path).open("a") as file:
+            file.write(f"{event}\n")
+
+
+class Policy:
+    """The recorded actions and noise, shifted by so many floors for each input that is not the state's own."""
+
+    def __init__(self, **settings):
+        ratios = {"swap": 0.15, "unseen": 0.5, "exterior": 2, "wrist": 2, "early": 3, "late": 1.5, "feasible": 5}
+        self.is_set = ratios | {"paraphrase": 0.1, "spread": 0, "floor": FLOOR, "horizon": 15} | settings
+        self.noise_shape = None if settings.get("takes_no_noise") else (self.is_set["horizon"], 32)
+        log("load")
+
+    def ratio(self, obs, episode, step):
+        exterior, wrist = obs["observation/exterior_image_1_left"][0, 0], obs["observation/wrist_image_left"][0, 0]
+        prompt = obs["prompt"]
+        changed = {
+            "exterior": exterior[0] != episode and wrist[0] == episode,
+            "wrist": wrist[0] != episode and exterior[0] == episode,
+            "swap": exterior[1] == 1,
+            "unseen": exterior[1] == 3,
+            "paraphrase": prompt.startswith("please"),
+            "feasible": prompt.startswith("undo"),
+            "early" if step < 15 else "late": prompt.startswith("task") and prompt != f"task {episode}",
+        }
+        uneven = 1 + self.is_set["spread"] * np.sin(7 * episode)
+        return uneven * sum(self.is_set[name] for name, is_changed in changed.items() if is_changed)
+
+    def infer(self, obs, *, noise=None):
+        log("infer")
+        is_set = self.is_set
+        time.sleep(is_set.get("seconds", 0))
+        episode, step = np.round(obs["observation/joint_position"][:2] * 100).astype(int)
+        if is_set.get("own_noise"):
+            noise = np.random.default_rng().normal(size=(is_set["horizon"], 32))
+        noise = 0 if noise is None else noise[:, :8]
+        shift = FLOOR * self.ratio(obs, episode, step) + is_set["floor"] / 2**0.5 * noise + is_set.get("bias", 0)
+        actions = recorded(episode, 60)[step : step + is_set["horizon"]] + HALF_RANGE * shift
+        return {"actions": eval(is_set.get("output", "actions"), {"np": np}, locals())}
+
+
+def policy():
+    return Policy(**json.loads(os.environ.get("CONSTRUCTED", "{}")))
+
+
+def unnamed():
+    return policy()
+
+
+def view_bound():
+    return Policy(swap=3)
+
+
+policy.fingerprint = os.environ.get("CONSTRUCTED", "{}")
+view_bound.fingerprint = "1"
+
+
+class Environment:
+    """A trial lasts 12 steps. The last action says what was done: the named task, the other, or neither."""
+
+    def reset(self, *, seed, options):
+        self.actions, self.observation = [], {"luck": np.random.RandomState(seed).uniform(), "view": options["view"]}
+        return self.observation, {}
+
+    def step(self, action):
+        self.actions.append(action)
+        return (
+            self.observation,
+            0,
+            False,
+            len(self.actions) == 12,
+            {
+                "is_success": action[0] > 0.5,
+                "other_task_done": action[0] < -0.5,
+            },
+        )
+
+    def close(self):
+        pass
+
+
+class Actor:
+    """Succeeds in a set share of `Environment`'s trials from each view, and does the other task in another share."""
+
+    def __init__(self):
+        self.shares = {"other": 0} | json.loads(os.environ["CONSTRUCTED"])
+
+    def infer(self, obs, *, noise=None):
+        done = int(obs["luck"] < self.shares[obs["view"]]) - int(obs["luck"] > 1 - self.shares["other"])
+        return {"actions": np.full((15, 8), done)}

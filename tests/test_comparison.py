@@ -1,0 +1,74 @@
+"""One rule of the gate, on measures that are set by hand."""
+
+import numpy as np
+import pytest
+
+from probes.errors import NotApplicableError
+from probes.gate import compare
+from probes.registration import load_registration
+from probes.table import Table
+
+
+@pytest.fixture
+def compared(sample):
+    def comparison(measure, margin, before, after, episodes=40):
+        kept = np.where(np.arange(len(sample.states)) < 8 * episodes, 1, np.nan)
+        candidate = Table(sample, {measure: after * kept}, load_registration().study)
+        return compare(candidate, {measure: before * kept, "floor": 2 * kept}, measure, margin)
+
+    return comparison
+
+
+def verdict(comparison):
+    return {(True, False): "pass", (False, True): "fail"}.get((comparison.within_margin, comparison.beyond_margin))
+
+
+@pytest.mark.parametrize(
+    ("measure", "margin", "before", "after", "change", "expected"),
+    [
+        ("error", 0.2, 0.1, 0.119, 0.19, "pass"),
+        ("error", 0.2, 0.1, 0.121, 0.21, "fail"),
+        ("error", 0.2, 0.1, 0.01, -0.9, "pass"),
+        ("error", 0.2, 0, 0, 0, "pass"),
+        ("motion.start", -0.35, 0.1, 0.066, -0.34, "pass"),
+        ("motion.start", -0.35, 0.1, 0.064, -0.36, "fail"),
+        ("gripper.closes", -0.25, 0.5, 0.26, -0.24, "pass"),
+        ("gripper.opens", -0.25, 0.5, 0.24, -0.26, "fail"),
+        ("camera_swap.effect", 0.5, 0.01, 0.29, 0.45, "pass"),  # as if the baseline's were a tenth of its floor
+        ("camera_swap.effect", 0.5, 0.01, 0.31, 0.55, "fail"),
+        ("camera_swap.effect", 0.5, 0.4, 0.56, 0.4, "pass"),
+        ("other_wrist.effect", -0.5, 0.21, 0.084, -0.6, "fail"),
+    ],
+)
+def test_a_change_is_set_against_its_margin(compared, measure, margin, before, after, change, expected):
+    found = compared(measure, margin, before, after)
+    assert (found.change.value, verdict(found)) == (pytest.approx(change), expected)
+    assert (found.before, found.after) == pytest.approx((before, after))
+
+
+def test_a_rule_with_nothing_to_compare_is_skipped(compared):
+    for arguments in [
+        ("other_wrist.effect", -0.5, 0.19, 0),
+        ("motion.start", -0.3, 0, 0),
+        ("gripper.opens", -1, 1, 0, 9),
+    ]:
+        with pytest.raises(NotApplicableError):
+            compared(*arguments)
+    assert verdict(compared("gripper.opens", -0.25, 1, 0, 10)) == "fail"
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_fault_in_a_few_episodes_shows_in_the_mean_and_names_them(compared, sample, sign):
+    harm = np.zeros(len(sample.states))
+    harm[:24] = np.repeat([0.8, 1, 0.6], 8)
+    found = compared("error", sign * 0.05, 1, 1 + sign * harm)
+    assert (found.change.value, verdict(found)) == (pytest.approx(sign * 0.06), None)
+    assert found.worst == [sample.episodes[index].id for index in (1, 0, 2)]
+
+
+def test_an_undecided_rule_says_about_how_many_episodes_would_decide_it(compared, sample):
+    after = 1.15 + 0.12 * np.repeat([1, -1] * 20, 8)
+    few = compared("error", 0.2, 1, after, episodes=12)
+    assert verdict(few) is None
+    assert "About 40 such episodes" in few.diagnosis
+    assert verdict(compared("error", 0.2, 1, after, episodes=40)) == "pass"

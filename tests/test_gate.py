@@ -1,0 +1,144 @@
+"""The gate from the command line, and the CI examples that call it."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import constructed
+import pytest
+import yaml
+from command import ROOT, Command
+
+EXAMPLES = ROOT / "docs" / "ci"
+BLIND = {"wrist": 0}
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory, dataset):
+    """A policy that fails H2, as the released one does. Its cache is thrown away: a baseline needs no model."""
+    command = Command(tmp_path_factory.mktemp("baseline"), dataset)
+    run = command.run("--record", late=4)
+    assert (run.status, run.verdicts["h2.wrong_instruction"]) == (0, "fail")
+    shutil.rmtree(command.folder / "cache")
+    return run.folder
+
+
+def test_an_equal_policy_passes_though_it_fails_a_hypothesis(probes, recorded):
+    run = probes.run("--baseline", recorded, late=4, swap=0.16, exterior=1.05, horizon=16)
+    assert run.status == 0
+    assert {verdict for case, verdict in run.verdicts.items() if case.startswith("gate.")} == {"pass"}
+    assert (run.verdicts["h2.wrong_instruction"], run.results["baseline"]["changed"]) == ("fail", [])
+
+
+def test_a_failure_reads_like_a_diagnosis_and_changed_verdicts_are_reported(probes, recorded):
+    run = probes.run("--baseline", recorded, late=4, **BLIND)
+    assert run.status == 1
+    assert [case for case, test in run.tests.items() if test["blocks"]] == ["gate.other_wrist"]
+    reason = run.tests["gate.other_wrist"]["reason"]
+    assert "from 0.2 to 0: -100%, against a margin of -50%. Worst episodes: LAB" in reason
+    assert [(c["case"], c["before"], c["after"]) for c in run.results["baseline"]["changed"]] == [
+        ("scene.other_wrist", "pass", "fail")
+    ]
+
+
+def test_an_undecided_rule_blocks_with_exit_10(probes, recorded):
+    run = probes.run("-m", "gate", "--baseline", recorded, late=4, wrist=1, spread=0.3)
+    assert (run.status, run.verdicts["gate.other_wrist"]) == (10, "unclassified")
+    assert run.junit["test_no_worse_than_the_baseline[constructed:policy-other_wrist]"][0] == "failure"
+
+
+def test_an_advisory_rule_does_not_block(probes, recorded):
+    (probes.folder / "mine.toml").write_text("claims.gate.other_wrist.advisory = true")
+    run = probes.run("-m", "gate", "--baseline", recorded, "--registration", "mine.toml", late=4, **BLIND)
+    assert (run.status, run.verdicts["gate.other_wrist"]) == (0, "fail")
+
+
+def test_with_no_baseline_the_gate_decides_nothing(probes):
+    assert probes.run("-m", "gate").status == 10
+    assert probes.run("-m", "gate", "--record").status == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "registration", "words"),
+    [
+        (("--episodes", 30), "", "it has 40 episodes and this run 30"),
+        ((), "study.draws = 3", "study.draws differs"),
+        ((), "study.seed = 1", "study.seed differs"),
+        ((), "actions.low = [-1, -1, -1, -1, -1, -1, -1, -1]", "actions.low differs"),
+        (("--record",), "", "Give only one of them"),
+        (("--baseline", "."), "", "Give the --out folder of an earlier run"),
+    ],
+)
+def test_a_baseline_that_does_not_fit_is_refused_before_the_model_loads(
+    probes, recorded, arguments, registration, words
+):
+    (probes.folder / "mine.toml").write_text(registration)
+    assert probes.run("--baseline", recorded, "--registration", "mine.toml", *arguments).is_one_message(words)
+    assert probes.count("load") == 0
+
+
+def test_other_data_under_the_same_ids_is_refused(probes, recorded, dataset_of):
+    probes.dataset = dataset_of(constructed.episodes(40, wording="job {}"))
+    assert probes.run("--baseline", recorded).is_one_message("instructions or partners differ")
+
+
+def test_a_shorter_horizon_is_refused(probes, recorded):
+    assert probes.run("-m", "gate", "--baseline", recorded, horizon=10).is_one_message("this policy gives 10")
+
+
+def test_a_run_without_the_gate_or_with_a_broken_policy_is_no_baseline(probes):
+    assert probes.run("--baseline", probes.run("-m", "h1").folder).is_one_message("did not select `gate`")
+    broken = probes.run("-m", "gate", "--record", output="actions * np.nan")
+    assert broken.status == 1
+    assert probes.run("--baseline", broken.folder).is_one_message("broke a precondition")
+
+
+def test_out_may_not_overwrite_the_baseline(probes, recorded):
+    (probes.folder / "link").symlink_to(recorded)
+    assert probes.run("--baseline", recorded, "--out", "link").is_one_message("would overwrite the baseline")
+
+
+def test_results_json_alone_is_a_baseline_even_as_windows_saves_it(probes, recorded):
+    (probes.folder / "kept").mkdir()
+    stored = json.loads((recorded / "results.json").read_text())
+    text = json.dumps(stored, indent=1).replace("\n", "\r\n")
+    (probes.folder / "kept" / "results.json").write_bytes(text.encode("utf-8-sig"))
+    assert probes.run("-m", "gate", "--baseline", "kept/results.json", late=4).status == 0
+    (probes.folder / "kept" / "results.json").write_text(json.dumps(stored | {"format": 99}))
+    assert probes.run("--baseline", "kept").is_one_message("a newer release wrote it")
+
+
+@pytest.mark.parametrize(("file", "schema"), [("github.yml", "github-workflows"), ("gitlab.yml", "gitlab-ci")])
+def test_the_example_workflows_are_valid(file, schema):
+    linter = [sys.executable, "-m", "check_jsonschema", f"--builtin-schema=vendor.{schema}", EXAMPLES / file]
+    assert subprocess.run(linter).returncode == 0
+
+
+def commands(file):
+    workflow = yaml.safe_load((EXAMPLES / file).read_text())
+    if file == "gitlab.yml":
+        return workflow["gate"]["script"]
+    return [step["run"] for step in workflow["jobs"]["gate"]["steps"] if "run" in step and step["name"] != "Install"]
+
+
+@pytest.mark.parametrize("file", ["github.yml", "gitlab.yml"])
+def test_the_example_workflows_go_from_a_first_baseline_to_a_blocked_checkpoint(probes, file):
+    shutil.copytree(EXAMPLES, probes.folder / "ci")
+    (probes.folder / ".venv").symlink_to(Path(sys.executable).parents[1])
+
+    def job(record="false", **settings):
+        given = {"POLICY": "constructed:policy", "DATASET": str(probes.dataset), "RECORD": record}
+        given |= {"CONSTRUCTED": json.dumps(settings), "GITHUB_STEP_SUMMARY": os.devnull}
+        script = ["bash", "-ec", "\n".join(commands(file))]
+        return subprocess.run(script, cwd=probes.folder, env=probes.environment | given).returncode
+
+    assert job() == 4
+    assert job(record="true") == 0
+    (probes.folder / "baseline").mkdir()
+    shutil.copy(probes.folder / "results" / "results.json", probes.folder / "baseline")
+    assert job(swap=0.16) == 0
+    assert job(**BLIND) == 1
+    assert "<failure" in (probes.folder / "results" / "junit.xml").read_text()

@@ -1,0 +1,132 @@
+"""A user's registration, its lock, and the commands around it."""
+
+import re
+
+import constructed
+import pytest
+
+from probes.data.ids import read_ids
+from probes.errors import SetupError
+from probes.registration import load_registration
+
+CLEAN = '# mine\n[data]\nlabs = ["Zürich"]\nepisode_ids = "ids.txt"\n\n[claims.gate.floor]\nmargin = 0.5\n'
+IDS = ["TRI/success/2023-01-01/Mon_10:00/trajectory.h5", "7"]
+
+
+def test_a_registration_and_its_ids_saved_on_windows_read_like_clean_ones(tmp_path):
+    def saved(newline, encoding):
+        for name, text in {"mine.toml": CLEAN, "ids.txt": "\n".join(IDS)}.items():
+            (tmp_path / name).write_text(text, encoding=encoding, newline=newline)
+        return load_registration(tmp_path / "mine.toml")
+
+    clean = saved("\n", "utf-8")
+    assert saved("\r\n", "utf-8-sig").sha256 == clean.sha256 != load_registration().sha256
+    assert (clean.cases["gate.floor"].margin, clean.cases["gate.error"].margin) == (0.5, 0.2)
+    with pytest.raises(SetupError, match="UTF-8"):
+        saved("\r\n", "utf-16")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Held out, 2026\n\nepisode_id\n{0}\n,,\n{1}\n\n",
+        '"{0}",\n"{1}",\n',
+        "{0};{1}",
+        "{0}\t{1}",
+        "# mine\n  /nfs/raw/{0}  # a good one\nepisode_00000{1}\n{1}\n",
+    ],
+)
+def test_an_id_list_as_people_type_it(tmp_path, text):
+    (tmp_path / "clean").write_text("\n".join(IDS))
+    (tmp_path / "typed").write_text(text.format(*IDS))
+    assert read_ids(tmp_path / "typed") == read_ids(tmp_path / "clean") == ["7", "tri/success/2023-01-01/mon_10_00"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("id,steps\n3,120\n4,98", "line 2"), ("3\nfour", "line 2"), ("", "no episode")]
+)
+def test_an_ambiguous_id_list_names_the_line(tmp_path, text, cause):
+    (tmp_path / "ids").write_text(text)
+    with pytest.raises(SetupError, match=cause):
+        read_ids(tmp_path / "ids")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("study.seeds = 1", "study.seeds: unknown key"),
+        ("[gate]", "gate: unknown key"),
+        ("format = 2", "format"),
+        ("claims = 3", "claims"),
+        ("study.draws = 1", "study.draws"),
+        ("data.columns.wirst = 'a'", "data.columns.wirst"),
+        ("claims.gate.floor.margin = '20%'", "claims.gate.floor.margin"),
+        ("claims.gate.floor.margin = nan", "claims.gate.floor.margin"),
+        ("claims.gate.floor.margin = -30", "claims.gate.floor.margin"),
+        ("claims.gate.flor.advisory = true", "claims.gate.flor"),
+        ("claims.h1.camera_swap.band = [2, 1]", "claims.h1.camera_swap: Value error, `band`"),
+        ("claims.h1.camera_swap.pass_above = 1", "claims.h1.camera_swap.pass_above is not read"),
+        ("claims.scene.other_wrist.fail_below = 2", "other_wrist: Value error, `fail_below` is above `pass_above`"),
+        ("claims.view.camera_swap.pass_below = 2", "regions overlap"),
+        ("claims.view.camera_swap.requires = 'nope'", "claims.view.camera_swap.requires"),
+        ("seed =", "line 1"),
+    ],
+)
+def test_a_bad_registration_names_the_key(tmp_path, text, message):
+    (tmp_path / "mine.toml").write_text(text + "\n")
+    with pytest.raises(SetupError, match=re.escape(message)):
+        load_registration(tmp_path / "mine.toml")
+
+
+def test_a_changed_registration_says_so_everywhere(probes):
+    file = probes.folder / "preregistration.toml"
+    file.write_text("claims.h1.camera_swap.band = [0.8, 1.25]")
+    assert probes("register").status == 0
+    file.write_text("# a comment\nclaims.h1.camera_swap.band = [0.80, 1.25]")
+    assert probes.run("-m", "h1", swap=3).results["registration"]["changed"] == []
+    file.write_text("claims.h1.camera_swap.band = [0.8, 4]")
+    run, words = probes.run("-m", "h1", swap=3), "CHANGED since it was locked"
+    assert run.results["registration"]["changed"] == ["claims.h1.camera_swap.band"]
+    assert words in run.output
+    assert words in (run.folder / "summary.md").read_text()
+    assert words in run.folder.with_suffix(".xml").read_text()
+    assert (probes("register").status, probes("register", "--force").status) == (4, 0)
+
+
+def test_the_example_probe_gets_the_cache_a_verdict_and_the_report(probes):
+    assert probes("init").status == 0
+    dimmed = "actions + 0.5 * (obs['observation/wrist_image_left'][0, 0, 1] == 1)"
+    run = probes.run("-m", "lighting or sanity", "-n", 2, output=dimmed)
+    assert (run.verdicts["lighting.dim_lights"], run.verdicts["sanity_conditions.inputs"]) == ("fail", "pass")
+    assert run.tests["lighting.dim_lights"]["id"].startswith("probe_dim_lights.py::")
+    assert "Dimming the lights" in (run.folder / "report.html").read_text()
+    probes.count("load")
+    assert probes.run("-m", "lighting", output=dimmed).figures["dim_lights.ratio"] > 5
+    assert probes.count("load") == 0
+    assert probes("init").status == 4
+
+
+def test_a_probe_cannot_pass_by_accident_and_its_own_bug_is_no_verdict(probes):
+    (probes.folder / "preregistration.toml").touch()
+    (probes.folder / "probe_mine.py").write_text(
+        "from probes.fixtures import decide\n"
+        "def test_mine_unasserted(study): decide(passes=False, fails=True)\n"
+        "def test_mine_buggy(study): {}['key']\n"
+    )
+    run = probes.run("-k", "mine")
+    assert (run.status, run.verdicts) == (3, {"test_mine_unasserted": "fail", "test_mine_buggy": "error"})
+
+
+def test_inspect_says_which_tests_cannot_run_and_why(probes, dataset_of):
+    shown = probes("inspect", dataset_of(constructed.episodes(12, cameras=("exterior_1", "wrist")))).output
+    assert "h1.camera_swap: will be skipped: no episode has two distinct exterior views" in shown
+    assert "scene.other_wrist: will be unclassified: 6 pairs" in shown
+    assert "open_loop.mean_action" in shown.partition("Can run")[2].partition("Gate rules")[0]
+
+
+def test_the_report_is_made_again_with_no_model_and_no_dataset(probes):
+    folder = probes.run("-m", "h1").folder
+    page = (folder / "report.html").read_bytes()
+    (folder / "report.html").unlink()
+    assert probes("report", folder).status == 0
+    assert (folder / "report.html").read_bytes() == page
