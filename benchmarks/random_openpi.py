@@ -18,8 +18,9 @@ from probes.demo.tabletop import draw_scene
 from probes.hashing import seeded
 from probes.registration import load_registration
 
-# With even attention a few changed tokens are averaged away, and no test could see a lost prompt.
-_GAINS = {"q_einsum": 3, "action_in_proj": 0.2, "action_out_proj": 3}
+# In a shallow model with even attention a few changed tokens are averaged away,
+# and no test could see a lost prompt.
+_SMALL_GAINS = {"q_einsum": 3, "action_in_proj": 0.2, "action_out_proj": 3}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,6 +40,7 @@ def random_params(config: Any, seed: int = 0) -> dict[str, Any]:
     """Every weight is random: a freshly initialised π0.5 has gates at zero, and ignores its inputs."""
     shapes = nnx.state(nnx.eval_shape(config.create, jax.random.key(0))).to_pure_dict()
     width = shapes["PaliGemma"]["llm"]["embedder"]["input_embedding"].shape[-1]
+    gains = _SMALL_GAINS if isinstance(config, SmallConfig) else {}
     # Drawing three billion numbers takes minutes, so a prime number of them is repeated.
     pool = (seeded("weights", seed).standard_normal(4_999_999) / width**0.5).astype(jnp.bfloat16)
 
@@ -46,7 +48,7 @@ def random_params(config: Any, seed: int = 0) -> dict[str, Any]:
         name = jax.tree_util.keystr(path)
         start = seeded(name, seed).randint(len(pool))
         values = jnp.asarray(np.resize(np.roll(pool, start), leaf.shape))
-        gain = next((gain for part, gain in _GAINS.items() if part in name), 1)
+        gain = next((gain for part, gain in gains.items() if part in name), 1)
         return values + 1 if "img" in name and "scale" in name else values * gain
 
     return jax.tree_util.tree_map_with_path(filled, shapes)

@@ -28,12 +28,21 @@ class Figure(BaseModel):
     high: float | None
     states: int
     episodes: int
+    doubtful: bool = False  # too few units, or a resample that is not finite
 
     @classmethod
     def of(cls, estimate: Estimate, policy: str) -> "Figure":
         value, low, high = map(finite, (estimate.value, estimate.low, estimate.high))
-        counts = {"states": estimate.states, "episodes": estimate.episodes}
-        return cls(name=estimate.name, policy=policy, value=value, low=low, high=high, **counts)
+        return cls(
+            name=estimate.name,
+            policy=policy,
+            value=value,
+            low=low,
+            high=high,
+            states=estimate.states,
+            episodes=estimate.episodes,
+            doubtful=bool(estimate.doubt),
+        )
 
     def __str__(self) -> str:
         value = "not finite" if self.value is None else f"{self.value:.3g}"

@@ -9,9 +9,9 @@ import numpy as np
 from probes import conditions
 from probes.data.episodes import CHUNK
 from probes.data.sample import Sample
-from probes.errors import BrokenPolicyError, NotApplicableError
+from probes.errors import BrokenPolicyError, NotApplicableError, SetupError
 from probes.estimates import Estimate
-from probes.measures import Chunks, distance, floor, measure
+from probes.measures import BASELINES, Chunks, distance, floor, measure
 from probes.policies.protocol import CheckpointFacts, stacked
 from probes.predictions.predictor import Predictor
 from probes.predictions.requests import requests_for, sharing_order
@@ -48,6 +48,8 @@ class Study:
         return self.paired(condition).median(f"{condition}.error_change", f"{condition}.error_change")
 
     def error_minus(self, baseline: str) -> Estimate:
+        if baseline not in BASELINES:
+            raise SetupError(f"There is no baseline called {baseline!r}. There are: {', '.join(BASELINES)}.")
         return self.measured("unchanged").error_minus(baseline)
 
     # Predictions
@@ -58,7 +60,7 @@ class Study:
         if not wanted - self.predicted.keys() or self._load_problem:
             return
         try:
-            with self.predictor.locked():
+            with self.predictor.turn():
                 self._predict({"glance", "repeat"} | self._with_references(wanted))
                 self.predicted.update(dict.fromkeys(wanted - self.predicted.keys()))
         except BrokenPolicyError as error:
@@ -82,9 +84,9 @@ class Study:
         if "glance" in self.predicted and self.noise == "own":
             sets = {name: requests for name, requests in sets.items() if name not in conditions.CONDITIONS}
         every = [request for requests in sets.values() for request in requests.values()]
-        found = self.predictor.predict(sharing_order(every, self.sample))
+        self.predictor.predict(sharing_order(every, self.sample))
         for name, requests in sets.items():
-            actions = [found[request.key] for request in requests.values()]
+            actions = [self.predictor.read(request) for request in requests.values()]
             self.predicted[name] = Chunks(np.array(list(requests)), stacked(actions)) if actions else None
 
     def chunks(self, name: str) -> Chunks:

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -16,7 +17,6 @@ from probes.policies.protocol import Subject
 from probes.predictions.predictor import Predictor
 from probes.registration import load_registration
 from probes.study import Study
-
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
@@ -38,13 +38,20 @@ def dataset_of(tmp_path):
 
 
 @pytest.fixture
-def probes(tmp_path, dataset):
+def probes(tmp_path, dataset, sample, sampled_cache):
+    """Its cache starts with the states of `dataset`, which saves each test a second."""
+    shutil.copytree(sampled_cache, tmp_path / "cache")
     return Command(tmp_path, dataset)
 
 
 @pytest.fixture(scope="session")
-def sample(dataset, tmp_path_factory):
-    return load_sample(str(dataset), 40, load_registration(), Cache.at(tmp_path_factory.mktemp("cache")))
+def sampled_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(scope="session")
+def sample(dataset, sampled_cache):
+    return load_sample(str(dataset), 40, load_registration(), Cache.at(sampled_cache))
 
 
 @pytest.fixture

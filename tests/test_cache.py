@@ -2,6 +2,7 @@
 
 import errno
 import random
+import shutil
 import signal
 import time
 from pathlib import Path
@@ -42,6 +43,7 @@ def wait_for(condition, process):
 def test_killed_at_20_random_moments_a_study_ends_as_an_unbroken_one(probes):
     unbroken = probes.run("--prediction-cache", "elsewhere", seconds=0.0002)
     calls, moments = probes.count("infer"), random.Random(0)
+    shutil.rmtree(probes.folder / "cache")
     for kill in range(20):
         process = probes.start("run", *probes.study_arguments()[0], seconds=0.0002)
         if kill < 4:  # while it starts, or samples the episodes

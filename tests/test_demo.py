@@ -123,8 +123,19 @@ def test_the_view_changes_only_the_exterior_image():
     assert [key for key in trained if not np.array_equal(trained[key], unseen[key])] == [EXTERIOR]
 
 
-def test_the_policy_succeeds_in_closed_loop(policy):
-    assert success_rate(policy, 100) >= 0.7
+def test_the_policy_does_its_tasks_and_every_claim_gets_a_verdict(policy, probes):
+    probes.dataset = "demo"
+    shared = ("--policy", "demo", "--prediction-cache", Cache.at().folder.parent, "--episodes", 40)
+    run = probes.run(*shared, "--record", "-m", "not published or closed_loop or properties")
+    assert run.status == 0, run.output
+    assert run.figures["closed_loop.success.trained"] >= 0.7
+    claims = {
+        case: test for case, test in run.tests.items() if not {"gate", "preflight", "sanity"} & {*test["markers"]}
+    }
+    assert len(claims) == 16
+    assert {test["verdict"] for test in claims.values()} <= {"pass", "fail", "unclassified"}
+    assert {run.verdicts[case] for case in claims if case.startswith(("open_loop", "properties"))} == {"pass"}
+    assert "the simulated demo, not π0.5" in run.output
 
 
 @pytest.mark.parametrize("key", [EXTERIOR, WRIST, JOINTS, "prompt"])

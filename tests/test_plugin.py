@@ -33,7 +33,7 @@ def test_results_have_the_promised_fields_and_every_figure_of_the_protocol(probe
     run = probes.run()
     assert run.results["format"] == 1
     assert {"id", "policy", "markers", "verdict", "reason"} <= run.results["tests"][0].keys()
-    assert run.results["figures"][0].keys() == {"name", "policy", "value", "low", "high", "states", "episodes"}
+    assert run.results["figures"][0].keys() >= {"name", "policy", "value", "low", "high", "states", "episodes"}
     named = """data.episodes data.annotated data.failed data.labs data.pixel_difference floor camera_swap.effect
         camera_swap.ratio camera_swap.ratio.middle camera_swap.ratio.lab.LAB2 camera_swap.above_floor
         camera_swap.error_change other_exterior.effect other_wrist.ratio wrong_instruction.ratio.early

@@ -2,27 +2,7 @@
 
 import constructed
 import pytest
-
-from probes.fixtures import verdict_of
-from probes.registration import load_registration
-
-CASES = load_registration().cases
-
-
-def verdict(study, case):
-    """From the study's own test function."""
-    from tests_behavioral import test_1_view, test_2_scene, test_3_language, test_4_open_loop
-
-    test = {
-        "h1": test_1_view.test_camera_swap_is_about_as_large_as_sampling_noise,
-        "view": test_1_view.test_another_view_is_no_larger_than_sampling_noise,
-        "scene": test_2_scene.test_another_scene_is_larger_than_sampling_noise,
-        "h2": test_3_language.test_wrong_instruction_matters_early_and_less_late,
-        "language_error": test_3_language.test_wrong_instruction_raises_the_error,
-        "language_paraphrase": test_3_language.test_paraphrase_is_almost_free,
-        "open_loop": test_4_open_loop.test_policy_beats_the_baseline,
-    }[CASES[case].group]
-    return verdict_of(test, study, CASES[case]).outcome
+from test_rules import verdict
 
 
 def test_ratios_are_those_built_in(study_of):

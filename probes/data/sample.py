@@ -64,10 +64,9 @@ def load_sample(address: str, episodes: int, registration: Registration, cache: 
     dataset = open_dataset(address, data.columns)  # type: ignore[arg-type]
     choice = data.model_dump(include={"successful_only", "labs", "episode_ids", "columns"})
     kept = cache / "states" / digest(dataset.fingerprint, choice, seed, min(episodes, dataset.total))
-    with kept.locked():
-        lines = kept.get("episodes")
-        if lines is None or not all(episode.is_whole(kept) for episode in _parsed(lines)):
-            lines = _read(dataset, episodes, data, seed, kept)
+    if (lines := _whole(kept)) is None:
+        with kept.locked():
+            lines = _whole(kept) or _read(dataset, episodes, data, seed, kept)
             kept.put("episodes", lines)
     facts = _with_feasible([episode.facts for episode in _parsed(lines)], data)
     states = [
@@ -76,6 +75,11 @@ def load_sample(address: str, episodes: int, registration: Registration, cache: 
         for slot, state in enumerate(stored.states)
     ]
     return Sample(address, dataset, seed, facts, states)
+
+
+def _whole(kept: Cache) -> bytes | None:
+    lines = kept.get("episodes")
+    return lines if lines and all(episode.is_whole(kept) for episode in _parsed(lines)) else None
 
 
 def _parsed(lines: bytes) -> Iterator[StoredEpisode]:

@@ -1,15 +1,16 @@
 """A policy behind its cache. The model loads only if a prediction is missing."""
 
 import gc
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache as remembered
 from functools import cached_property, partial
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from probes.cache import Cache
-from probes.errors import NotApplicableError
+from probes.errors import NotApplicableError, SetupError
 from probes.hashing import digest
 from probes.policies.protocol import About, CheckpointFacts, Policy, Subject, release
 from probes.predictions.batches import run_batches
@@ -23,6 +24,7 @@ class Predictor:
         self.subject = subject
         self._cache, self._scratch = cache, scratch
         self._policy: Policy | None = None
+        self._wait_for_turn: Callable[[], None] = lambda: None
 
     @cached_property
     def fingerprint(self) -> str | None:
@@ -37,9 +39,21 @@ class Predictor:
             self._scratch = Cache.at(self._temporary.name)
         return self._scratch / "predictions" / digest(self.subject.name)
 
-    def locked(self) -> AbstractContextManager[None]:
-        """Hold this around `about` and `predict`, so that two runs do not both load the model."""
-        return self._store.locked()
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """A block in which, once anything is missing, other runs wait: they need not then load the model too."""
+        with ExitStack() as stack:
+            self._wait_for_turn = remembered(lambda: stack.enter_context(self._store.locked()))
+            try:
+                yield
+            finally:
+                self._wait_for_turn = lambda: None
+
+    def _lacks(self, key: str) -> bool:
+        if self._store.get(key) is not None:
+            return False
+        self._wait_for_turn()
+        return self._store.get(key) is None
 
     @property
     def policy(self) -> Policy:
@@ -57,7 +71,7 @@ class Predictor:
 
     @cached_property
     def about(self) -> About:
-        stored = self._store.get("about")
+        stored = None if self._lacks("about") else self._store.get("about")
         return About.model_validate_json(stored) if stored else About.of(self.policy, self.subject.name)
 
     def checkpoint_facts(self, prompts: list[str]) -> CheckpointFacts:
@@ -70,28 +84,27 @@ class Predictor:
         self._store.put(key, facts.model_dump_json().encode())
         return facts
 
-    def predict(self, requests: list[Request]) -> dict[str, np.ndarray]:
-        """Each request's (draws, steps, 8), by its key. Those that are missing are made in the order given."""
+    def predict(self, requests: list[Request]) -> None:
+        """Store what is missing, in the order given."""
         distinct = {request.key: request for request in requests}
-        found = {key: actions for key in distinct if (actions := self._store.get_array(key)) is not None}
-        if missing := [request for key, request in distinct.items() if key not in found]:
-            policy = self.policy
-            self.about = About.of(policy, self.subject.name)
-            title = f"Predicting with {self.subject.name} ({self.about.engine}, {len(found)} inputs cached)"
-            with progress(title, len(missing)) as advance:
-                for way in WAYS:
-                    if alike := [request for request in missing if request.way == way]:
-                        run_batches(policy, self.about.noise_shape, alike, partial(self._keep, found, advance))
-        return found
+        missing = [request for key, request in distinct.items() if self._lacks(key)]
+        if not missing:
+            return
+        policy = self.policy
+        self.about = About.of(policy, self.subject.name)
+        title = f"Predicting with {self.subject.name} ({self.about.engine}; {len(distinct) - len(missing)} cached)"
+        with progress(title, len(missing)) as advance:
+            for way in WAYS:
+                if alike := [request for request in missing if request.way == way]:
+                    run_batches(policy, self.about.noise_shape, alike, partial(self._keep, advance))
 
-    def _keep(
-        self,
-        found: dict[str, np.ndarray],
-        advance: Callable[[int], None],
-        batch: list[Request],
-        actions: np.ndarray,
-    ) -> None:
+    def _keep(self, advance: Callable[[int], None], batch: list[Request], actions: np.ndarray) -> None:
         for request, draws in zip(batch, actions, strict=True):
             self._store.put_array(request.key, draws)
-            found[request.key] = draws
         advance(len(batch))
+
+    def read(self, request: Request) -> np.ndarray:
+        """A stored prediction: (draws, steps, 8)."""
+        if (actions := self._store.get_array(request.key)) is None:
+            raise SetupError(f"{self._store.folder} was cleared during this run. Run the same command again.")
+        return actions

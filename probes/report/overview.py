@@ -43,6 +43,13 @@ def tally(outcomes: list[Outcome]) -> str:
     )
 
 
+def check_tallies(results: Results, policy: str) -> str:
+    """Each kind of check that was run, counted."""
+    ran = [test for test in results.tests if test.policy == policy and test.verdict != "skipped"]
+    groups = {check: [test for test in ran if check in test.markers] for check in CHECKS}
+    return "; ".join(f"{check}: {tally(tests)}" for check, tests in groups.items() if tests)
+
+
 def headline(results: Results, outcome: Outcome) -> list[str]:
     """The figure that a verdict rests on. H2 has a second."""
     first, *others = [results.figure(name, outcome.policy) for name in outcome.figures] or [None]
@@ -69,7 +76,7 @@ def gate_blocks(results: Results) -> bool:
 
 def is_precondition(results: Results, outcome: Outcome) -> bool:
     """Whether its detail only repeats the precondition that its policy broke."""
-    return any(policy.problem and policy.problem == outcome.detail for policy in results.policies)
+    return any(policy.problem and policy.problem in outcome.detail for policy in results.policies)
 
 
 def urgency(outcome: Outcome) -> int:

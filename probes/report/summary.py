@@ -96,9 +96,7 @@ def _changes(results: Results) -> Iterator[str]:
 
 def _checks(results: Results) -> Iterator[str]:
     for policy in results.policies:
-        own = [test for test in results.tests if test.policy == policy.name]
-        groups = {check: [test for test in own if check in test.markers] for check in overview.CHECKS}
-        if text := "; ".join(f"{check}: {overview.tally(tests)}" for check, tests in groups.items() if tests):
+        if text := overview.check_tallies(results, policy.name):
             yield f"\n**Checks**{_whose(results, policy.name)}. {text}."
 
 

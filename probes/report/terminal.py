@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from probes.record import Outcome, Results
-from probes.report.overview import CHECKS, MEANINGS, headline, rows, tally
+from probes.report.overview import CHECKS, MEANINGS, check_tallies, headline, rows
 from probes.text import printable
 
 _COLOURS = {"pass": "green", "fail": "red", "unclassified": "yellow", "skipped": "dim", "error": "red"}
@@ -69,10 +69,7 @@ def _cell(results: Results, outcome: Outcome | None, *, alone: bool) -> Text:
 
 def _remarks(results: Results) -> Iterator[str]:
     for policy in results.policies:
-        own = [test for test in results.tests if test.policy == policy.name]
-        groups = {check: [test for test in own if check in test.markers] for check in CHECKS}
-        ran = {check: [test for test in tests if test.verdict != "skipped"] for check, tests in groups.items()}
-        if text := "; ".join(f"{check}: {tally(tests)}" for check, tests in ran.items() if tests):
+        if text := check_tallies(results, policy.name):
             yield text if len(results.policies) == 1 else f"{policy.name}: {text}"
         if policy.problem:
             yield f"{policy.name} breaks a precondition. {policy.problem}"

@@ -1,5 +1,6 @@
 """Datasets that LeRobot's own writer made read back as the episodes that went in."""
 
+import dataclasses
 import os
 import subprocess
 from pathlib import Path
@@ -8,10 +9,14 @@ from typing import NamedTuple
 import lerobot_files
 import numpy as np
 import pytest
+from rlds_files import write_rlds
 
+from probes.cache import Cache
 from probes.data.episodes import Episode, decode_image
 from probes.data.lerobot import LeRobotDataset
 from probes.data.location import Location
+from probes.data.sample import load_sample
+from probes.registration import load_registration
 
 
 class Written(NamedTuple):
@@ -99,3 +104,13 @@ def test_every_frame_is_the_right_one(written, read_episodes, source_episodes):
         for camera in expected:
             pairs = zip(frames[camera], expected[camera], strict=True)
             assert max(lerobot_files.frame_error(*pair) for pair in pairs) <= loss
+
+
+def test_the_sampled_states_are_those_of_the_same_episodes_as_rlds(written, source_episodes, tmp_path):
+    rlds = write_rlds(tmp_path / "rlds", [dataclasses.replace(episode, lab=None) for episode in source_episodes])
+    ours, theirs = (load_sample(str(f), 9, load_registration(), Cache.at(tmp_path)) for f in (written.folder, rlds))
+    for a, b in zip(ours.states, theirs.states, strict=True):
+        assert (a.episode.id, a.step) == (b.episode.id, b.step)
+        assert a.inputs.differences(b.inputs) <= ({"exterior", "wrist"} if written.pictures == "video" else set())
+        assert a.brightness == pytest.approx(b.brightness, abs=3)
+        np.testing.assert_array_equal(a.recorded, b.recorded)
