@@ -48,7 +48,7 @@ def stock_policy(folder: Path, small: bool) -> Any:
     config = configs.get_config("pi05_droid")
     if small:
         config = dataclasses.replace(config, model=random_openpi.SmallConfig(pi05=True, action_horizon=15))
-    with mock.patch.object(models, "restore_params", lambda *_, **__: random_openpi.random_params(config.model)):
+    with mock.patch.object(models, "restore_params", return_value=random_openpi.random_params(config.model)):
         return policy_config.create_trained_policy(config, folder)
 
 

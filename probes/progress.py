@@ -10,8 +10,22 @@ from datetime import timedelta
 _LINE_EVERY = 10  # seconds
 
 
-def say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+_owed: list[str] = []
+
+
+@contextmanager
+def after_a_line_break() -> Iterator[None]:
+    """For when the cursor is in the middle of somebody's line. It is broken only if there is something to say."""
+    _owed.append("\n")
+    try:
+        yield
+    finally:
+        _owed.clear()
+
+
+def say(text: str, end: str = "\n") -> None:
+    print(*_owed, text, sep="", end=end, file=sys.stderr, flush=True)
+    _owed.clear()
 
 
 @contextmanager
@@ -28,6 +42,7 @@ def _bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
     from rich.markup import escape
     from rich.progress import Progress
 
+    say("", end="")
     with Progress(console=Console(stderr=True)) as bar:
         task = bar.add_task(escape(title), total=total)
         yield lambda amount: bar.advance(task, amount)

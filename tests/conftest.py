@@ -1,4 +1,5 @@
 import os
+import secrets
 import shutil
 import subprocess
 import sys
@@ -90,6 +91,7 @@ def ray_address(probes, tmp_path_factory):
     # Without this file Ray asks cloud providers' metadata services where it runs, even with usage statistics off.
     (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
     probes.environment |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    probes.environment |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
     own = {"HOME": str(home), "PROBES_CACHE": str(home), "CONSTRUCTED": "{}"}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     script = [sys.executable, ROOT / "tests" / "local_ray.py"]

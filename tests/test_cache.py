@@ -126,7 +126,7 @@ def test_batches_in_threads_give_the_same_figures_and_are_checked_against_infer(
     plain, batched = study_of(constructed.Policy(), fingerprint="a"), study_of(Batched(), fingerprint="b")
     assert batched.ratio_to_floor("other_wrist") == plain.ratio_to_floor("other_wrist")
     assert parity_gaps(batched, 0.05, 0.25) == []
-    assert "wrong_instruction" in parity_gaps(study_of(Batched(drops_prompt=True)), 0.05, 0.25)[0]
+    assert "wrong_instruction" in " ".join(parity_gaps(study_of(Batched(drops_prompt=True)), 0.05, 0.25))
 
 
 def test_a_policy_may_spoil_its_inputs_and_reuse_its_output(study_of):

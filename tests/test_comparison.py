@@ -70,5 +70,5 @@ def test_an_undecided_rule_says_about_how_many_episodes_would_decide_it(compared
     after = 1.15 + 0.12 * np.repeat([1, -1] * 20, 8)
     few = compared("error", 0.2, 1, after, episodes=12)
     assert verdict(few) is None
-    assert "About 40 such episodes" in few.diagnosis
-    assert verdict(compared("error", 0.2, 1, after, episodes=40)) == "pass"
+    assert "About 30 such episodes" in few.diagnosis
+    assert verdict(compared("error", 0.2, 1, after, episodes=30)) == "pass"

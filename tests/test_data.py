@@ -124,9 +124,9 @@ def test_filters(sampled, rlds):
     assert {episode.lab for episode in sampled(rlds, 4, labs=["lab1", "LAB2"]).episodes} == {"LAB1", "LAB2"}
     as_copied = "D:\\raw\\" + EPISODES[3].id.replace(":", "_").replace("/", "\\")
     assert [e.id for e in sampled(rlds, episode_ids=[as_copied]).episodes] == [EPISODES[3].id]
-    with pytest.raises(SetupError, match="episode_ids .* lacks: 77"):
+    with pytest.raises(SetupError, match=r"episode_ids .* lacks: 77"):
         sampled(rlds, episode_ids=[as_copied, 77])
-    with pytest.raises(SetupError, match="labs .* lacks: lab9"):
+    with pytest.raises(SetupError, match=r"labs .* lacks: lab9"):
         sampled(rlds, labs=["LAB1", "LAB9"])
 
 
@@ -137,7 +137,7 @@ def test_episodes_that_share_a_scene_lend_their_instructions(sampled, rlds):
 
 def test_actions_that_are_not_finite_are_refused(sampled, tmp_path):
     broken = dataclasses.replace(EPISODES[0], actions=EPISODES[0].actions * np.nan)
-    with pytest.raises(SetupError, match="10:000.* not finite"):
+    with pytest.raises(SetupError, match=r"10:000.* not finite"):
         sampled(write_rlds(tmp_path / "nan", [broken], shards=1))
 
 
@@ -179,7 +179,7 @@ def test_a_condition_that_changes_another_input_or_nothing_is_caught(sample):
 
 def test_idle_runs_and_an_early_grasp():
     actions = np.arange(40.0)[:, None] * np.ones(8)
-    actions[2:9], actions[20:29] = 1, 0  # 7 equal steps are 6 idle ones, and 9 are 8
+    actions[2:9], actions[20:29] = 0.9, 0  # 7 equal steps are 6 idle ones, and 9 are 8
     assert idle_steps(actions) == 8
     assert [step for step in chosen_steps(actions) if step[0] in ("closing", "opening")] == [("opening", 13)]
 

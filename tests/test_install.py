@@ -28,9 +28,7 @@ def files(folder):
 
 def test_it_adds_one_import_name_and_leaves_no_file_behind(installed):
     assert [path.name for path in installed.iterdir() if path.suffix != ".dist-info"] == ["probes"]
-    assert {name: files(ROOT / name) - files(installed / home) for name, home in FOLDERS.items()} == dict.fromkeys(
-        FOLDERS, set()
-    )
+    assert [path for name, home in FOLDERS.items() for path in files(ROOT / name) - files(installed / home)] == []
 
 
 def test_it_runs_inside_another_project_and_leaves_that_projects_pytest_alone(installed, probes):

@@ -1,6 +1,7 @@
 """Outcomes, JUnit, exit statuses and messages, from real pytest runs."""
 
 import ast
+import re
 
 import constructed
 import pytest
@@ -117,7 +118,7 @@ def test_a_broken_set_up_is_an_error_in_junit_and_keeps_the_earlier_results(prob
 
 def test_a_missing_optional_package_is_named(probes):
     (probes.folder / "pyarrow.py").write_text("raise ImportError('not here')")
-    assert probes.run("-m", "h1").is_one_message("pyarrow", ".[lerobot]")
+    assert probes.run("-m", "h1", "--prediction-cache", "empty").is_one_message("pyarrow", ".[lerobot]")
 
 
 def test_users_text_cannot_break_junit_or_the_terminal(probes, dataset_of):
@@ -137,7 +138,7 @@ def test_pytest_in_the_clone_runs_the_study_alone_even_with_a_path_from_outside(
     assert run.status == 0, run.output
     assert all(test["id"].startswith("tests_behavioral/") for test in run.results["tests"])
     assert len(run.junit) == len(run.results["tests"])
-    assert "test_1_view.py U" in run.output
+    assert re.search(r"^U\.s +\[", run.output, re.MULTILINE)
 
 
 def test_a_cached_study_imports_no_model_and_no_reader(probes):

@@ -8,7 +8,14 @@ import pytest
 from probes.estimates import Estimate
 from probes.fixtures import verdict_of
 from probes.registration import load_registration
-from tests_behavioral import test_1_view, test_2_scene, test_3_language, test_4_open_loop, test_5_closed_loop
+from tests_behavioral import (
+    test_1_view,
+    test_2_scene,
+    test_3_language,
+    test_4_open_loop,
+    test_5_closed_loop,
+    test_published,
+)
 
 REGISTRATION = load_registration()
 RULES = {
@@ -23,6 +30,7 @@ RULES = {
     "open_loop": test_4_open_loop.test_policy_beats_the_baseline,
     "closed_loop_view": test_5_closed_loop.test_success_survives_an_unseen_view,
     "closed_loop_task": test_5_closed_loop.test_named_task_is_the_one_that_gets_done,
+    "published_verdicts": test_published.test_released_checkpoint_gets_the_published_verdict,
 }
 
 
@@ -34,7 +42,7 @@ def verdict(study, name):
 class Answers:
     """Stands for a study, or for `trials`. It gives these intervals in the order that they are asked for."""
 
-    registration = REGISTRATION
+    registration, is_the_published_one = REGISTRATION, True
 
     def __init__(self, intervals, episodes=30):
         self.estimates = [Estimate("", a, a, b, 150, episodes, "", np.repeat([a, b], 50)) for a, b in intervals]
@@ -87,3 +95,11 @@ def test_each_rule_turns_where_it_is_registered_to(name):
 def test_h1_cannot_pass_but_can_fail_under_30_episodes():
     found = [verdict(Answers([interval], episodes=29), "h1.camera_swap") for interval in ((1, 1), (2, 3))]
     assert found == ["unclassified", "fail"]
+
+
+@pytest.mark.parametrize(
+    ("name", "published", "otherwise"),
+    [("h1", [(0.12, 0.16)], [(0.9, 1.1)]), ("h2", [(0.4, 0.6), (0.7, 0.9)], [(2, 3), (1, 1)])],
+)
+def test_the_released_checkpoint_must_get_the_published_verdict(name, published, otherwise):
+    assert [verdict(Answers(each), f"published_verdicts.{name}") for each in (published, otherwise)] == ["pass", "fail"]

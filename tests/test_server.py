@@ -89,5 +89,5 @@ def test_something_else_on_the_port_is_named():
 
 
 def test_the_wire_carries_no_objects():
-    with pytest.raises(ValueError, match="(?i)object"):
+    with pytest.raises(ValueError, match=r"(?i)object"):
         wire.unpack(wire.pack({b"__ndarray__": True, b"dtype": "|O", b"shape": [1], b"data": bytes(8)}))

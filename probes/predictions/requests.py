@@ -1,7 +1,7 @@
 """Named sets of predictions: the conditions, and those that the checks need."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -38,6 +38,7 @@ class Request:
         return [None if shape is None else draw_noise(shape, *where, draw) for draw in range(self.design.draws)]
 
 
+@lru_cache(maxsize=256)  # a state's conditions share their draws, and seeding is slow
 def draw_noise(shape: tuple[int, ...], *where: object) -> np.ndarray:
     """Filled row by row, 32 wide or more, so that policies of other horizons and widths share their draws."""
     wide = seeded("noise", *where).standard_normal((*shape[:-1], max(shape[-1], 32)))

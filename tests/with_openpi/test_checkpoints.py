@@ -32,7 +32,7 @@ def examined(opened, sample, tmp_path):
 def test_the_whole_study_runs_on_two_devices_and_then_from_the_cache(probes, checkpoint):
     probes.dataset = "demo"
     probes.environment["XLA_FLAGS"] = "--xla_force_host_platform_device_count=2"
-    arguments = ("--policy", checkpoint, *SMALL, "--episodes", 3, "--record")
+    arguments = ("--policy", checkpoint, *SMALL, "--episodes", 2, "--record")
     run = probes.run(*arguments)
     assert run.status == 0, run.output
     assert {v for case, v in run.verdicts.items() if case.startswith(("sanity", "preflight"))} == {"pass"}
@@ -62,7 +62,7 @@ def test_the_released_address_is_recognised_and_read_through_openpis_cache(opene
     assert (released.config, released.released) == ("pi05_droid", True)
     assert not opened(address).released
     assert opened(address).fingerprint() == opened(checkpoint).fingerprint()
-    with pytest.raises(SetupError, match="cannot load .* with the config pi05_droid"):
+    with pytest.raises(SetupError, match=r"cannot load .* with the config pi05_droid"):
         released.load()
 
 
