@@ -67,22 +67,21 @@ class Replay:
         return Chunks(at, self._actions(recalled, *flags, noise))
 
     def _recall(self, inputs: Inputs, own: int) -> list[int]:
-        keys = (inputs.exterior.digest, inputs.wrist.digest, (*inputs.joints, inputs.gripper))
-        return [own if own in (known := self._known.get(key, [-1])) else known[0] for key in keys]
+        return [own if own in (known := self._known.get(key, [-1])) else known[0] for key in enumerate(_keys(inputs))]
 
     @cached_property
     def _known(self) -> dict[Any, list[int]]:
         known: dict[Any, list[int]] = {}
         for index, state in enumerate(self._sample.states):
-            frames = (state.inputs.exterior, state.inputs.wrist, *state.views.values())
-            for key in (*(frame.digest for frame in frames), (*state.inputs.joints, state.inputs.gripper)):
+            views = [(0, frame.digest) for frame in state.views.values()]
+            for key in (*enumerate(_keys(state.inputs)), *views):
                 known.setdefault(key, []).append(index)
         return known
 
     def infer(self, obs: dict[str, Any], *, noise: np.ndarray) -> dict[str, np.ndarray]:
         pose = (*obs["observation/joint_position"].tolist(), *obs["observation/gripper_position"].tolist())
         keys = (digest(obs["observation/exterior_image_1_left"]), digest(obs["observation/wrist_image_left"]), pose)
-        candidates = [self._known.get(key, [-1]) for key in keys]
+        candidates = [self._known.get(key, [-1]) for key in enumerate(keys)]
         own = max(candidates[2], key=lambda index: sum(index in each for each in candidates))
         recalled = [own if own in each else each[0] for each in candidates]
         seen, felt = (self._sample.states[index] for index in recalled[::2])
@@ -90,6 +89,10 @@ class Replay:
         misled = obs["prompt"] not in (felt.episode.instructions or ("",))
         actions = self._actions(np.array([recalled]), np.array([swapped]), np.array([misled]), noise[None, None, :, :8])
         return {"actions": actions[0, 0]}
+
+
+def _keys(inputs: Inputs) -> tuple[Any, ...]:
+    return inputs.exterior.digest, inputs.wrist.digest, (*inputs.joints, inputs.gripper)
 
 
 def _held(recorded: np.ndarray, delay: int) -> np.ndarray:

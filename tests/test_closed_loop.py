@@ -95,3 +95,10 @@ def test_a_paired_difference_covers_the_truth(chances):
 def test_a_paired_difference_has_newcombes_interval(counts, interval):
     found = paired_difference("", *pairs(counts), 10)
     assert (found.low, found.high) == pytest.approx(interval, abs=1e-4)
+
+
+@pytest.mark.parametrize("counts", [(80, 20, 0, 0), (1, 0, 0, 1)])
+def test_outcomes_that_show_no_agreement_are_taken_as_independent(counts):
+    first, second = (share("", side, 1) for side in pairs(counts))
+    found = paired_difference("", *pairs(counts), 1)
+    assert found.value - found.low == pytest.approx(np.hypot(first.value - first.low, second.high - second.value))

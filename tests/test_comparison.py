@@ -11,10 +11,10 @@ from probes.table import Table
 
 @pytest.fixture
 def compared(sample):
-    def comparison(measure, margin, before, after, episodes=40):
+    def comparison(measure, margin, before, after, episodes=40, floor=2):
         kept = np.where(np.arange(len(sample.states)) < 8 * episodes, 1, np.nan)
         candidate = Table(sample, {measure: after * kept}, load_registration().study)
-        return compare(candidate, {measure: before * kept, "floor": 2 * kept}, measure, margin)
+        return compare(candidate, {measure: before * kept, "floor": floor * kept}, measure, margin)
 
     return comparison
 
@@ -72,3 +72,17 @@ def test_an_undecided_rule_says_about_how_many_episodes_would_decide_it(compared
     assert verdict(few) is None
     assert "About 30 such episodes" in few.diagnosis
     assert verdict(compared("error", 0.2, 1, after, episodes=30)) == "pass"
+
+
+def test_whether_an_effect_is_too_small_to_lose_goes_by_the_means_of_all_the_states(compared):
+    floor, uneven = np.tile([1, 1, 1, 7], 80), np.repeat(np.arange(40) == np.arange(40)[:, None], 8, axis=1)
+    for one_episode in uneven:  # a mean of 0.25, which is a tenth of the mean floor
+        assert compared("any.effect", -0.5, 10 * one_episode, 0, floor=floor).before == 0.25
+    with pytest.raises(NotApplicableError):
+        compared("any.effect", -0.5, 0.24, 0, floor=floor)
+
+
+def test_a_diagnosis_gives_fractions_in_percent_and_shares_in_points(compared):
+    assert compared("error", 0.2, 2, 1).diagnosis == "The mean went from 2 to 1: -50%, against a margin of +20%."
+    assert "-50 points, against a margin of -25 points. Worst" in compared("gripper.opens", -0.25, 1, 0.5).diagnosis
+    assert "It lies on the margin" in compared("error", 0.2, 1, 1.2 + np.repeat([0.1, -0.1] * 20, 8)).diagnosis

@@ -49,6 +49,7 @@ def predicted(sample):
         at = np.array(list(requests_for(name, sample, REGISTRATION.study)))[7 if name == "other_wrist" else 0 :]
         found[name] = Chunks(at, random.normal(0.1, 0.25, (len(at), 4, 16, 8)))
     found["moments"].actions[1::2, :, :, 7] += 0.8
+    found["moments"].actions[:3, :, :, 7] = 0.5  # exactly on the threshold is open
     return found
 
 
@@ -105,6 +106,7 @@ def test_figures_are_medians_on_the_same_states_and_resample_pairs_where_there_a
     assert [(len(set(each.units)), each.episodes) for each in resampled] == [(40, 40), (20, 39)]
     for phase, steps in {"early": {3, 9}, "middle": {15}, "late": {21, 27}}.items():
         assert {sample.states[index].step for index in np.flatnonzero(table.groups[phase])} == steps
+    assert {sample.states[index].episode.lab for index in np.flatnonzero(table.groups["lab.LAB2"])} == {"LAB2"}
     with pytest.raises(NotApplicableError):
         table.median("", "motion.start", table.groups["late"])
 

@@ -32,6 +32,7 @@ def test_a_registration_and_its_ids_saved_on_windows_read_like_clean_ones(tmp_pa
         "Held out, 2026\n\nepisode_id\n{0}\n,,\n{1}\n\n",
         '"{0}",\n"{1}",\n',
         "{0};{1}",
+        "id;note\n{0};checked\n{1}.0;",
         "{0}\t{1}",
         "# mine\n  /nfs/raw/{0}  # a good one\nepisode_00000{1}\n{1}\n",
     ],

@@ -6,7 +6,7 @@ from pathlib import Path
 from probes.data.episodes import origin
 from probes.errors import SetupError
 
-_INDEX = re.compile(r"(?:episode_)?(\d+)", re.IGNORECASE)
+_INDEX = re.compile(r"(?:episode_)?(\d+)(?:\.0+)?", re.IGNORECASE)
 
 
 def canonical(episode_id: str | int) -> str:
@@ -20,23 +20,24 @@ def canonical(episode_id: str | int) -> str:
 
 
 def read_ids(path: Path) -> list[str]:
-    """One id a line, or all on one line. Titles above them, empty rows and # comments are passed over."""
+    """One id a line, or all on one line. Titles above them, notes beside them and empty rows are passed over."""
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except (OSError, ValueError) as error:
         raise SetupError(f"The list of episode ids {path} cannot be read as UTF-8 text: {error}") from error
     rows = [(number, cells) for number, line in enumerate(lines, 1) if (cells := _cells(line))]
-    while rows and not any(map(_is_id, rows[0][1][:1])):
+    while rows and not _is_id(rows[0][1][0]):
         rows.pop(0)
     if not rows:
         raise SetupError(f"{path} holds no episode id. An id is an index, or a path from the lab onward.")
     for number, cells in rows:
-        if not all(map(_is_id, cells)) or (len(cells) > 1 and len(rows) > 1):
+        is_one = _is_id(cells[0]) and not any(map(_is_id, cells[1:]))
+        if not is_one and not (len(rows) == 1 and all(map(_is_id, cells))):
             raise SetupError(
                 f"{path}, line {number}: {lines[number - 1].strip()!r} is not one episode id. "
                 "Give one a line: an index, or a path from the lab onward."
             )
-    return sorted({canonical(cell) for _, cells in rows for cell in cells})
+    return sorted({canonical(cell) for _, cells in rows for cell in cells if _is_id(cell)})
 
 
 def _cells(line: str) -> list[str]:
