@@ -1,6 +1,7 @@
 """How much do a robot policy's actions depend on the camera view, the scene and the instruction?
 
 Every pytest run in the environment imports this file (see `lost_ini`), so its names load on first use.
+`probes run` has imported it before pytest starts, which pytest warns of without this word: PYTEST_DONT_REWRITE
 """
 
 from importlib import import_module

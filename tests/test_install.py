@@ -43,4 +43,5 @@ def test_it_runs_inside_another_project_and_leaves_that_projects_pytest_alone(in
     run = probes.run("-m", "h1", swap=1)
     assert (run.status, run.verdicts) == (0, {"h1.camera_swap": "pass"})
     assert f"rootdir: {installed}" in run.output
+    assert "warning" not in run.output
     assert probes("-q", program=("pytest",)).output.splitlines()[-1].startswith("1 passed in")
