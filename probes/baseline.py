@@ -26,6 +26,8 @@ from probes.record import (
 from probes.registration import Case, Registration
 from probes.study import Study
 
+# The other columns show in the states themselves.
+_MUST_AGREE = ("study.seed", "study.draws", "actions.low", "actions.high", "data.columns.exterior_2")
 _SAME_IMAGE = 3  # grey levels between means, which two codecs stay within
 
 
@@ -83,7 +85,7 @@ class Baseline:
         elif lacking := registration.needs(*registration.claims["gate"].values()) - set(self.policy.predicted):
             yield f"its run did not select `gate`, so it lacks {', '.join(sorted(lacking))}"
         for key in differing_keys(self.results.registration.content, registration.content):
-            if key in ("study.seed", "study.draws", "actions.low", "actions.high") or key.startswith("data.columns"):
+            if key in _MUST_AGREE:
                 yield f"the registration's {key} differs"
 
     def _refuse(self, differences: list[str]) -> None:

@@ -121,6 +121,13 @@ def test_a_missing_optional_package_is_named(probes):
     assert probes.run("-m", "h1", "--prediction-cache", "empty").is_one_message("pyarrow", ".[lerobot]")
 
 
+def test_a_checkpoint_without_openpi_is_refused_before_any_data_is_read(probes):
+    (probes.folder / "step" / "params").mkdir(parents=True)
+    (probes.folder / "openpi.py").touch()  # as the empty package of that name is
+    run = probes.run("--policy", "step", "--openpi-config", "pi05_droid", "--dataset", "nowhere")
+    assert run.is_one_message("needs openpi")
+
+
 def test_users_text_cannot_break_junit_or_the_terminal(probes, dataset_of):
     episodes = constructed.episodes(12)
     vars(episodes[0])["id"] = "LAB0/success/<b>&\x1b[31m\x00/]]>/trajectory.h5"

@@ -1,35 +1,41 @@
 """openpi checkpoints. openpi itself is imported only to load or examine one."""
 
 from functools import cache as remembered
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
 
 from probes.cache import Cache
-from probes.policies.openpi.checkpoint import Checkpoint, locate
-from probes.policies.openpi.identity import fingerprint, require_openpi
-from probes.policies.protocol import CheckpointFacts, Policy, Subject
+from probes.errors import SetupError, one_line
+from probes.policies.imports import source_of
+from probes.policies.openpi.checkpoint import locate
+from probes.policies.openpi.identity import fingerprint
+from probes.policies.protocol import Subject
 
 
 def subject(spec: str, config: str | None, cache: Cache, *, engine: bool) -> Subject:
-    checkpoint: Checkpoint = locate(spec, config)
-
-    def load() -> Policy:
-        require_openpi()
-        from probes.policies.openpi import loading
-
-        return loading.load(checkpoint, cache, engine=engine)
-
-    def examine(prompts: list[str]) -> CheckpointFacts:
-        require_openpi()
-        from probes.policies.openpi import loading
-
-        return loading.examine(checkpoint, prompts)
-
+    checkpoint = locate(spec, config)
+    if find_spec("openpi") is None or not (source_of("openpi") / "transforms.py").exists():
+        raise SetupError(
+            "An openpi checkpoint needs openpi, which is not installed here. Install policy-probes "
+            "into openpi's own environment (docs/policies.md), or serve the checkpoint from there."
+        )
     return Subject(
         name=checkpoint.name,
         kind="openpi",
         spec=checkpoint.address,
-        load=load,
+        load=lambda: _loading().load(checkpoint, cache, engine=engine),
         fingerprint=remembered(lambda: fingerprint(checkpoint, cache, engine=engine)),
         config=checkpoint.config,
         released=checkpoint.is_released,
-        examine=examine,
+        examine=lambda prompts: _loading().examine(checkpoint, prompts),
     )
+
+
+def _loading() -> ModuleType:
+    try:
+        return import_module(f"{__name__}.loading")
+    except ImportError as error:
+        raise SetupError(
+            f"openpi cannot be imported ({one_line(error)}). Run `uv sync --inexact` in its clone."
+        ) from error

@@ -70,10 +70,10 @@ def _has_weights(folder: Path) -> bool:
 
 def downloaded(address: str) -> Path:
     """Through openpi's own cache. Its public buckets are read without credentials."""
-    from openpi.shared import download
-
     public = address.startswith(("gs://openpi-assets/", "gs://big_vision/"))
     try:
+        from openpi.shared import download
+
         return download.maybe_download(address, **({"gs": {"token": "anon"}} if public else {}))
     except Exception as error:  # gsutil's and gcsfs's
         raise SetupError(

@@ -4,7 +4,6 @@ openpi's version is always 0.1.0 and its configs have no stable text, so source 
 """
 
 from importlib.metadata import version
-from importlib.util import find_spec
 from pathlib import Path
 
 from probes.cache import Cache
@@ -17,16 +16,7 @@ from probes.progress import progress
 TOKENIZER = "gs://big_vision/paligemma_tokenizer.model"
 
 
-def require_openpi() -> None:
-    if find_spec("openpi") is None or not (source_of("openpi") / "transforms.py").exists():
-        raise SetupError(
-            "An openpi checkpoint needs openpi, which is not installed here. Install policy-probes "
-            "into openpi's own environment (docs/policies.md), or serve the checkpoint from there."
-        )
-
-
 def fingerprint(checkpoint: Checkpoint, cache: Cache, *, engine: bool) -> str:
-    require_openpi()
     code = [source_of("openpi"), Path(__file__).parent]
     if is_reference(checkpoint.config):
         code.append(source_of(checkpoint.config))
