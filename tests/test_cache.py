@@ -61,6 +61,7 @@ def test_killed_at_20_random_moments_a_study_ends_as_an_unbroken_one(probes):
 
 
 def test_ctrl_c_stores_no_results_and_the_next_run_goes_on(probes):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and so would its children
     words, out = probes.study_arguments("-m", "h1")
     process = probes.start("run", *words, seconds=0.001)
     wait_for(lambda: probes.log.exists() and probes.log.stat().st_size > 2000, process)
