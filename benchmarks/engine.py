@@ -66,7 +66,8 @@ def time_engine(engine: Engine, requests: list[Request]) -> tuple[float, dict[st
     """As a study runs it: from encoded frames to predictions in an empty cache."""
     predictor = Predictor(Subject("random π0.5", "openpi", "", lambda: engine, lambda: None), Cache.at())
     start = time.perf_counter()
-    predictor.predict(requests)
+    with predictor.turn():
+        predictor.predict(requests)
     found = {request.key: predictor.read(request) for request in requests}
     return time.perf_counter() - start, found
 

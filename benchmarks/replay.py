@@ -12,7 +12,7 @@ import numpy as np
 from probes.data.sample import Sample
 from probes.data.states import Inputs
 from probes.hashing import digest, seeded
-from probes.measures import Chunks
+from probes.predictions.chunks import Chunks
 from probes.predictions.requests import requests_for
 from probes.registration import load_registration
 

@@ -59,10 +59,10 @@ class Baseline:
     def compare(self, study: Study, case: Case) -> gate.Comparison:
         """One rule of the gate, over the steps that both policies have."""
         table = study.paired(case.condition) if case.condition else study.measured(*case.needs)
-        steps = self.policy.horizon or 0
-        if study.horizon < steps:
-            self._refuse([f"its measures span {steps} steps, and this policy gives {study.horizon}"])
-        if study.horizon > steps:
+        steps, own = self.policy.horizon or 0, study.predictions.horizon
+        if own < steps:
+            self._refuse([f"its measures span {steps} steps, and this policy gives {own}"])
+        if own > steps:
             table = study.table_over(steps)
         if case.measure not in table.columns:
             raise SetupError(f"claims.{case.name}.measure names no measure that it asks for: {case.measure!r}")

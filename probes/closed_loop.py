@@ -10,8 +10,8 @@ from probes.errors import BrokenPolicyError, SetupError, one_line
 from probes.estimates import Estimate
 from probes.hashing import seeded
 from probes.measures import EXECUTED
-from probes.policies.protocol import About, Policy, infer
-from probes.predictions.requests import draw_noise
+from probes.policies.protocol import Policy
+from probes.predictions.noise import infer_seeded
 from probes.progress import progress
 from probes.proportions import paired_difference, share
 from probes.registration import Design
@@ -44,13 +44,14 @@ def run_trials(policy: Policy, environment: Any, count: int, design: Design) -> 
     outcomes = []
     with progress("Closed-loop trials", count) as advance:
         for seed in seeded(design.seed, "trials").randint(2**31 - 1, size=count).tolist():
-            outcomes.append([_trial(policy, environment, seed, view) for view in ("trained", "unseen")])
+            outcomes.append([run_trial(policy, environment, seed, view) for view in ("trained", "unseen")])
             advance(1)
     done = np.array(outcomes)
     return Trials(done[:, 0, 0], done[:, 1, 0], done[:, 0, 1], design.min_units)
 
 
-def _trial(policy: Policy, environment: Any, seed: int, view: str) -> tuple[bool, bool]:
+def run_trial(policy: Policy, environment: Any, seed: int, view: str) -> tuple[bool, bool]:
+    """Whether the named task was done, and whether another was."""
     try:
         info = _rollout(policy, environment, seed, view)
     except (SetupError, BrokenPolicyError):
@@ -63,13 +64,11 @@ def _trial(policy: Policy, environment: Any, seed: int, view: str) -> tuple[bool
 
 
 def _rollout(policy: Policy, environment: Any, seed: int, view: str) -> dict[str, Any]:
-    shape = About.of(policy, "").noise_shape
     observation, _ = environment.reset(seed=seed, options={"view": view})
     waiting: list[np.ndarray] = []
     for step in range(LONGEST):
         if not waiting:
-            chunk = infer(policy, observation, None if shape is None else draw_noise(shape, "trial", seed, step))
-            waiting = list(_as_the_client_sends(chunk))
+            waiting = list(_as_the_client_sends(infer_seeded(policy, observation, "trial", seed, step)))
         observation, _, terminated, truncated, info = environment.step(waiting.pop(0))
         if terminated or truncated:
             return info

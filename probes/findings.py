@@ -95,20 +95,20 @@ def unmeasured_record(subject: Subject) -> PolicyRecord:
 
 def policy_record(study: Study) -> PolicyRecord:
     record = unmeasured_record(study.predictor.subject)
-    record.problem, record.predicted = study.problem, sorted(study.predicted)
+    record.problem, record.predicted = study.problem, sorted(study.predictions.asked)
     record.measures = {
         name: [finite(float(f"{value:.6g}")) for value in values]
         for name, values in study.table.columns.items()
         if _is_kept(name)
     }
-    if study.predicted:
+    if study.predictions.sets:
         about = study.predictor.about
         record.fingerprint, record.engine, record.device = (
             study.predictor.fingerprint,
             about.engine,
             about.device,
         )
-        record.noise, record.horizon = study.noise, study.horizon
+        record.noise, record.horizon = study.predictions.noise, study.predictions.horizon
     return record
 
 
@@ -132,9 +132,9 @@ def _moved_most(study: Study) -> Iterator[Example]:
                 step=state.step,
                 effect=effects[index],
                 floor=columns["floor"][index],
-                before=_shown(state.inputs, study.chunks("unchanged").at(at)[0, :, : study.horizon]),
-                after=_shown(changed[index], study.chunks(name).at(at)[0, :, : study.horizon]),
-                recorded=_rounded(state.recorded[: min(study.horizon, state.episode.steps - state.step)]),
+                before=_shown(state.inputs, study.chunks("unchanged").at(at)[0, :, : study.predictions.horizon]),
+                after=_shown(changed[index], study.chunks(name).at(at)[0, :, : study.predictions.horizon]),
+                recorded=_rounded(state.recorded[: min(study.predictions.horizon, state.episode.steps - state.step)]),
             )
 
 

@@ -1,7 +1,6 @@
 """From predicted chunks to numbers for each state. Plain NumPy; no model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from probes.data.episodes import JOINTS
 from probes.data.states import CLOSED, State
+from probes.predictions.chunks import Chunks
 from probes.registration import Actions
 
 EXECUTED = 8  # the steps of a chunk that the robot's client runs
@@ -23,16 +23,6 @@ PARTS: dict[str, Any] = {
 }
 
 Columns = dict[str, np.ndarray]
-
-
-@dataclass(frozen=True)
-class Chunks:
-    states: np.ndarray  # (n,) indices into the sample's states
-    actions: np.ndarray  # (n, draws, steps, 8)
-
-    def at(self, states: np.ndarray) -> np.ndarray:
-        """The actions for some of these states."""
-        return self.actions[np.searchsorted(self.states, states)]
 
 
 def distance(a: np.ndarray, b: np.ndarray, actions: Actions) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from probes.data.episodes import JOINTS
 from probes.errors import NotApplicableError
 from probes.measures import distance
+from probes.policies.protocol import CheckpointFacts
 from probes.study import Study
 
 _DIMENSIONS = np.array([*(f"joint {joint + 1}" for joint in range(JOINTS)), "the gripper"])
@@ -14,9 +15,14 @@ _NARROWEST = 1e-4  # a smaller spread blows an input up, or flattens an output
 _WIDEST = 20  # times the data's range, on every joint
 
 
+def _facts(study: Study) -> CheckpointFacts:
+    prompts = {text for episode in study.sample.episodes for text in episode.instructions}
+    return study.predictor.checkpoint_facts(sorted(prompts))
+
+
 def bad_statistics(study: Study, limit: float) -> list[str]:
     """`limit` is the share of the data that may lie outside the statistics' range."""
-    facts = study.checkpoint_facts()
+    facts = _facts(study)
     if facts.statistics is None:
         return [f"{facts.statistics_path} is missing"]
     states = study.sample.states
@@ -49,11 +55,11 @@ def _against_data(statistics: dict[str, list[float | None] | None], data: np.nda
 
 
 def dropped_weights(study: Study) -> list[str]:
-    return [f"the config has no place for {name}" for name in study.checkpoint_facts().dropped_weights]
+    return [f"the config has no place for {name}" for name in _facts(study).dropped_weights]
 
 
 def cut_prompts(study: Study) -> list[str]:
-    return [f"the tokens run out on {prompt[:80]!r}" for prompt in study.checkpoint_facts().cut_prompts]
+    return [f"the tokens run out on {prompt[:80]!r}" for prompt in _facts(study).cut_prompts]
 
 
 def positions(study: Study, limit: float) -> list[str]:

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from probes.data.states import Frame, Inputs
 from probes.errors import NotApplicableError, SetupError, one_line
-from probes.hashing import seeded
+from probes.hashing import digest, seeded
 from probes.measures import distance
-from probes.policies.protocol import About, Observation, Policy, infer
-from probes.predictions.requests import draw_noise
+from probes.policies.protocol import Observation, Policy, noise_shape
+from probes.predictions.noise import infer_seeded
 from probes.registration import Actions
 
 # A Franka Panda's joint limits, in radians.
@@ -36,21 +37,16 @@ class Example:
     seed: int = 0  # of the noise
 
     def observation(self) -> Observation:
-        return {
-            "observation/exterior_image_1_left": self._frame(self.exterior),
-            "observation/wrist_image_left": self._frame(self.wrist),
-            "observation/joint_position": np.array(self.joints, np.float32),
-            "observation/gripper_position": np.array([self.gripper], np.float32),
-            "prompt": self.text * self.times,
-        }
+        frames = (self._frame(self.exterior), self._frame(self.wrist))
+        return Inputs(*frames, self.joints, self.gripper, self.text * self.times).observation()
 
-    def _frame(self, fill: str) -> np.ndarray:
+    def _frame(self, fill: str) -> Frame:
         shape, colour = (*self.size, 3), _FILLS[fill]
-        return np.full(shape, seeded(fill).randint(256, size=shape) if colour is None else colour, np.uint8)
+        pixels = np.full(shape, seeded(fill).randint(256, size=shape) if colour is None else colour, np.uint8)
+        return Frame(digest(pixels), pixels.copy)
 
     def actions(self, policy: Policy) -> np.ndarray:
-        shape = About.of(policy, "").noise_shape
-        return infer(policy, self.observation(), None if shape is None else draw_noise(shape, self.seed))
+        return infer_seeded(policy, self.observation(), self.seed)
 
     def __repr__(self) -> str:
         shown = [f"{key}={value!a}" for key, value in vars(self).items() if value != getattr(Example, key)]
@@ -115,7 +111,7 @@ def implausible_actions(policy: Policy, limit: float, trials: int) -> list[str]:
 
 
 def unrepeatable_actions(policy: Policy, scale: Actions, limit: float, trials: int) -> list[str]:
-    if About.of(policy, "").noise_shape is None:
+    if noise_shape(policy) is None:
         raise NotApplicableError("the policy takes no noise")
 
     def fault(example: Example) -> str:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from probes import preconditions
 from probes.conditions import CONDITIONS
 from probes.errors import NotApplicableError
 from probes.measures import distance, floor
@@ -12,9 +13,14 @@ def wrong_changes(study: Study) -> list[str]:
     return [mistake for condition in CONDITIONS.values() for mistake in condition.mistakes(study.sample)]
 
 
+def not_finite(study: Study) -> list[str]:
+    study.chunks("unchanged")
+    return preconditions.not_finite(study.predictions, study.sample)
+
+
 def identical_draws(study: Study) -> list[str]:
     chunks = study.chunks("unchanged")
-    if study.noise == "none":
+    if study.predictions.noise == "none":
         raise NotApplicableError("the policy declares that it takes no noise, and is deterministic")
     floors = floor(chunks.actions, study.registration.actions)
     if np.median(floors) > 0:
@@ -23,12 +29,10 @@ def identical_draws(study: Study) -> list[str]:
 
 
 def unrepeatable(study: Study, limit: float) -> list[str]:
-    gaps, typical = study.repeat_gaps(), study.median_floor()
-    if study.noise == "own":
+    study.chunks("repeat")
+    if study.predictions.noise == "own":
         raise NotApplicableError("the policy samples on its own")
-    return [
-        f"a repeat is {gap:.3g} away, against a floor of {typical:.3g}" for gap in gaps if not gap <= limit * typical
-    ]
+    return preconditions.unrepeated(study.predictions, study.registration.actions, limit)
 
 
 def allowed_gap(near: float, effect: float, effect_limit: float) -> float:
@@ -42,11 +46,11 @@ def parity_gaps(study: Study, limit: float, effect_limit: float) -> list[str]:
     unchanged, actions = study.chunks("unchanged"), study.registration.actions
     if not study.predictor.about.batched:
         raise NotApplicableError("every prediction came from infer() itself")
-    if study.noise == "own":
+    if study.predictions.noise == "own":
         raise NotApplicableError("the policy samples on its own")
-    found, near = [], limit * study.median_floor()
+    found, near = [], limit * preconditions.median_floor(study.predictions, actions)
     for name in ("unchanged", *CONDITIONS):
-        if not study.predicted.get(f"few:{name}"):
+        if f"few:{name}" not in study.predictions.sets:
             continue
         ours, reference = study.chunks(f"few:{name}"), study.chunks(f"reference:{name}")
         gap = distance(ours.actions, reference.actions, actions).mean()

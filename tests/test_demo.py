@@ -1,11 +1,13 @@
 import subprocess
 import sys
 from itertools import islice
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from probes.cache import Cache
+from probes.closed_loop import run_trial
 from probes.data.episodes import decode_image, origin
 from probes.demo import Recipe, load_policy
 from probes.demo.cameras import draw_poses
@@ -23,21 +25,6 @@ NOISE = seeded("noise").normal(size=(15, 32))
 
 def first_episodes(count, cameras="varied"):
     return list(islice(DemoDataset(cameras).episodes(0, lambda _: True), count))
-
-
-def success_rate(policy, trials, change=lambda obs: obs):
-    return np.mean([succeeds(policy, seed, change) for seed in range(trials)])
-
-
-def succeeds(policy, seed, change):
-    env, random = Tabletop(), seeded("trial", seed)
-    obs, _ = env.reset(seed=seed)
-    while True:
-        chunk = policy.infer(change(obs), noise=random.normal(size=policy.noise_shape))["actions"]
-        for action in chunk[:8].clip(-1, 1):
-            obs, _, terminated, truncated, info = env.step(np.append(action[:7], action[7] > 0.5))
-            if terminated or truncated:
-                return info["is_success"]
 
 
 @pytest.fixture(scope="module")
@@ -141,7 +128,8 @@ def test_the_policy_does_its_tasks_and_every_claim_gets_a_verdict(policy, probes
 @pytest.mark.parametrize("key", [EXTERIOR, WRIST, JOINTS, "prompt"])
 def test_the_policy_needs_each_input(policy, key):
     other, _ = Tabletop().reset(seed=1000)
-    assert success_rate(policy, 20, lambda obs: obs | {key: other[key]}) <= 0.5
+    misled = SimpleNamespace(infer=lambda obs, noise: policy.infer(obs | {key: other[key]}, noise=noise))
+    assert np.mean([run_trial(misled, Tabletop(), seed, "trained")[0] for seed in range(20)]) <= 0.5
 
 
 def test_the_noise_decides_the_actions(policy):

@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from probes.errors import NotApplicableError
-from probes.measures import Chunks, distance, floor, measure
-from probes.predictions.requests import draw_noise, requests_for
+from probes.measures import distance, floor, measure
+from probes.predictions.chunks import Chunks
+from probes.predictions.noise import draw_noise
+from probes.predictions.requests import requests_for
 from probes.registration import load_registration
 from probes.table import Table
 

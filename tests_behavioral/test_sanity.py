@@ -15,7 +15,7 @@ def test_each_condition_changes_only_what_it_names(study, case):
 
 @pytest.mark.parametrize("case", registered("sanity_finite"))
 def test_actions_are_finite(study, case):
-    assert finds_nothing(study.not_finite())
+    assert finds_nothing(sanity.not_finite(study))
 
 
 @pytest.mark.parametrize("case", registered("sanity_draws"))

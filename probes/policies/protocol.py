@@ -62,11 +62,15 @@ class About(BaseModel):
     def of(cls, policy: Policy, name: str) -> "About":
         return cls(
             name=name,
-            noise_shape=getattr(policy, "noise_shape", (CHUNK, 32)),
+            noise_shape=noise_shape(policy),
             batched=getattr(policy, "batched", hasattr(policy, "infer_batch")),
             engine=str(getattr(policy, "engine", "infer")),
             device=str(getattr(policy, "device", "not stated")),
         )
+
+
+def noise_shape(policy: Policy) -> tuple[int, ...] | None:
+    return getattr(policy, "noise_shape", (CHUNK, 32))
 
 
 def infer(policy: Policy, observation: Observation, noise: np.ndarray | None) -> np.ndarray:

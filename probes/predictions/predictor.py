@@ -3,7 +3,6 @@
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache as remembered
 from functools import cached_property, partial
 from tempfile import TemporaryDirectory
 
@@ -24,7 +23,8 @@ class Predictor:
         self.subject = subject
         self._cache, self._scratch = cache, scratch
         self._policy: Policy | None = None
-        self._wait_for_turn: Callable[[], None] = lambda: None
+        self._lock = ExitStack()
+        self._has_lock = False
 
     @cached_property
     def fingerprint(self) -> str | None:
@@ -41,19 +41,21 @@ class Predictor:
 
     @contextmanager
     def turn(self) -> Iterator[None]:
-        """A block in which, once anything is missing, other runs wait: they need not then load the model too."""
-        with ExitStack() as stack:
-            self._wait_for_turn = remembered(lambda: stack.enter_context(self._store.locked()))
-            try:
-                yield
-            finally:
-                self._wait_for_turn = lambda: None
+        """Ask for `about` and `predict` in this block. From its first miss to its end other runs wait,
+        so that they need not load the model too. A run that misses nothing takes no lock and writes nothing.
+        """
+        try:
+            yield
+        finally:
+            self._lock.close()
+            self._has_lock = False
 
-    def _lacks(self, key: str) -> bool:
-        if self._store.get(key) is not None:
-            return False
-        self._wait_for_turn()
-        return self._store.get(key) is None
+    def _stored(self, key: str) -> bytes | None:
+        if (found := self._store.get(key)) is not None or self._has_lock:
+            return found
+        self._lock.enter_context(self._store.locked())
+        self._has_lock = True
+        return self._store.get(key)  # the run that we waited for may have made it
 
     @property
     def policy(self) -> Policy:
@@ -71,7 +73,7 @@ class Predictor:
 
     @cached_property
     def about(self) -> About:
-        stored = None if self._lacks("about") else self._store.get("about")
+        stored = self._stored("about")
         return About.model_validate_json(stored) if stored else About.of(self.policy, self.subject.name)
 
     def checkpoint_facts(self, prompts: list[str]) -> CheckpointFacts:
@@ -87,7 +89,7 @@ class Predictor:
     def predict(self, requests: list[Request]) -> None:
         """Store what is missing, in the order given."""
         distinct = {request.key: request for request in requests}
-        missing = [request for key, request in distinct.items() if self._lacks(key)]
+        missing = [request for key, request in distinct.items() if self._stored(key) is None]
         if not missing:
             return
         policy = self.policy

@@ -1,7 +1,7 @@
 """Named sets of predictions: the conditions, and those that the checks need."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -9,7 +9,8 @@ import numpy as np
 from probes import conditions
 from probes.data.sample import Sample
 from probes.data.states import MOMENTS, Inputs, State
-from probes.hashing import digest, seeded
+from probes.hashing import digest
+from probes.predictions.noise import draw_noise
 from probes.registration import Design
 
 GLANCED, REPEATED, COMPARED = 16, 8, 3  # states
@@ -35,14 +36,7 @@ class Request:
 
     def noise(self, shape: tuple[int, ...] | None) -> list[np.ndarray | None]:
         where = (self.design.seed, self.state.episode.id, self.state.step)
-        return [None if shape is None else draw_noise(shape, *where, draw) for draw in range(self.design.draws)]
-
-
-@lru_cache(maxsize=256)  # a state's conditions share their draws, and seeding is slow
-def draw_noise(shape: tuple[int, ...], *where: object) -> np.ndarray:
-    """Filled row by row, 32 wide or more, so that policies of other horizons and widths share their draws."""
-    wide = seeded("noise", *where).standard_normal((*shape[:-1], max(shape[-1], 32)))
-    return wide[..., : shape[-1]].astype(np.float32)
+        return [draw_noise(shape, *where, draw) for draw in range(self.design.draws)]
 
 
 def requests_for(name: str, sample: Sample, design: Design) -> dict[int, Request]:

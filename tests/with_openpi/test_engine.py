@@ -80,7 +80,7 @@ def test_pi0_has_parity_too(study_of, few, cache, tmp_path):
     folder = small_openpi.save(tmp_path / "pi0", small_openpi.pi0)
     study = study_of(open_subject(str(folder), "small_openpi:pi0", cache).load(), few)
     assert parity_gaps(study, RULE.limit, RULE.effect_limit) == []
-    assert (study.horizon, study.predictor.about.engine) == (10, "staged")
+    assert (study.predictions.horizon, study.predictor.about.engine) == (10, "staged")
 
 
 def test_each_distinct_image_is_embedded_once(engine, few, monkeypatch):
