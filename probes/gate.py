@@ -10,11 +10,10 @@ import numpy as np
 
 from probes.errors import NotApplicableError
 from probes.estimates import Estimate, quotient
-from probes.measures import Columns
+from probes.measures import GRIPPER_SHARES, Columns
 from probes.table import Table
 
 NEGLIGIBLE = 0.1  # an effect under this share of the baseline's mean floor
-_SHARES = ("gripper.closes", "gripper.opens")  # compared in points; all else as a fraction of the baseline
 
 
 @dataclass(frozen=True)
@@ -63,12 +62,13 @@ class Comparison:
 
 
 def compare(candidate: Table, baseline: Columns, measure: str, margin: float) -> Comparison:
+    """The gripper's shares are compared in points, and all else as a fraction of the baseline."""
     if measure not in baseline:
         raise NotApplicableError(f"the baseline samples on its own, so it has no {measure}")
     at, bootstrap = candidate.resample(measure)
     new, old = candidate.columns[measure][at], baseline[measure][at]
     after, before = bootstrap.mean(new), bootstrap.mean(old)
-    if measure in _SHARES:
+    if measure in GRIPPER_SHARES:
         if bootstrap.episodes < candidate.design.min_units:
             raise NotApplicableError(f"only {bootstrap.episodes} episodes have this move of the gripper")
         change = after - before
@@ -78,7 +78,7 @@ def compare(candidate: Table, baseline: Columns, measure: str, margin: float) ->
     episodes = np.array([state.episode.id for state in candidate.sample.states])[at]
     worst = _worst(episodes, (new - old) * np.sign(margin))
     estimate = bootstrap.estimate(f"gate.{measure}", change)
-    return Comparison(estimate, margin, measure in _SHARES, float(before[0]), float(after[0]), worst)
+    return Comparison(estimate, margin, measure in GRIPPER_SHARES, float(before[0]), float(after[0]), worst)
 
 
 def _reference(before: np.ndarray, measure: str, margin: float, floor: float) -> np.ndarray:

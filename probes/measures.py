@@ -22,6 +22,9 @@ PARTS: dict[str, Any] = {
     ".gripper": np.s_[..., :, JOINTS:],
 }
 
+# The share of chunks that move the gripper, and the moment at which each is measured.
+GRIPPER_SHARES = {"gripper.closes": "closing", "gripper.opens": "opening"}
+
 Columns = dict[str, np.ndarray]
 
 
@@ -112,8 +115,6 @@ def _on_unchanged(predicted: np.ndarray, recorded: np.ndarray, actions: Actions)
 def _at_moments(predicted: np.ndarray, phases: np.ndarray) -> Columns:
     closed = predicted[..., JOINTS] > CLOSED
     motion = _root_mean(np.square(predicted[..., :JOINTS], dtype=float))
-    return {
-        "motion.start": np.where(phases == "start", motion.mean(axis=1), np.nan),
-        "gripper.closes": np.where(phases == "closing", closed.any(axis=2).mean(axis=1), np.nan),
-        "gripper.opens": np.where(phases == "opening", (~closed).any(axis=2).mean(axis=1), np.nan),
-    }
+    at = {"start": motion, "closing": closed.any(axis=2), "opening": (~closed).any(axis=2)}
+    moments = {"motion.start": "start", **GRIPPER_SHARES}
+    return {name: np.where(phases == moment, at[moment].mean(axis=1), np.nan) for name, moment in moments.items()}

@@ -7,6 +7,7 @@ import numpy as np
 
 from probes.conditions import CONDITIONS
 from probes.data.sample import Sample
+from probes.data.states import PHASES
 from probes.errors import NotApplicableError
 from probes.estimates import Bootstrap, Estimate, quotient
 from probes.measures import Columns
@@ -25,7 +26,7 @@ class Table:
         states = self.sample.states
         labs = sorted({episode.lab for episode in self.sample.episodes if episode.lab})
         return {
-            **{phase: np.array([s.phase == phase for s in states]) for phase in ("early", "middle", "late")},
+            **{phase: np.array([s.phase == phase for s in states]) for phase in PHASES.values()},
             "success": np.array([state.episode.success is True for state in states]),
             "failure": np.array([state.episode.success is False for state in states]),
             **{f"lab.{lab}": np.array([state.episode.lab == lab for state in states]) for lab in labs},

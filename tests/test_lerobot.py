@@ -251,7 +251,6 @@ class TestColumns:
             ({"joint_velocity": "gripper_position"}, "holds 1 number, not 7 numbers or 8 numbers"),
             ({"gripper_action": "joint_position"}, "holds 7 numbers, not 1 number or 8 numbers"),
             ({"episode_path": "index"}, "not text"),
-            ({"writs": "wrist_image_left"}, "is not a role"),
         ],
     )
     def test_a_wrong_choice(self, tmp_path, columns, cause):

@@ -9,12 +9,12 @@ from pathlib import Path
 from probes.conditions import CONDITIONS
 from probes.data.sample import Sample
 from probes.findings import data_record
+from probes.measures import GRIPPER_SHARES
 from probes.registration import FILE_NAME, Case, Registration
 from probes.run import Run, Settings
 from probes.text import printable
 
 _CAMERAS = {"exterior_2": "a distinct exterior 2", "unseen": "an unseen view"}
-_GRIPPER_MOMENTS = {"gripper.closes": "closing", "gripper.opens": "opening"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -80,7 +80,7 @@ def _obstacle(case: Case, sample: Sample, registration: Registration) -> str:
         if not ids:
             return f"will be skipped: {condition.lacking}"
         units = {sample.pairings[condition.partner].unit[key] for key in ids} if condition.partner else None
-    if moment := _GRIPPER_MOMENTS.get(case.measure or ""):
+    if moment := GRIPPER_SHARES.get(case.measure or ""):
         count = sum(state.phase == moment for state in sample.states)
         return (
             f"will be skipped: {count} episodes show the gripper {moment}, and it takes {least}"

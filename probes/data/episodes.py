@@ -11,6 +11,7 @@ from PIL import Image
 
 CHUNK = 15  # steps in one second, at DROID's rate
 JOINTS = 7
+INSTRUCTIONS = ("language_instruction", "language_instruction_2", "language_instruction_3")  # DROID's fields
 
 _OUTCOME = re.compile(r"/(success|failure)/", re.IGNORECASE)
 _FROM_THE_LAB = re.compile(r"([^/]+)/(?:success|failure)/[^/]+/(?!trajectory\.h5).+", re.IGNORECASE)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from probes.data.episodes import Episode, origin
+from probes.data.episodes import INSTRUCTIONS, Episode, origin
 from probes.data.location import Location
 from probes.errors import SetupError, one_line, require
 from probes.hashing import digest, seeded
@@ -17,7 +17,6 @@ _CAMERAS = {
     "exterior_2": "exterior_image_2_left",
     "wrist": "wrist_image_left",
 }
-_INSTRUCTIONS = ("language_instruction", "language_instruction_2", "language_instruction_3")
 
 
 def find(location: Location) -> Location | None:
@@ -129,7 +128,7 @@ class RldsDataset:
             return {role: [encoded[step] for step in at] for role, encoded in images.items()}
 
         path = example.get("episode_metadata", {}).get("file_path", b"").decode(errors="replace")
-        texts = [text.decode(errors="replace").strip() for key in _INSTRUCTIONS for text in steps.get(key, [])[:1]]
+        texts = [text.decode(errors="replace").strip() for key in INSTRUCTIONS for text in steps.get(key, [])[:1]]
         return Episode(*origin(path, index), tuple(filter(None, texts)), joints, gripper, actions, frames)
 
 

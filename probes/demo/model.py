@@ -13,6 +13,7 @@ from jax.typing import ArrayLike
 from PIL import Image
 
 from probes.data.episodes import CHUNK
+from probes.policies.devices import device_words
 
 RETINA = (32, 18)  # pixels that the policy sees of an image
 ACTION_SCALE = np.array([0.25] * 7 + [0.5], np.float32)
@@ -101,6 +102,7 @@ class DemoPolicy:
 
     def __init__(self, params: Params) -> None:
         self.params = {name: jnp.asarray(array) for name, array in params.items()}
+        self.device = device_words()
 
     def infer(self, obs: Mapping[str, Any], *, noise: np.ndarray | None = None) -> dict[str, np.ndarray]:
         if noise is None:

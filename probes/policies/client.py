@@ -2,13 +2,14 @@
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache as remembered
 from typing import Any
 
 import numpy as np
 from websockets.exceptions import InvalidStatus, InvalidURI, WebSocketException
-from websockets.sync.client import ClientConnection, connect
+from websockets.sync.client import connect
 
 from probes.errors import SetupError, one_line
 from probes.hashing import digest
@@ -35,18 +36,17 @@ class Client:
         self._address = address
         self._timeout = _reply_seconds()
         self._open = ExitStack()
-        self._connection: ClientConnection | None = None
-        self._first_greeting: list[wire.Greeting | None] = []
-        self._exchange(None)
+        self._connection: Any = None
+        self.greeting = self._patiently(self._connect)
         self.close()
         # A server that does not say that it honours noise ignores it, as openpi's does.
-        self.greeting = self._first_greeting[0]
         self.noise_shape = self.greeting.noise_shape if self.greeting else None
         self.engine = f"`probes serve` holding {self.greeting.name}" if self.greeting else "stock server"
         self.device = self.greeting.device if self.greeting else "not stated"
 
     def infer(self, obs: Observation, *, noise: np.ndarray | None = None) -> dict[str, Any]:
-        reply = self._exchange(wire.pack(obs if noise is None else obs | {wire.NOISE: noise}))
+        message = wire.pack(obs if noise is None else obs | {wire.NOISE: noise})
+        reply = self._patiently(lambda: self._ask(message))
         if isinstance(reply, str):  # a traceback, after which openpi's server hangs up
             self.close()
             raise RuntimeError(f"the server at {self._address} answered: {reply.strip().splitlines()[-1:]}")
@@ -56,11 +56,10 @@ class Client:
         self._open.close()
         self._connection = None
 
-    def _exchange(self, message: bytes | None) -> Any:
+    def _patiently(self, attempt: Callable[[], Any]) -> Any:
         for pause in (*PAUSES, None):
             try:
-                self._connection = self._connection or self._connect()
-                return None if message is None else self._ask(self._connection, message)
+                return attempt()
             except (OSError, WebSocketException) as error:
                 self.close()
                 if pause is None or isinstance(error, InvalidStatus | InvalidURI):
@@ -70,10 +69,13 @@ class Client:
                     ) from error
                 time.sleep(pause)
 
-    def _ask(self, connection: ClientConnection, message: bytes) -> str | bytes:
-        connection.send(message)
+    def _ask(self, message: bytes) -> str | bytes:
+        if self._connection is None and self._connect() != self.greeting:
+            self.close()
+            raise SetupError(f"The server at {self._address} came back with another policy. Run again.")
+        self._connection.send(message)
         try:
-            return connection.recv(self._timeout)
+            return self._connection.recv(self._timeout)
         except TimeoutError as error:
             self.close()
             raise SetupError(
@@ -81,9 +83,10 @@ class Client:
                 f"If it is that slow, set ${TIMEOUT_VARIABLE} to more seconds."
             ) from error
 
-    def _connect(self) -> ClientConnection:
+    def _connect(self) -> wire.Greeting | None:
+        """Open a connection, and give what the server says that it holds."""
         key = os.environ.get(wire.API_KEY_VARIABLE)
-        connection = self._open.enter_context(
+        self._connection = self._open.enter_context(
             connect(
                 self._address,
                 additional_headers={"Authorization": f"Api-Key {key}"} if key else None,
@@ -94,21 +97,12 @@ class Client:
                 max_size=wire.MAX_BYTES,
             )
         )
-        self._check(connection.recv(CONNECT_SECONDS))
-        return connection
-
-    def _check(self, first_message: Any) -> None:
         try:
-            said = wire.unpack(first_message).get(wire.GREETING)
-            greeting = None if said is None else wire.Greeting.model_validate(said)
+            said = wire.unpack(self._connection.recv(CONNECT_SECONDS)).get(wire.GREETING)
+            return None if said is None else wire.Greeting.model_validate(said)
         except (AttributeError, TypeError, ValueError) as error:
             self.close()
             raise SetupError(f"{self._address} does not speak openpi's protocol ({one_line(error)}).") from error
-        if not self._first_greeting:
-            self._first_greeting.append(greeting)
-        if greeting != self._first_greeting[0]:
-            self.close()
-            raise SetupError(f"The server at {self._address} came back with another policy. Run again.")
 
 
 def _reply_seconds() -> float:

@@ -27,6 +27,15 @@ def imported(reference: str) -> Any:
         ) from error
 
 
+def made_by(reference: str) -> Any:
+    """What the user's factory returns."""
+    factory = imported(reference)
+    try:
+        return factory()
+    except Exception as error:
+        raise SetupError(f"{reference}() raised {one_line(error)}") from error
+
+
 def source_of(reference: str) -> Path:
     """The top-level package's folder, or the lone module's file. Nothing is imported."""
     _look_here()

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from probes.cache import Cache
-from probes.errors import SetupError, one_line
+from probes.errors import SetupError
 from probes.hashing import digest
 from probes.policies import openpi
-from probes.policies.devices import device_words, share_the_gpu
-from probes.policies.imports import imported, is_reference
+from probes.policies.devices import share_the_gpu
+from probes.policies.imports import imported, is_reference, made_by
 from probes.policies.protocol import Policy, Subject
 
 
@@ -53,22 +53,12 @@ def _demo(spec: str, cache: Cache) -> Subject:
     from probes.demo import Recipe, load_policy
 
     recipe = Recipe.parse(spec.partition(":")[2])
-
-    def load() -> Policy:
-        policy = load_policy(recipe, cache)
-        vars(policy)["device"] = device_words()
-        return policy
-
-    return Subject(spec, "demo", spec, load, lambda: recipe.fingerprint)
+    return Subject(spec, "demo", spec, lambda: load_policy(recipe, cache), lambda: recipe.fingerprint)
 
 
 def _own(spec: str) -> Subject:
     def load() -> Policy:
-        factory = imported(spec)
-        try:
-            policy = factory()
-        except Exception as error:
-            raise SetupError(f"{spec}() raised {one_line(error)}") from error
+        policy = made_by(spec)
         if not hasattr(policy, "infer"):
             raise SetupError(f"{spec}() returned a {type(policy).__name__}, which has no infer(obs, *, noise=None).")
         return policy

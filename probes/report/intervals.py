@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from probes.data.states import PHASES
 from probes.record import Figure, Outcome, PolicyRecord, Results
 from probes.report import words
 from probes.report.axes import Axis
 from probes.report.overview import decided, rows, urgency
 
-_PHASES = ("early", "middle", "late")
 _MOST_LABS = 16
 _LARGEST_RISE = 2.0  # that the gate's axis spans: one huge rise must not squeeze the margins together
 
@@ -98,7 +98,7 @@ def _gate_line(results: Results, outcome: Outcome) -> Line:
 
 
 def by_phase(results: Results) -> list[Chart]:
-    return _by_group(results, {phase: phase for phase in _PHASES})
+    return _by_group(results, {phase: phase for phase in PHASES.values()})
 
 
 def by_lab(results: Results) -> list[Chart]:

@@ -2,6 +2,7 @@
 
 import re
 
+from probes.measures import GRIPPER_SHARES
 from probes.record import Figure
 
 SIGNS = {"pass": "✓", "fail": "✗", "unclassified": "?", "skipped": "○", "error": "!"}
@@ -56,7 +57,8 @@ def change(figure: Figure) -> str:
     """A figure of the gate."""
     if figure.value is None:
         return str(figure)
-    text = f"{100 * figure.value:+z.0f}{' points' if figure.name.startswith('gate.gripper.') else '%'}"
+    unit = " points" if figure.name.removeprefix("gate.") in GRIPPER_SHARES else "%"
+    text = f"{100 * figure.value:+z.0f}{unit}"
     if figure.low is None or figure.high is None:
         return text
     return f"{text} [{100 * figure.low:+z.0f}, {100 * figure.high:+z.0f}]"

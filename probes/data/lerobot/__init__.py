@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from probes.data.episodes import JOINTS, Episode, Origin, origin
+from probes.data.episodes import INSTRUCTIONS, JOINTS, Episode, Origin, origin
 from probes.data.lerobot import files
-from probes.data.lerobot.columns import CAMERAS, INSTRUCTIONS, SIGNALS, assign, width
+from probes.data.lerobot.columns import CAMERAS, SIGNALS, assign, width
 from probes.data.lerobot.layout import FPS, INFO, Entry, Layout
 from probes.data.location import Location
 from probes.errors import SetupError

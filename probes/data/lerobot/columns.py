@@ -12,7 +12,6 @@ Feature = Mapping[str, Any]  # a column's entry in meta/info.json
 
 CAMERAS = ("exterior_1", "exterior_2", "wrist", "unseen")
 SIGNALS = ("joint_velocity", "gripper_action", "joint_position", "gripper_position")
-INSTRUCTIONS = ("language_instruction", "language_instruction_2", "language_instruction_3")
 
 _SETTING = "under [data.columns] in your registration"
 _ARMS = {"gripper_action": "joint_velocity", "gripper_position": "joint_position"}
@@ -77,8 +76,6 @@ def _contents(feature: Feature) -> str:
 
 def assign(features: Mapping[str, Feature], chosen: Mapping[str, str], info: Location) -> dict[str, str]:
     """The column of each role that the dataset can fill: the chosen one, or else one with a known name."""
-    if unknown := sorted(set(chosen) - set(_ROLES)):
-        raise SetupError(f"`{unknown[0]}`, {_SETTING}, is not a role. Use one of: {', '.join(_ROLES)}.")
     contents = {name: _contents(feature) for name, feature in features.items()}
     columns: dict[str, str] = {}
     for role in _ROLES:
