@@ -4,7 +4,7 @@ import numpy as np
 
 from probes.estimates import Bootstrap, quotient
 from probes.hashing import seeded
-from probes.registration import load_registration
+from probes.registration.files import load_registration
 
 STATES = 5
 TRUE_FLOOR, TRUE_EFFECT = 0.16, 0.3  # medians

@@ -31,7 +31,7 @@ from probes.policies.openpi.engine import Engine
 from probes.policies.protocol import Subject, infer
 from probes.predictions.predictor import Predictor
 from probes.predictions.requests import Request, requests_for, sharing_order
-from probes.registration import load_registration
+from probes.registration.files import load_registration
 from probes.sanity import allowed_gap
 
 REGISTRATION = load_registration()

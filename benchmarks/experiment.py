@@ -14,7 +14,7 @@ from probes import Estimate, open_study
 from probes.closed_loop import run_trials
 from probes.demo.environment import Tabletop
 from probes.estimates import Bootstrap
-from probes.registration import load_registration
+from probes.registration.files import load_registration
 
 PLAN = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
 FIGURE = Path(__file__).parents[1] / "docs" / "experiment.png"

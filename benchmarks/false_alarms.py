@@ -11,10 +11,10 @@ from benchmarks.replay import REGISTRATION, Replay
 from probes.cache import Cache
 from probes.data.sample import Sample, load_sample
 from probes.errors import NotApplicableError
+from probes.estimates.table import Table
 from probes.gate import Comparison, compare
 from probes.hashing import seeded
 from probes.measures import measure
-from probes.table import Table
 
 RULES = REGISTRATION.claims["gate"]
 TRIALS = 200

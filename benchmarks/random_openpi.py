@@ -16,7 +16,7 @@ from openpi.models import pi0, pi0_config, siglip
 
 from probes.demo.tabletop import draw_scene
 from probes.hashing import seeded
-from probes.registration import load_registration
+from probes.registration.files import load_registration
 
 # In a shallow model with even attention a few changed tokens are averaged away,
 # and no test could see a lost prompt.

@@ -14,7 +14,7 @@ from probes.data.states import Inputs
 from probes.hashing import digest, seeded
 from probes.predictions.chunks import Chunks
 from probes.predictions.requests import requests_for
-from probes.registration import load_registration
+from probes.registration.files import load_registration
 
 REGISTRATION = load_registration()
 HALF_RANGE = np.subtract(REGISTRATION.actions.high, REGISTRATION.actions.low) / 2

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from probes.errors import SetupError as SetupError
     from probes.estimates import Estimate as Estimate
     from probes.estimates import difference as difference
-    from probes.figures import describe as describe
+    from probes.estimates.figures import describe as describe
     from probes.registration import Case as Case
     from probes.rules import Verdict as Verdict
     from probes.rules import decide as decide
@@ -29,7 +29,7 @@ _HOMES = {
     "data.states": ["Frame", "Inputs", "State"],
     "errors": ["BrokenPolicyError", "NotApplicableError", "SetupError"],
     "estimates": ["Estimate", "difference"],
-    "figures": ["describe"],
+    "estimates.figures": ["describe"],
     "registration": ["Case"],
     "rules": ["Verdict", "decide"],
     "run": ["open_study"],

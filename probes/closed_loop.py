@@ -8,12 +8,12 @@ import numpy as np
 from probes.data.states import CLOSED
 from probes.errors import BrokenPolicyError, SetupError, one_line
 from probes.estimates import Estimate
+from probes.estimates.proportions import paired_difference, share
 from probes.hashing import seeded
 from probes.measures import EXECUTED
 from probes.policies.protocol import Policy
 from probes.predictions.noise import infer_seeded
 from probes.progress import progress
-from probes.proportions import paired_difference, share
 from probes.registration import Design
 
 LONGEST = 4_500  # steps in a trial: five minutes

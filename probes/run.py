@@ -10,7 +10,7 @@ from probes.errors import SetupError
 from probes.policies.cluster import on_cluster
 from probes.policies.specs import open_subjects
 from probes.predictions.predictor import Predictor
-from probes.registration import load_registration
+from probes.registration.files import load_registration
 from probes.study import Study
 
 MOST_EPISODES = 10_000

@@ -6,13 +6,13 @@ from probes import conditions
 from probes.data.sample import Sample
 from probes.errors import BrokenPolicyError, NotApplicableError, SetupError
 from probes.estimates import Estimate
+from probes.estimates.table import Table
 from probes.measures import BASELINES, measure
 from probes.preconditions import broken_precondition
 from probes.predictions.chunks import Chunks, Predictions
 from probes.predictions.gathering import gather
 from probes.predictions.predictor import Predictor
 from probes.registration import Registration
-from probes.table import Table
 
 
 class Study:

@@ -16,7 +16,7 @@ from probes.cache import Cache
 from probes.data.sample import load_sample
 from probes.policies.protocol import Subject
 from probes.predictions.predictor import Predictor
-from probes.registration import load_registration
+from probes.registration.files import load_registration
 from probes.study import Study
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from probes.data.episodes import Episode, encode_png
-from probes.registration import load_registration
+from probes.registration.files import load_registration
 
 SCALE = load_registration().actions
 HALF_RANGE = np.subtract(SCALE.high, SCALE.low) / 2

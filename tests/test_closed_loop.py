@@ -5,8 +5,8 @@ from scipy import stats
 
 from probes.closed_loop import run_trials
 from probes.errors import BrokenPolicyError, SetupError
-from probes.proportions import paired_difference, share
-from probes.registration import load_registration
+from probes.estimates.proportions import paired_difference, share
+from probes.registration.files import load_registration
 
 DESIGN = load_registration().study
 LOOP = ("-m", "closed_loop", "--policy", "constructed:Actor", "--environment", "constructed:Environment")

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from probes.errors import NotApplicableError
+from probes.estimates.table import Table
 from probes.gate import compare
-from probes.registration import load_registration
-from probes.table import Table
+from probes.registration.files import load_registration
 
 
 @pytest.fixture

@@ -19,7 +19,8 @@ from probes.data.pairing import pair_across_labs, pair_instructions
 from probes.data.sample import load_sample
 from probes.data.states import EpisodeFacts, chosen_steps, idle_steps
 from probes.errors import SetupError
-from probes.registration import Data, load_registration
+from probes.registration import Data
+from probes.registration.files import load_registration
 
 EPISODES = constructed.episodes(12, cameras=constructed.CAMERAS[:3])
 

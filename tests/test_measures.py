@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from probes.errors import NotApplicableError
+from probes.estimates.table import Table
 from probes.measures import distance, floor, measure
 from probes.predictions.chunks import Chunks
 from probes.predictions.noise import draw_noise
 from probes.predictions.requests import requests_for
-from probes.registration import load_registration
-from probes.table import Table
+from probes.registration.files import load_registration
 
 REGISTRATION = load_registration()
 SCALE = REGISTRATION.actions

@@ -7,7 +7,7 @@ import pytest
 
 from probes.data.ids import read_ids
 from probes.errors import SetupError
-from probes.registration import load_registration
+from probes.registration.files import load_registration
 
 CLEAN = '# mine\n[data]\nlabs = ["Zürich"]\nepisode_ids = "ids.txt"\n\n[claims.gate.floor]\nmargin = 0.5\n'
 IDS = ["TRI/success/2023-01-01/Mon_10:00/trajectory.h5", "7"]

@@ -7,7 +7,7 @@ import pytest
 
 from probes.estimates import Estimate
 from probes.fixtures import verdict_of
-from probes.registration import load_registration
+from probes.registration.files import load_registration
 from tests_behavioral import (
     test_1_view,
     test_2_scene,

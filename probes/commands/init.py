@@ -5,7 +5,7 @@ from pathlib import Path
 
 from probes.cache import write_atomically
 from probes.errors import SetupError
-from probes.registration import FILE_NAME, suite_folder
+from probes.registration.files import FILE_NAME, suite_folder
 
 _CLAIM = """
 # Your own claims. This one's test is in probe_dim_lights.py.

@@ -4,13 +4,13 @@ import statistics
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 
 from probes.conditions import CONDITIONS
 from probes.data.sample import Sample
-from probes.findings import data_record
 from probes.measures import GRIPPER_SHARES
-from probes.registration import FILE_NAME, Case, Registration
+from probes.record.findings import data_record
+from probes.registration import Case, Registration
+from probes.registration.files import registration_here
 from probes.run import Run, Settings
 from probes.text import printable
 
@@ -18,20 +18,15 @@ _CAMERAS = {"exterior_2": "a distinct exterior 2", "unseen": "an unseen view"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    here = FILE_NAME if Path(FILE_NAME).is_file() else None
     parser.add_argument("dataset", help="a folder, gs://, hf://, droid_100 or demo")
     parser.add_argument("--episodes", type=int, default=Settings.episodes, metavar="N", help="(%(default)s)")
-    parser.add_argument("--registration", metavar="FILE", default=here, help=f"default: ./{FILE_NAME}, if there")
+    parser.add_argument("--registration", metavar="FILE", default=registration_here(), help="default: this folder's")
     parser.add_argument("--prediction-cache", metavar="DIR")
     parser.add_argument("--ids", action="store_true", help="list the sampled episodes' ids, and nothing else")
 
 
 def main(arguments: Namespace) -> None:
-    chosen = {
-        "dataset": arguments.dataset,
-        "episodes": arguments.episodes,
-        "registration": arguments.registration,
-    }
+    chosen = {name: getattr(arguments, name) for name in ("dataset", "episodes", "registration")}
     run = Run(Settings(**chosen, cache=arguments.prediction_cache))
     if arguments.ids:
         lines = [episode.id for episode in run.sample.episodes]
@@ -68,7 +63,7 @@ def _tests(sample: Sample, registration: Registration) -> Iterator[str]:
     clear = [name for name, obstacle in obstacles.items() if not obstacle]
     yield f"Can run      {', '.join(name for name in clear if not name.startswith('gate.')) or 'no claim'}"
     yield f"Gate rules   {sum(name.startswith('gate.') for name in clear)} of {len(registration.claims['gate'])}"
-    yield from (f"{name}: {obstacle}" for name, obstacle in obstacles.items() if obstacle and len(clear))
+    yield from (f"{name}: {obstacle}" for name, obstacle in obstacles.items() if obstacle and clear)
     if not clear:
         yield f"No test can reach a verdict: that takes {registration.study.min_units} episodes or more."
 
@@ -81,16 +76,10 @@ def _obstacle(case: Case, sample: Sample, registration: Registration) -> str:
             return f"will be skipped: {condition.lacking}"
         units = {sample.pairings[condition.partner].unit[key] for key in ids} if condition.partner else None
     if moment := GRIPPER_SHARES.get(case.measure or ""):
-        count = sum(state.phase == moment for state in sample.states)
-        return (
-            f"will be skipped: {count} episodes show the gripper {moment}, and it takes {least}"
-            if count < least
-            else ""
-        )
-    if len(units or ids) < least:
-        return (
-            f"will be unclassified: {len(units or ids)} {'pairs' if units else 'episodes'}, and a verdict takes {least}"
-        )
+        if (count := sum(state.phase == moment for state in sample.states)) < least:
+            return f"will be skipped: {count} episodes show the gripper {moment}, and it takes {least}"
+    elif (count := len(units or ids)) < least:
+        return f"will be unclassified: {count} {'pairs' if units else 'episodes'}, and a verdict takes {least}"
     if len(ids) < (case.min_episodes or 0):
         return f"cannot pass: {len(ids)} episodes, and a pass takes {case.min_episodes}"
     return ""

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from probes.errors import SetupError
-from probes.lock import changes_since_lock, lock_path, write_lock
-from probes.registration import FILE_NAME, load_registration
+from probes.registration.files import FILE_NAME, load_registration
+from probes.registration.lock import changes_since_lock, lock_path, write_lock
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from probes.registration import FILE_NAME, suite_folder
+from probes.registration.files import registration_here, suite_folder
 
 OWN_PROBES = "probe_*.py"  # a name that the project's own `pytest` does not collect
 
@@ -22,5 +22,5 @@ def run(arguments: list[str]) -> int:
 def _registration(arguments: list[str]) -> Path | None:
     """The one that was named, or else this folder's. The probes beside it are run too."""
     parser = argparse.ArgumentParser(prog="probes run", add_help=False, allow_abbrev=False)
-    parser.add_argument("--registration", type=Path, default=FILE_NAME if Path(FILE_NAME).is_file() else None)
+    parser.add_argument("--registration", type=Path, default=registration_here())
     return parser.parse_known_args(arguments)[0].registration

@@ -1,17 +1,16 @@
 """The episodes and states that a study is about."""
 
-import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
 from probes.cache import Cache
-from probes.data.episodes import Dataset, Episode
+from probes.data.episodes import Dataset
+from probes.data.filters import filtered, with_feasible
 from probes.data.formats import open_dataset
-from probes.data.ids import canonical
 from probes.data.pairing import Pairing, pair_across_labs, pair_instructions
-from probes.data.states import MOMENTS, EpisodeFacts, State, wording
+from probes.data.states import MOMENTS, EpisodeFacts, State
 from probes.data.stored import StoredEpisode, restore, store
 from probes.errors import SetupError
 from probes.hashing import digest
@@ -68,7 +67,7 @@ def load_sample(address: str, episodes: int, registration: Registration, cache: 
         with kept.locked():
             lines = _whole(kept) or _read(dataset, episodes, data, seed, kept)
             kept.put("episodes", lines)
-    facts = _with_feasible([episode.facts for episode in _parsed(lines)], data)
+    facts = with_feasible([episode.facts for episode in _parsed(lines)], data)
     states = [
         restore(state, slot, episode, kept)
         for episode, stored in zip(facts, _parsed(lines), strict=True)
@@ -89,7 +88,7 @@ def _parsed(lines: bytes) -> Iterator[StoredEpisode]:
 def _read(dataset: Dataset, count: int, data: Data, seed: int, frames: Cache) -> bytes:
     lines = {}
     with progress("Sampling episodes", min(count, len(data.episode_ids) or dataset.total)) as advance:
-        for episode in islice(_filtered(dataset, data, seed), count):
+        for episode in islice(filtered(dataset, data, seed), count):
             lines[episode.id] = store(episode, frames).model_dump_json()
             advance(1)
     if not lines:
@@ -98,42 +97,3 @@ def _read(dataset: Dataset, count: int, data: Data, seed: int, frames: Cache) ->
             "`probes inspect` without them shows the labs and outcomes that the dataset names."
         )
     return "\n".join(lines[key] for key in sorted(lines)).encode()
-
-
-def _filtered(dataset: Dataset, data: Data, seed: int) -> Iterator[Episode]:
-    listed, labs = set(map(canonical, data.episode_ids)), {lab.casefold() for lab in data.labs}
-    seen: set[str] = set()
-    unmet_labs = set(labs)
-    for episode in dataset.episodes(seed, lambda found: not listed or canonical(found) in listed):
-        if canonical(episode.id) in seen:
-            raise SetupError(f"The dataset holds episode {episode.id} twice. Remove one copy.")
-        seen.add(canonical(episode.id))
-        lab = (episode.lab or "").casefold()
-        unmet_labs.discard(lab)
-        if (not labs or lab in labs) and (episode.success or not data.successful_only):
-            yield episode
-        if seen == listed:
-            return
-    for key, missing in (("episode_ids", listed - seen), ("labs", unmet_labs)):
-        if missing:
-            raise SetupError(
-                f"data.{key} in the registration names {len(missing)} that the dataset lacks: "
-                f"{', '.join(sorted(missing)[:5])}. `probes inspect` shows what it holds."
-            )
-
-
-def _with_feasible(episodes: list[EpisodeFacts], data: Data) -> list[EpisodeFacts]:
-    """Add the other tasks that the registration declares possible in each episode's scene."""
-    by_id = {canonical(episode.id): episode for episode in episodes}
-    scenes = [[by_id[key] for key in map(canonical, scene) if key in by_id] for scene in data.scenes]
-    pairs = [(wording(a), b) for pair in data.feasible_pairs for a, b in (pair, pair[::-1])]
-
-    def extended(episode: EpisodeFacts) -> EpisodeFacts:
-        own = set(map(wording, episode.instructions))
-        mates = [mate for scene in scenes if episode in scene for mate in scene]
-        others = [other for one, other in pairs if one in own]
-        others += [text for m in mates if own.isdisjoint(map(wording, m.instructions)) for text in m.instructions]
-        feasible = tuple(text for text in (*episode.feasible, *others) if own and wording(text) not in own)
-        return dataclasses.replace(episode, feasible=feasible)
-
-    return [extended(episode) for episode in episodes]

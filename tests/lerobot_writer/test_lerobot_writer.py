@@ -16,7 +16,7 @@ from probes.data.episodes import Episode, decode_image
 from probes.data.lerobot import LeRobotDataset
 from probes.data.location import Location
 from probes.data.sample import load_sample
-from probes.registration import load_registration
+from probes.registration.files import load_registration
 
 
 class Written(NamedTuple):

@@ -13,7 +13,7 @@ from probes.hashing import files_digest
 from probes.policies.openpi import identity
 from probes.policies.specs import open_subject
 from probes.predictions.predictor import Predictor
-from probes.registration import load_registration
+from probes.registration.files import load_registration
 from probes.study import Study
 
 SMALL = ("--openpi-config", "small_openpi:pi05")

@@ -11,7 +11,7 @@ from probes.errors import SetupError
 from probes.policies.openpi import engine as engines
 from probes.policies.specs import open_subject
 from probes.predictions.requests import requests_for
-from probes.registration import load_registration
+from probes.registration.files import load_registration
 from probes.sanity import parity_gaps
 
 REGISTRATION = load_registration()

@@ -10,8 +10,8 @@ import numpy as np
 
 from probes.errors import NotApplicableError
 from probes.estimates import Estimate, quotient
+from probes.estimates.table import Table
 from probes.measures import GRIPPER_SHARES, Columns
-from probes.table import Table
 
 NEGLIGIBLE = 0.1  # an effect under this share of the baseline's mean floor
 

@@ -1,25 +1,19 @@
 """From studies to their part of the stored run."""
 
-import base64
-import io
 from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
-from PIL import Image
 from pydantic import BaseModel
 
-from probes.conditions import CONDITIONS
 from probes.data.sample import Sample
-from probes.data.states import Frame, Inputs, State
-from probes.figures import describe
+from probes.data.states import State
+from probes.estimates.figures import describe
 from probes.hashing import digest
 from probes.policies.protocol import Subject
-from probes.record import DataRecord, Example, Figure, PolicyRecord, Shown, StateRecord, finite
+from probes.record import DataRecord, Example, Figure, PolicyRecord, StateRecord, finite
+from probes.record.examples import moved_most
 from probes.study import Study
-
-_EXAMPLES = 2  # a condition
-_THUMBNAIL = (320, 240)
 
 
 class Findings(BaseModel):
@@ -34,7 +28,7 @@ class Findings(BaseModel):
             data=data_record(studies[0].sample),
             policies=[policy_record(study) for study in studies],
             figures=[Figure.of(e, s.predictor.subject.name) for s in studies for e in describe(s.table)],
-            examples=[example for study in studies for example in _moved_most(study)],
+            examples=[example for study in studies for example in moved_most(study)],
         )
 
 
@@ -103,11 +97,7 @@ def policy_record(study: Study) -> PolicyRecord:
     }
     if study.predictions.sets:
         about = study.predictor.about
-        record.fingerprint, record.engine, record.device = (
-            study.predictor.fingerprint,
-            about.engine,
-            about.device,
-        )
+        record.fingerprint, record.engine, record.device = study.predictor.fingerprint, about.engine, about.device
         record.noise, record.horizon = study.predictions.noise, study.predictions.horizon
     return record
 
@@ -116,39 +106,3 @@ def _is_kept(measure: str) -> bool:
     """Joint by joint and step by step, only what the gate reads: a baseline must be small enough to commit."""
     is_part = ".joint_" in measure or ".steps_" in measure or measure.endswith(".gripper")
     return not is_part or measure.startswith(("error.", "motion."))
-
-
-def _moved_most(study: Study) -> Iterator[Example]:
-    columns = study.table.columns
-    for name in (name for name in CONDITIONS if f"{name}.effect" in columns):
-        effects, changed = columns[f"{name}.effect"], CONDITIONS[name].apply(study.sample)
-        for index in sorted(changed, key=lambda i: -effects[i])[:_EXAMPLES]:
-            state, at = study.sample.states[index], np.array([index])
-            yield Example(
-                policy=study.predictor.subject.name,
-                condition=name,
-                changes=sorted(changed[index].differences(state.inputs)),
-                episode=state.episode.id,
-                step=state.step,
-                effect=effects[index],
-                floor=columns["floor"][index],
-                before=_shown(state.inputs, study.chunks("unchanged").at(at)[0, :, : study.predictions.horizon]),
-                after=_shown(changed[index], study.chunks(name).at(at)[0, :, : study.predictions.horizon]),
-                recorded=_rounded(state.recorded[: min(study.predictions.horizon, state.episode.steps - state.step)]),
-            )
-
-
-def _shown(inputs: Inputs, actions: np.ndarray) -> Shown:
-    images = {"exterior": _thumbnail(inputs.exterior), "wrist": _thumbnail(inputs.wrist)}
-    return Shown(**images, prompt=inputs.prompt, actions=_rounded(actions))
-
-
-def _rounded(actions: np.ndarray) -> list:
-    return actions.astype(float).round(3).tolist()
-
-
-def _thumbnail(frame: Frame) -> str:
-    image, buffer = Image.fromarray(frame.pixels()), io.BytesIO()
-    image.thumbnail(_THUMBNAIL)
-    image.save(buffer, "JPEG", quality=75)
-    return base64.b64encode(buffer.getvalue()).decode()

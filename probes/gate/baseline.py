@@ -10,8 +10,6 @@ import numpy as np
 from probes import gate
 from probes.data.sample import Sample
 from probes.errors import SetupError
-from probes.findings import data_record
-from probes.lock import differing_keys
 from probes.measures import Columns
 from probes.record import (
     RESULTS,
@@ -23,7 +21,9 @@ from probes.record import (
     StateRecord,
     read,
 )
+from probes.record.findings import data_record
 from probes.registration import Case, Registration
+from probes.registration.lock import differing_keys
 from probes.study import Study
 
 # The other columns show in the states themselves.

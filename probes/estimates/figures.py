@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from probes.estimates import Estimate, quotient
+from probes.estimates.table import Table
 from probes.measures import BASELINES, PARTS
-from probes.table import Table
 
 _HORIZONS = [part for part in PARTS if not part or part.startswith(".steps")]
 

@@ -1,0 +1,52 @@
+"""The states that each condition moved most, with what the policy saw and answered there."""
+
+import base64
+import io
+from collections.abc import Iterator
+
+import numpy as np
+from PIL import Image
+
+from probes.conditions import CONDITIONS
+from probes.data.states import Frame, Inputs
+from probes.record import Example, Shown
+from probes.study import Study
+
+_EXAMPLES = 2  # a condition
+_THUMBNAIL = (320, 240)
+
+
+def moved_most(study: Study) -> Iterator[Example]:
+    columns, horizon = study.table.columns, study.predictions.horizon
+    for name in (name for name in CONDITIONS if f"{name}.effect" in columns):
+        effects, changed = columns[f"{name}.effect"], CONDITIONS[name].apply(study.sample)
+        for index in sorted(changed, key=lambda i: -effects[i])[:_EXAMPLES]:
+            state, at = study.sample.states[index], np.array([index])
+            yield Example(
+                policy=study.predictor.subject.name,
+                condition=name,
+                changes=sorted(changed[index].differences(state.inputs)),
+                episode=state.episode.id,
+                step=state.step,
+                effect=effects[index],
+                floor=columns["floor"][index],
+                before=_shown(state.inputs, study.chunks("unchanged").at(at)[0, :, :horizon]),
+                after=_shown(changed[index], study.chunks(name).at(at)[0, :, :horizon]),
+                recorded=_rounded(state.recorded[: min(horizon, state.episode.steps - state.step)]),
+            )
+
+
+def _shown(inputs: Inputs, actions: np.ndarray) -> Shown:
+    images = {"exterior": _thumbnail(inputs.exterior), "wrist": _thumbnail(inputs.wrist)}
+    return Shown(**images, prompt=inputs.prompt, actions=_rounded(actions))
+
+
+def _rounded(actions: np.ndarray) -> list:
+    return actions.astype(float).round(3).tolist()
+
+
+def _thumbnail(frame: Frame) -> str:
+    image, buffer = Image.fromarray(frame.pixels()), io.BytesIO()
+    image.thumbnail(_THUMBNAIL)
+    image.save(buffer, "JPEG", quality=75)
+    return base64.b64encode(buffer.getvalue()).decode()
