@@ -41,8 +41,8 @@ class Run:
         subjects = open_subjects(settings.policies, settings.configs, self.cache, engine=settings.engine)
         if settings.ray:
             subjects = [on_cluster(subject, settings.ray, engine=settings.engine) for subject in subjects]
-        self.scratch = Cache.at(scratch) if scratch else None
-        self.predictors = {subject.name: Predictor(subject, self.cache, self.scratch) for subject in subjects}
+        temporary = Cache.at(scratch) if scratch else None
+        self.predictors = {subject.name: Predictor(subject, self.cache, temporary) for subject in subjects}
 
     @cached_property
     def sample(self) -> Sample:
