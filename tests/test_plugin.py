@@ -116,6 +116,12 @@ def test_a_broken_set_up_is_an_error_in_junit_and_keeps_the_earlier_results(prob
     assert earlier.results == before
 
 
+def test_a_worker_that_dies_in_a_users_probe_is_no_bad_checkpoint(probes):
+    (probes.folder / "preregistration.toml").touch()
+    (probes.folder / "probe_mine.py").write_text("import os\ndef test_mine(study): os._exit(1)")
+    assert probes.run("-k", "mine", "-n", 1).is_one_message("A worker process died")
+
+
 def test_a_missing_optional_package_is_named(probes):
     (probes.folder / "pyarrow.py").write_text("raise ImportError('not here')")
     assert probes.run("-m", "h1", "--prediction-cache", "empty").is_one_message("pyarrow", ".[lerobot]")
