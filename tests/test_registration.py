@@ -64,6 +64,7 @@ def test_an_ambiguous_id_list_names_the_line(tmp_path, text, cause):
         ("claims.gate.floor.margin = '20%'", "claims.gate.floor.margin"),
         ("claims.gate.floor.margin = nan", "claims.gate.floor.margin"),
         ("claims.gate.floor.margin = -30", "claims.gate.floor.margin"),
+        ("claims.gate.margin = 0.5", "claims.gate.margin"),
         ("claims.gate.flor.advisory = true", "claims.gate.flor"),
         ("claims.h1.camera_swap.band = [2, 1]", "claims.h1.camera_swap: Value error, `band`"),
         ("claims.h1.camera_swap.pass_above = 1", "claims.h1.camera_swap.pass_above is not read"),
@@ -77,6 +78,16 @@ def test_a_bad_registration_names_the_key(tmp_path, text, message):
     (tmp_path / "mine.toml").write_text(text + "\n")
     with pytest.raises(SetupError, match=re.escape(message)):
         load_registration(tmp_path / "mine.toml")
+
+
+def test_a_groups_rule_and_origin_serve_its_claims_that_have_none(tmp_path):
+    (tmp_path / "mine.toml").write_text(
+        "[claims.gate]\nfloor.origin = 'Ours.'\n"
+        "silence = { claim = 'It listens.', measure = 'no_instruction.effect', margin = -0.7 }"
+    )
+    rules = load_registration(tmp_path / "mine.toml").claims["gate"]
+    assert [rules[key].origin for key in ("floor", "error", "silence")] == ["Ours.", "This project.", "This project."]
+    assert "inside the margin of -0.7" in rules["silence"].wording
 
 
 def test_a_changed_registration_says_so_everywhere(probes):

@@ -56,8 +56,8 @@ def _laid_over(under: Any, over: Any) -> Any:
 
 def _validated(content: dict[str, Any], path: Path) -> Registration:
     for group, cases in _tables(content.get("claims")):
-        for key, case in _tables(cases):
-            case["name"] = f"{group}.{key}"
+        shared = {key: cases.pop(key) for key in ("rule", "origin") if isinstance(cases.get(key), str)}
+        cases.update({key: shared | case | {"name": f"{group}.{key}"} for key, case in _tables(cases)})
     try:
         return Registration.model_validate(content)
     except ValidationError as error:
