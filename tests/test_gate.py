@@ -85,6 +85,13 @@ def test_other_data_under_the_same_ids_is_refused(probes, recorded, dataset_of):
     assert probes.run("--baseline", recorded).is_one_message("instructions or partners differ")
 
 
+def test_a_baseline_that_lacks_the_last_state_is_refused(probes, recorded):
+    stored = json.loads((recorded / "results.json").read_text())
+    last = stored["data"]["states"].pop()
+    (probes.folder / "results.json").write_text(json.dumps(stored))
+    assert probes.run("--baseline", ".").is_one_message(f"moves differ in episode {last['episode']}")
+
+
 def test_a_shorter_horizon_is_refused(probes, recorded):
     assert probes.run("-m", "gate", "--baseline", recorded, horizon=10).is_one_message("this policy gives 10")
 

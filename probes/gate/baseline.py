@@ -108,3 +108,5 @@ def _other_states(stored: list[StateRecord], ours: list[StateRecord]) -> Iterato
         if np.abs(np.subtract(old.brightness, new.brightness)).max() > _SAME_IMAGE:
             yield f"the images differ, first at step {old.step} of episode {old.episode}"
             return
+    if len(stored) != len(ours):
+        yield f"the gripper's moves differ in episode {ours[-1].episode}"
