@@ -1,6 +1,5 @@
 """Outcomes, JUnit, exit statuses and messages, from real pytest runs."""
 
-import ast
 import re
 
 import constructed
@@ -152,24 +151,3 @@ def test_pytest_in_the_clone_runs_the_study_alone_even_with_a_path_from_outside(
     assert all(test["id"].startswith("tests_behavioral/") for test in run.results["tests"])
     assert len(run.junit) == len(run.results["tests"])
     assert re.search(r"^U\.s +\[", run.output, re.MULTILINE)
-
-
-def test_a_cached_study_imports_no_model_and_no_reader(probes):
-    probes.run()
-    probes.environment["PYTHONPROFILEIMPORTTIME"] = "1"
-    imported = {line.rpartition("|")[2].strip() for line in probes.run().output.splitlines()}
-    assert "probes.study" in imported
-    assert not imported & {"jax", "tensorflow", "openpi", "ray", "av"}
-
-
-def imported_names(path):
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            yield from (part for name in node.names for part in f"{getattr(node, 'module', '')}.{name.name}".split("."))
-
-
-def test_the_library_imports_neither_the_fixtures_nor_the_suite():
-    imports = {str(path.relative_to(ROOT)): set(imported_names(path)) for path in (ROOT / "probes").rglob("*.py")}
-    assert [path for path, names in imports.items() if names & {"fixtures", "tests_behavioral"}] == []
-    knowing_pytest = {path for path, names in imports.items() if "pytest" in names}
-    assert knowing_pytest == {"probes/lost_ini.py", "probes/commands/run.py"}

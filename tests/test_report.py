@@ -1,125 +1,22 @@
-"""The reports, from stored runs that are written out here."""
+"""What the reports show of a stored run, and in what order."""
 
-import base64
 import io
 import re
 import shlex
-import subprocess
-import sys
-from datetime import UTC, datetime
 from html import unescape
 
 import pandas as pd
 import pytest
-from markdown_it import MarkdownIt
-from PIL import Image
+from stored_runs import figure, gated, outcome, stored_examples, stored_run
 
-from probes import record
-from probes.record import Examples, Figure, Outcome, Results
+from probes.record import Examples
 from probes.report import intervals, write_reports
 from probes.report.axes import Axis
 from probes.report.page import page
 from probes.report.states import states_table
 from probes.report.summary import summary
-from probes.text import printable
 
-FIGURES = {
-    "camera_swap.ratio": (0.15, 0.12, 0.16),
-    "camera_swap.ratio.early": (0.11, 0.1, 0.2),
-    "camera_swap.ratio.middle": (0.13, 0.1, 0.2),
-    "camera_swap.ratio.late": (0.19, 0.1, 0.2),
-    "camera_swap.above_floor": (0.25, 0.1, 0.4),
-    "error": (0.2, 0.1, 0.3),
-    "error.steps_1": (0.1, 0.05, 0.2),
-    "error.steps_8": (0.15, 0.1, 0.2),
-    "error.success": (0.1, 0.05, 0.2),
-    "error.failure": (0.4, 0.3, 0.5),
-    "baseline.zero_velocity": (0.3, 0.2, 0.4),
-}
 EVERY_SECTION = "claims ratios checks effects phases labs baselines error outcomes states data limits again"
-
-
-def figure(name, value, low=None, high=None, policy="mine"):
-    return Figure(name=name, policy=policy, value=value, low=low, high=high, states=200, episodes=40)
-
-
-def outcome(case, verdict, policy="mine", **fields):
-    defaults = {"title": f"Title of {case}", "claim": f"Claim of {case}.", "blocks": False, "reason": ""}
-    markers = [case.partition(".")[0]]
-    return Outcome(id=case, policy=policy, markers=markers, case=case, verdict=verdict, **defaults | fields)
-
-
-def stored_run(policy="mine", lab="TRI", instruction="Pick up the cup"):
-    labs = [lab, lab, "RAIL", "RAIL"]
-    about = {"phase": "early", "instruction": instruction, "digest": "", "brightness": (0, 0)}
-    states = [
-        record.StateRecord(episode=f"{at}/1", step=i, lab=at, success=i < 2, **about) for i, at in enumerate(labs)
-    ]
-    counts = {"episodes": 2, "annotated": 2, "failed": 1, "states": 4, "annotated_states": 4}
-    figures = FIGURES | {f"camera_swap.ratio.lab.{at}": (0.2, 0.1, 0.3) for at in labs}
-    measures = {
-        "floor": [0.1, 0.2, 0.3, 0.4],
-        "error": [0.2, 0.1, 0.5, 0.6],
-        "camera_swap.effect": [0.0, 0.01, 0.9, None],
-        "camera_swap.error_change": [-0.5, 0.0, 0.25, None],
-    }
-    h1 = {"rule": "passes if it overlaps", "origin": "From a study.", "thresholds": {"band": [0.8, 1.25]}}
-    return Results(
-        created=datetime(2026, 12, 1, tzinfo=UTC),
-        exit_status=0,
-        arguments=["--policy", policy, "-m", "h1 or sanity"],
-        versions={"numpy": "2.0"},
-        registration=record.RegistrationRecord(path=None, sha256="ab" * 32, changed=None, content={}),
-        baseline=None,
-        tests=[
-            outcome("h1.camera_swap", "unclassified", policy, figures=["camera_swap.ratio"], **h1),
-            outcome("sanity.finite", "pass", policy),
-        ],
-        figures=[figure(name, *values, policy) for name, values in figures.items()],
-        policies=[
-            record.PolicyRecord(
-                name=policy, kind="own", spec=policy, config=None, released=False, horizon=15, measures=measures
-            )
-        ],
-        data=record.DataRecord(
-            address="some/data",
-            format="RLDS",
-            name="some",
-            total=2,
-            is_droid_100=False,
-            counts={f"data.{name}": count for name, count in counts.items()},
-            labs={lab: 1, "RAIL": 1},
-            notes=[f"One lab, {lab}, has half."],
-            states=states,
-        ),
-    )
-
-
-def stored_examples(policy="mine", instruction="Pick up the cup", steps=15):
-    image = io.BytesIO()
-    Image.new("RGB", (32, 18), "teal").save(image, "JPEG")
-    frames = dict.fromkeys(("exterior", "wrist"), base64.b64encode(image.getvalue()).decode())
-    chunk = [[0.0] * 8] * steps
-    before, after = (record.Shown(**frames, prompt=text, actions=[chunk] * 2) for text in (instruction, "Wipe it"))
-    shared = {"policy": policy, "episode": "TRI/1", "step": 3, "effect": 0.9, "floor": 0, "recorded": chunk[:4]}
-    return Examples(
-        examples=[
-            record.Example(condition=condition, changes=[changed], before=before, after=after, **shared)
-            for condition, changed in (("camera_swap", "exterior"), ("wrong_instruction", "prompt"))
-        ]
-    )
-
-
-def gated(results, verdict):
-    policy = results.policies[0].name
-    changed = record.ChangedVerdict(policy=policy, case="h1.camera_swap", before="pass", after="unclassified")
-    results.baseline = record.BaselineRecord(path="old", policy="older", changed=[changed])
-    for measure, margin, its_verdict in (("gripper.closes", -0.25, "pass"), ("error", 0.2, verdict)):
-        fields = {"figures": [f"gate.{measure}"], "thresholds": {"margin": margin}, "detail": f"Why {measure} moved."}
-        results.tests.append(outcome(f"gate.{measure}", its_verdict, policy, blocks=its_verdict != "pass", **fields))
-        results.figures.append(figure(f"gate.{measure}", 0.5, 0.4, 0.6, policy))
-    results.exit_status = int(verdict != "pass")
-    return results
 
 
 def sections(results, examples=None):
@@ -275,68 +172,3 @@ def test_errors_are_shown_over_the_steps_that_the_policy_has(horizon, shown):
     results.policies[0].horizon = horizon
     text = sections(results, stored_examples(steps=horizon))["baselines"]
     assert list(map(int, re.findall(r"Over (\d+) step", text))) == shown
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "a | b",
-        r"a \| b \\",
-        "`a`` b",
-        "<img src=x> <!-- &amp;",
-        "[a](b) ![a](b) *a* _a_ ~~a~~ $a$",
-        "@someone #12 GH-12 :smile: me@example.invalid www.example.invalid https://example.invalid",
-        "a\n\n# b\r\x1b[31m\u202e",
-    ],
-)
-def test_users_text_stays_text_in_markdown(text):
-    def parsed(text):
-        results = gated(stored_run(policy=text), "fail")
-        results.data.address = results.policies[0].problem = results.baseline.policy = text
-        results.tests[0].title, results.tests[-1].detail, results.registration.changed = text, f"Why {text}", [text]
-        tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(summary(results))
-        return [part for token in tokens for part in token.children or [token] if part.content or part.type != "text"]
-
-    def markup(tokens):
-        return [token.type for token in tokens if token.type not in ("text", "code_inline")]
-
-    tokens = parsed(text)
-    assert markup(tokens) == markup(parsed("plain"))
-    assert not re.search("@|#|:smile|www|https|GH-", "".join(t.content for t in tokens if t.type == "text"))
-    shown, expected = ("".join(token.content for token in found) for found in (tokens, parsed("plain")))
-    assert shown == expected.replace("plain", printable(text))
-
-
-def test_the_summary_is_bounded_and_keeps_its_ending():
-    results = stored_run()
-    long = {"title": "é" * 9000, "detail": "`" * 9000, "blocks": True}
-    results.tests = [outcome(f"h1.{i}", "fail", **long) for i in range(100)]
-    text = summary(results)
-    assert len(text.encode()) < 32_000
-    for part in ("and 90 more", "The rest is in", "abababababab", "do not show task success"):
-        assert part in text
-
-
-def test_pandas_reads_the_states():
-    table = pd.read_csv(io.StringIO(states_table(stored_run(instruction='Say "a, b"\nnow'))))
-    assert list(table.columns[:8]) == ["policy", "episode", "step", "phase", "lab", "success", "instruction", "floor"]
-    assert table["camera_swap.error_change"].fillna(9).tolist() == [-0.5, 0, 0.25, 9]
-    assert table["success"].tolist() == [True, True, False, False]
-    assert set(table["instruction"]) == {r'Say "a, b"\nnow'}
-
-
-@pytest.mark.parametrize("formula", ["=1+1", "+1", "-1", "@SUM(A1)", " =1"])
-def test_a_formula_stays_text(formula):
-    first = pd.read_csv(io.StringIO(states_table(stored_run(formula, formula, formula)))).iloc[0]
-    assert first[["policy", "lab", "instruction", "episode"]].tolist() == [f"'{formula}"] * 3 + [f"'{formula}/1"]
-
-
-def test_without_data_the_table_is_its_header():
-    results = stored_run()
-    _only_closed_loop(results)
-    assert states_table(results) == "policy,episode,step,phase,lab,success,instruction\n"
-
-
-def test_reports_import_no_model_and_no_pytest():
-    code = "import sys, probes.report; print(*{'jax', 'pytest', 'probes.fixtures'} & set(sys.modules))"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from test_report import gated, stored_examples, stored_run
+from stored_runs import gated, stored_examples, stored_run
 
 from probes.report import write_reports
 

@@ -1,0 +1,72 @@
+"""What may import what."""
+
+import ast
+import subprocess
+import sys
+
+from command import ROOT
+
+# In the order that data takes. The gate comes after the record, since its baseline is one.
+STEPS = [
+    "data",
+    "conditions",
+    "policies",
+    "predictions",
+    "measures",
+    "estimates",
+    "rules",
+    "preconditions",
+    "study",
+    "record",
+    "gate",
+    "report",
+]
+
+
+def imports(path):
+    """Each in full: `from a import b` gives `a.b`."""
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (name.name for name in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{name.name}" for name in node.names)
+
+
+LIBRARY = {
+    path.relative_to(ROOT).with_suffix("").parts: [name.split(".") for name in imports(path)]
+    for path in (ROOT / "probes").rglob("*.py")
+}
+
+
+def importers(word):
+    return {".".join(module) for module, names in LIBRARY.items() if any(word in name for name in names)}
+
+
+def test_the_library_imports_neither_the_fixtures_nor_the_suite():
+    assert importers("fixtures") == importers("tests_behavioral") == set()
+    assert importers("pytest") == {"probes.lost_ini", "probes.commands.run"}
+
+
+def test_no_step_imports_a_later_one():
+    assert set(STEPS) <= {module[1] for module in LIBRARY}
+    backwards = [
+        (".".join(module), ".".join(name))
+        for module, names in LIBRARY.items()
+        if module[1] in STEPS
+        for name in names
+        if name[0] == "probes" and name[1] in STEPS[STEPS.index(module[1]) + 1 :]
+    ]
+    assert backwards == []
+
+
+def test_a_cached_study_imports_no_model_and_no_reader(probes):
+    probes.run()
+    probes.environment["PYTHONPROFILEIMPORTTIME"] = "1"
+    imported = {line.rpartition("|")[2].strip() for line in probes.run().output.splitlines()}
+    assert "probes.study" in imported
+    assert not imported & {"jax", "tensorflow", "openpi", "ray", "av"}
+
+
+def test_reports_import_no_model_and_no_pytest():
+    code = "import sys, probes.report; print(*{'jax', 'pytest', 'probes.fixtures'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
