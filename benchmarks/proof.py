@@ -19,20 +19,10 @@ SEEDS = range(4)
 
 
 def run(dataset: str, out: Path, *arguments: str) -> Results:
-    command = [
-        sys.executable,
-        "-m",
-        "probes",
-        "run",
-        "-m",
-        "gate or preflight",
-        "--dataset",
-        dataset,
-        "--out",
-        str(out),
-    ]
+    options = ["-m", "gate or preflight", "--dataset", dataset, "--out", str(out), *arguments]
+    environment = os.environ | {DATASET_VARIABLE: dataset}
     done = subprocess.run(
-        [*command, *arguments], env=os.environ | {DATASET_VARIABLE: dataset}, capture_output=True, text=True
+        [sys.executable, "-m", "probes", "run", *options], env=environment, capture_output=True, text=True
     )
     if done.returncode not in (0, 1, 10):
         sys.exit(done.stdout + done.stderr)

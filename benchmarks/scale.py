@@ -1,16 +1,18 @@
 """Time and memory of the whole study as the episodes grow, on the demo's full-size frames."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
 from tempfile import TemporaryDirectory
 
 from benchmarks.machine import hardware
+from probes.cache import Cache
 
 
-def timed(folder: str, episodes: int) -> tuple[float, float]:
-    """Seconds, and peak megabytes."""
+def timed(folder: str, episodes: int) -> str:
+    """Seconds, and peak memory."""
     options = ["--record", f"--episodes={episodes}", f"--prediction-cache={folder}", f"--out={folder}/out"]
     start = time.perf_counter()
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -18,21 +20,17 @@ def timed(folder: str, episodes: int) -> tuple[float, float]:
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"probes run {' '.join(options)} failed.")
-    return time.perf_counter() - start, usage.ru_maxrss / 1000
+    return f"{time.perf_counter() - start:.1f} s, {usage.ru_maxrss / 1000:.0f} MB"
 
 
 def main() -> None:
     print(hardware())
     with TemporaryDirectory() as folder:
-        print("Training the demo, and 1 episode: {:.1f} s, {:.0f} MB".format(*timed(folder, 1)))
+        print(f"Training the demo, and 1 episode: {timed(folder, 1)}")
         for episodes in (100, 1000):
-            subprocess.check_output(
-                [sys.executable, "-m", "probes", "cache", "clear", "predictions", f"--prediction-cache={folder}"]
-            )
+            shutil.rmtree((Cache.at(folder) / "predictions").folder)
             for label in ("computed", "cached"):
-                print(
-                    "{} episodes, {}: {:.1f} s, {:.0f} MB".format(episodes, label, *timed(folder, episodes)), flush=True
-                )
+                print(f"{episodes} episodes, {label}: {timed(folder, episodes)}", flush=True)
 
 
 if __name__ == "__main__":

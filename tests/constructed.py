@@ -117,16 +117,8 @@ class Environment:
 
     def step(self, action):
         self.actions.append(action)
-        return (
-            self.observation,
-            0,
-            False,
-            len(self.actions) == 12,
-            {
-                "is_success": action[0] > 0.5,
-                "other_task_done": action[0] < -0.5,
-            },
-        )
+        done = {"is_success": action[0] > 0.5, "other_task_done": action[0] < -0.5}
+        return self.observation, 0, False, len(self.actions) == 12, done
 
     def close(self):
         pass

@@ -7,20 +7,8 @@ import sys
 from command import ROOT
 
 # In the order that data takes. The gate comes after the record, since its baseline is one.
-STEPS = [
-    "data",
-    "conditions",
-    "policies",
-    "predictions",
-    "measures",
-    "estimates",
-    "rules",
-    "preconditions",
-    "study",
-    "record",
-    "gate",
-    "report",
-]
+ORDER = "data conditions policies predictions measures estimates rules preconditions study record gate report"
+STEPS = ORDER.split()
 
 
 def imports(path):

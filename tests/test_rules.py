@@ -60,11 +60,7 @@ USED, HEARD, OFTEN = (1.01, 2), (0.01, 1), (0.16, 1)
 # For each claim, the intervals that pass, those that fail, and those that do neither.
 TABLE = {
     "h1.camera_swap": ([[(0.1, 0.8)], [(1.25, 9)]], [[(1.26, 9)]], [[(0.1, 0.79)]]),
-    "view.camera_swap": (
-        [[(0, 1.25), USED]],
-        [[(1.26, 2)]],
-        [[(1.25, 2)], [(0, 1.26)], [(0, 1), (1, 2)]],
-    ),
+    "view.camera_swap": ([[(0, 1.25), USED]], [[(1.26, 2)]], [[(1.25, 2)], [(0, 1.26)], [(0, 1), (1, 2)]]),
     "h3.unseen_camera": ([[(0, 1.25), USED]], [[(1.26, 2)]], [[(1.25, 1.26)], [(0, 1), (1, 2)]]),
     "scene.other_exterior": ([[USED]], [[(0, 0.99)]], [[(1, 2)], [(0, 1)]]),
     "scene.other_wrist": ([[USED]], [[(0, 0.99)]], [[(1, 2)], [(0, 1)]]),

@@ -40,11 +40,8 @@ def main(arguments: Namespace) -> None:
 def _show_policy(store: Cache) -> None:
     if stored := store.get("about"):
         about = About.model_validate_json(stored)
-        print(
-            printable(
-                f"{_size(store.folder)}    {store.folder.name[:12]} {about.name} ({about.engine}, {about.device})"
-            )
-        )
+        policy = f"{store.folder.name[:12]} {about.name} ({about.engine}, {about.device})"
+        print(f"{_size(store.folder)}    {printable(policy)}")
 
 
 def _size(folder: Path) -> str:

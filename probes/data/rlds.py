@@ -12,11 +12,7 @@ from probes.data.location import Location
 from probes.errors import SetupError, one_line, require
 from probes.hashing import digest, seeded
 
-_CAMERAS = {
-    "exterior_1": "exterior_image_1_left",
-    "exterior_2": "exterior_image_2_left",
-    "wrist": "wrist_image_left",
-}
+_CAMERAS = {"exterior_1": "exterior_image_1_left", "exterior_2": "exterior_image_2_left", "wrist": "wrist_image_left"}
 
 
 def find(location: Location) -> Location | None:

@@ -70,7 +70,4 @@ class Tabletop(gymnasium.Env):
         }
 
     def _outcome(self) -> dict[str, bool]:
-        return {
-            "is_success": self.scene.is_done(self._state, 0),
-            "other_task_done": self.scene.is_done(self._state, 1),
-        }
+        return {"is_success": self.scene.is_done(self._state, 0), "other_task_done": self.scene.is_done(self._state, 1)}

@@ -30,18 +30,15 @@ def paired_difference(name: str, first: np.ndarray, second: np.ndarray, min_tria
         return math.sqrt(x * x - 2 * correlation * x * y + y * y)
 
     value = a.value - b.value
-    low, high = (
-        value - combined(a.value - a.low, b.high - b.value),
-        value + combined(a.high - a.value, b.value - b.low),
-    )
+    low = value - combined(a.value - a.low, b.high - b.value)
+    high = value + combined(a.high - a.value, b.value - b.low)
     return Estimate(name, value, low, high, a.states, a.episodes, a.doubt)
 
 
 def _corrected_correlation(first: np.ndarray, second: np.ndarray) -> float:
     margins = math.prod(int(side.sum()) for side in (first, ~first, second, ~second))
-    agreement = int(
-        (first & second).sum() * (~first & ~second).sum() - (first & ~second).sum() * (~first & second).sum()
-    )
+    alike = (first & second).sum() * (~first & ~second).sum()
+    agreement = float(alike - (first & ~second).sum() * (~first & second).sum())
     if agreement > 0:
-        agreement = max(0, agreement - len(first) / 2)  # type: ignore[assignment]
+        agreement = max(0, agreement - len(first) / 2)
     return agreement / math.sqrt(margins) if margins else 0.0

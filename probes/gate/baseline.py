@@ -11,16 +11,7 @@ from probes import gate
 from probes.data.sample import Sample
 from probes.errors import SetupError
 from probes.measures import Columns
-from probes.record import (
-    RESULTS,
-    BaselineRecord,
-    ChangedVerdict,
-    Outcome,
-    PolicyRecord,
-    Results,
-    StateRecord,
-    read,
-)
+from probes.record import RESULTS, BaselineRecord, ChangedVerdict, Outcome, PolicyRecord, Results, StateRecord, read
 from probes.record.findings import data_record
 from probes.registration import Case, Registration
 from probes.registration.lock import differing_keys

@@ -79,11 +79,7 @@ def _state_record(state: State, sample: Sample) -> StateRecord:
 
 def unmeasured_record(subject: Subject) -> PolicyRecord:
     return PolicyRecord(
-        name=subject.name,
-        kind=subject.kind,
-        spec=subject.spec,
-        config=subject.config,
-        released=subject.released,
+        name=subject.name, kind=subject.kind, spec=subject.spec, config=subject.config, released=subject.released
     )
 
 

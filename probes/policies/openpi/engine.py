@@ -53,10 +53,8 @@ class Replica:
 
     def __init__(self, graph: Any, weights: Any, device: Any) -> None:
         self._weights = jax.device_put(weights, device)
-        self._embed, self._sample = (
-            jax.jit(partial(stages.embed, graph)),
-            jax.jit(partial(stages.sample, graph)),
-        )
+        self._embed = jax.jit(partial(stages.embed, graph))
+        self._sample = jax.jit(partial(stages.sample, graph))
         self._embedded: OrderedDict[str, jax.Array] = OrderedDict()
         # A CPU is already full with one input, and padding a batch would only cost.
         self.batch = 1 if device.platform == "cpu" else GPU_BATCH
