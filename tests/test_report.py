@@ -53,6 +53,25 @@ def test_a_ratio_gets_a_line_for_each_rule_that_rests_on_it():
     assert chart.axis.low < 0.12 < chart.reference == 1 < 2 < chart.axis.high
 
 
+@pytest.mark.parametrize(
+    ("thresholds", "verdict", "words"),
+    [
+        ({"pass_below": 1.25}, "unclassified", "below 1.25, but the rule's other clause"),
+        ({"pass_above": 0.1}, "fail", "above 0.1, but the rule's other clause"),
+        ({"band": [0.1, 0.2], "min_episodes": 50}, "unclassified", "but a pass takes 50 episodes"),
+        ({"band": [0.8, 1.25], "min_episodes": 50}, "unclassified", None),
+        ({"pass_below": 0.15}, "unclassified", None),
+        ({"pass_below": 1.25}, "pass", None),
+    ],
+)
+def test_a_verdict_that_its_figure_does_not_explain_says_why(thresholds, verdict, words):
+    results = stored_run()
+    results.tests[0].thresholds, results.tests[0].verdict = thresholds, verdict
+    found = sections(results)
+    shown = [found["claims"], found["ratios"], *[summary(results)] * (verdict != "fail")]
+    assert [(words or ", but") in text for text in shown] == [bool(words)] * len(shown)
+
+
 def test_an_axis_places_values_and_keeps_strays_on_its_ends():
     assert [Axis(0.1, 10, log=True).at(value) for value in (0, 0.1, 1, 10, 99)] == [0, 0, 50, 100, 100]
     assert Axis(-0.5, 0.5, percent=True).ticks[1:4] == [(30, "-20%"), (50, "0"), (70, "+20%")]

@@ -57,6 +57,21 @@ def headline(results: Results, outcome: Outcome) -> list[str]:
     return [str(first), *drops] if first else []
 
 
+def other_clause(results: Results, outcome: Outcome) -> str:
+    """Why a claim did not pass although its first figure is where its thresholds want it; or ""."""
+    figure = results.figure(outcome.figures[0], outcome.policy) if outcome.figures else None
+    if outcome.verdict == "pass" or not figure or figure.doubtful or figure.low is None or figure.high is None:
+        return ""
+    match outcome.thresholds:
+        case {"band": [low, high], "min_episodes": least} if figure.low <= high and figure.high >= low:
+            return f"The interval overlaps the band, but a pass takes {least} episodes."
+        case {"pass_below": high} if figure.high < high:
+            return f"The interval is below {high:g}, but the rule's other clause does not hold."
+        case {"pass_above": low} if figure.low > low:
+            return f"The interval is above {low:g}, but the rule's other clause does not hold."
+    return ""
+
+
 def conclusion(results: Results) -> str:
     if blockers(results):
         return f"{'The gate blocks' if gate_blocks(results) else 'Blocked'}: {MEANINGS[results.exit_status]}"

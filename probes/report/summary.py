@@ -68,9 +68,15 @@ def _claims(results: Results) -> Iterator[str]:
         for row in decided:
             yield _row([_text(row.title), *(_cell(results, row.outcomes.get(name)) for name in names)])
     undecided = (test for test in overview.outcomes(claims) if test.verdict == "unclassified")
-    yield from _listed("Why unclassified", [why for why in dict.fromkeys(_why(results, t) for t in undecided) if why])
+    reasons = dict.fromkeys(_why(results, test) or _by_other_clause(results, test) for test in undecided)
+    yield from _listed("Why unclassified", list(filter(None, reasons)))
     skipped = overview.skipped_by_reason(claims or overview.rows(results))
     yield from _listed("Skipped", [f"{_named(rows)}, because {_text(why)}." for why, rows in skipped.items()])
+
+
+def _by_other_clause(results: Results, test: Outcome) -> str:
+    why = overview.other_clause(results, test)
+    return why and f"{_text(test.title)}{_whose(results, test.policy)}. {why}"
 
 
 def _named(rows: list[overview.Row]) -> str:

@@ -26,7 +26,7 @@ _FIGURES = {
     r".*\.ratio\.(early|middle|late)": r"\1 ratio",
     r".*\.ratio\.early_minus_late": "early minus late",
     r".*\.ratio\.minus_.*": "difference of ratios",
-    r".*\.ratio\.where_.*": "the other's ratio",
+    r"wrong_instruction\.ratio\.where_.*": "a wrong one's ratio",
     r".*\.error_change": "change in error",
     r"baseline\..*\.difference": "error minus baseline's",
     r"closed_loop\.success\.(.*)": r"success, \1 view",
