@@ -42,7 +42,7 @@ class Condition:
             changed = inputs.differences(state.inputs)
             if not changed or not changed <= set(self.changes):
                 what = " and ".join(sorted(changed)) or "nothing"
-                found.append(f"{self.name} changed {what} at step {state.step} of {state.episode.id}")
+                found.append(f"{self.name} changed {what} at step {state.step} of episode {state.episode.id}")
         return found
 
 

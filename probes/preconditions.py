@@ -24,7 +24,7 @@ def broken_precondition(predictions: Predictions, sample: Sample, registration: 
 def not_finite(predictions: Predictions, sample: Sample) -> list[str]:
     """Where a prediction is NaN or infinite."""
     return [
-        f"`{name}` at step {sample.states[index].step} of {sample.states[index].episode.id}"
+        f"`{name}` at step {sample.states[index].step} of episode {sample.states[index].episode.id}"
         for name, chunks in predictions.sets.items()
         for index in chunks.states[~np.isfinite(chunks.actions).all(axis=(1, 2, 3))]
     ]

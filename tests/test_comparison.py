@@ -72,6 +72,7 @@ def test_an_undecided_rule_says_about_how_many_episodes_would_decide_it(compared
     assert verdict(few) is None
     assert "About 30 such episodes" in few.diagnosis
     assert verdict(compared("error", 0.2, 1, after, episodes=30)) == "pass"
+    assert "About 1600 such episodes" in compared("error", 0.2, 1, after + 0.043).diagnosis
 
 
 def test_whether_an_effect_is_too_small_to_lose_goes_by_the_means_of_all_the_states(compared):

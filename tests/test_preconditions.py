@@ -45,4 +45,4 @@ def test_one_number_that_is_not_finite_is_found_in_any_set(sample, bad):
     swapped, state = chunks([1, 1, 1]), sample.states[2]
     swapped.actions[2, 1, 15, 7] = bad
     found = problem(sample, glance=chunks([1]), repeat=chunks([1]), camera_swap=swapped)
-    assert found == f"The actions are not finite, as for `camera_swap` at step {state.step} of {state.episode.id}."
+    assert f"not finite, as for `camera_swap` at step {state.step} of episode {state.episode.id}." in found

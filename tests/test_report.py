@@ -36,7 +36,7 @@ def test_the_report_opens_with_each_claim_in_full():
     assert list(found) == ["header", *EVERY_SECTION.split()]
     for part in ("Claim of h1", "unclassified", "0.15 [0.12, 0.16]", "passes if it overlaps", "From a study."):
         assert part in found["claims"]
-    assert "Pick up the cup Changed: prompt Wipe it" in found["states"]
+    assert "Pick up the cup Changed: instruction Wipe it" in found["states"]
 
 
 def test_the_command_can_be_pasted_into_a_shell():

@@ -58,7 +58,7 @@ class Comparison:
         if reach > 10 * gap or gap == 0:
             return " It lies on the margin, so more episodes will hardly decide it."
         needed = 10 * math.ceil(change.episodes * (reach / gap) ** 2 * 1.5 / 10)
-        return f" About {needed} such episodes would decide it."
+        return f" About {round(needed, 2 - len(str(needed)))} such episodes would decide it."
 
 
 def compare(candidate: Table, baseline: Columns, measure: str, margin: float) -> Comparison:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-_MOST_TICKS = 6
+_MOST_TICKS = 5  # what a narrow panel has room for
 _MOST_DECADES = 4
 
 
