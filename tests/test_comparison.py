@@ -41,7 +41,7 @@ def verdict(comparison):
     ],
 )
 def test_a_change_is_set_against_its_margin(compared, measure, margin, before, after, change, expected):
-    found = compared(measure, margin, before, after)
+    found = compared(measure, margin, before, after, episodes=30)  # the other states have no measure
     assert (found.change.value, verdict(found)) == (pytest.approx(change), expected)
     assert (found.before, found.after) == pytest.approx((before, after))
 
@@ -61,8 +61,9 @@ def test_a_rule_with_nothing_to_compare_is_skipped(compared):
 def test_a_fault_in_a_few_episodes_shows_in_the_mean_and_names_them(compared, sample, sign):
     harm = np.zeros(len(sample.states))
     harm[:24] = np.repeat([0.8, 1, 0.6], 8)
-    found = compared("error", sign * 0.05, 1, 1 + sign * harm)
-    assert (found.change.value, verdict(found)) == (pytest.approx(sign * 0.06), None)
+    before = np.repeat([0.5, 1.5] * 20, 8)[::-1]
+    found = compared("error", sign * 0.05, before, before + sign * harm)
+    assert (found.change.value, verdict(found), found.after) == pytest.approx((sign * 0.06, None, 1 + sign * 0.06))
     assert found.worst == [sample.episodes[index].id for index in (1, 0, 2)]
 
 
@@ -73,6 +74,14 @@ def test_an_undecided_rule_says_about_how_many_episodes_would_decide_it(compared
     assert "About 30 such episodes" in few.diagnosis
     assert verdict(compared("error", 0.2, 1, after, episodes=30)) == "pass"
     assert "About 1600 such episodes" in compared("error", 0.2, 1, after + 0.043).diagnosis
+    assert "About 30 such episodes" in compared("motion.start", -0.2, 1, 2 - after, episodes=12).diagnosis
+
+
+def test_no_number_of_episodes_is_given_where_the_interval_cannot_tell(compared):
+    too_few, not_finite = compared("error", 0.2, 1, 1, episodes=9), compared("error", 0.2, 0, 1)
+    assert [verdict(too_few), verdict(not_finite)] == [None, None]
+    assert "%. Worst episodes" in too_few.diagnosis
+    assert "%. Worst episodes" in not_finite.diagnosis
 
 
 def test_whether_an_effect_is_too_small_to_lose_goes_by_the_means_of_all_the_states(compared):

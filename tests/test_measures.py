@@ -109,6 +109,8 @@ def test_figures_are_medians_on_the_same_states_and_resample_pairs_where_there_a
     for phase, steps in {"early": {3, 9}, "middle": {15}, "late": {21, 27}}.items():
         assert {sample.states[index].step for index in np.flatnonzero(table.groups[phase])} == steps
     assert {sample.states[index].episode.lab for index in np.flatnonzero(table.groups["lab.LAB2"])} == {"LAB2"}
+    for outcome in ("success", "failure"):
+        assert table.groups[outcome].tolist() == [f"/{outcome}/" in state.episode.id for state in sample.states]
     with pytest.raises(NotApplicableError):
         table.median("", "motion.start", table.groups["late"])
 

@@ -61,6 +61,8 @@ def test_an_ambiguous_id_list_names_the_line(tmp_path, text, cause):
         ("study.draws = 1", "study.draws"),
         ("data.columns.wirst = 'a'", "data.columns.wirst"),
         ("claims.gate.floor.margin = '20%'", "claims.gate.floor.margin"),
+        ("claims.gate.floor.margin = 0", "`margin` must be above 0"),
+        ("claims.sanity_repeat.same_noise.limit = 0", "claims.sanity_repeat.same_noise.limit"),
         ("claims.gate.floor.margin = nan", "claims.gate.floor.margin"),
         ("claims.gate.floor.margin = -30", "claims.gate.floor.margin"),
         ("claims.gate.margin = 0.5", "claims.gate.margin"),
