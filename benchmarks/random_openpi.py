@@ -54,23 +54,23 @@ def random_params(config: Any, seed: int = 0) -> dict[str, Any]:
     return jax.tree_util.tree_map_with_path(filled, shapes)
 
 
-def statistics() -> dict[str, dict[str, list[float]]]:
+def statistics(width: int) -> dict[str, dict[str, list[float]]]:
     """In openpi's format: the registered ranges for the actions, and a Franka's usual ones for the state."""
     actions = load_registration().actions
     ranges = {
         "actions": (actions.low, actions.high),
         "state": ([-0.9, -0.9, -0.9, -2.9, -1.9, 1.1, -2.1, 0.0], [0.9, 1.4, 0.7, -0.4, 1.8, 3.5, 2.2, 1.0]),
     }
-    padded = {key: np.pad(ends, ((0, 0), (0, 24))) for key, ends in ranges.items()}
+    padded = {key: np.pad(ends, ((0, 0), (0, width - 8))) for key, ends in ranges.items()}
     return {
         key: {"mean": ((a + b) / 2).tolist(), "std": ((b - a) / 5).tolist(), "q01": a.tolist(), "q99": b.tolist()}
         for key, (a, b) in padded.items()
     }
 
 
-def write_statistics(checkpoint: Path) -> None:
+def write_statistics(checkpoint: Path, width: int = 32) -> None:
     (checkpoint / "assets" / "droid").mkdir(parents=True)
-    (checkpoint / "assets" / "droid" / "norm_stats.json").write_text(json.dumps({"norm_stats": statistics()}))
+    (checkpoint / "assets" / "droid" / "norm_stats.json").write_text(json.dumps({"norm_stats": statistics(width)}))
 
 
 def write_tokenizer(data_home: Path) -> None:

@@ -25,5 +25,5 @@ def save(folder, config=pi05, seed=0, extra=None):
     params = random_params(config.model, seed) | (extra or {})
     with ocp.PyTreeCheckpointer() as checkpointer:
         checkpointer.save(folder / "params", {"params": jax.tree.map(lambda leaf: {"value": leaf}, params)})
-    write_statistics(folder)
+    write_statistics(folder, config.model.action_dim)
     return folder

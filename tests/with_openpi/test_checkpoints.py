@@ -4,6 +4,7 @@ import shutil
 
 import jax.numpy as jnp
 import pytest
+import small_fast
 import small_openpi
 
 from probes import preflight
@@ -70,6 +71,16 @@ def test_a_fine_tune_config_uses_the_checkpoints_own_statistics(opened, checkpoi
     policy = open_subject(str(checkpoint), "small_openpi:finetune", Cache.at(checkpoint.parent), engine=False).load()
     assert (policy.engine, policy.noise_shape) == ("Policy.infer", (16, 32))
     assert policy.infer(sample.states[0].inputs.observation())["actions"].shape == (16, 8)
+
+
+def test_a_fast_checkpoint_takes_no_noise_so_it_has_errors_and_no_ratios(probes):
+    folder = small_openpi.save(probes.folder / "fast", small_fast.config)
+    run = probes.run(
+        "-m", "h1 or open_loop", "--episodes", 1, "--policy", folder, "--openpi-config", "small_fast:config"
+    )
+    assert [run.results["policies"][0][key] for key in ("engine", "noise", "horizon")] == ["Policy.infer", "none", 10]
+    assert (run.status, run.verdicts["h1.camera_swap"]) == (0, "skipped")
+    assert run.figures["error"] > 0
 
 
 @pytest.mark.parametrize(
