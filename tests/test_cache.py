@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 import constructed
 import numpy as np
 import pytest
+from filelock import FileLock
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
@@ -89,6 +90,14 @@ def test_a_full_disk_is_one_message_and_loses_nothing(study_of, monkeypatch, tmp
         0.15, 0.02
     )
     assert (tmp_path / "log").read_text().count("infer") == H1_CALLS + 4
+
+
+def test_a_miss_outside_a_turn_keeps_no_other_run_waiting(study_of, tmp_path):
+    study = study_of(constructed.Policy(), fingerprint="mine")
+    assert study.predictor.about.engine == "infer"
+    store = Cache.at(tmp_path / "cache") / "predictions" / "mine"
+    with FileLock(store.folder.with_suffix(".lock"), timeout=0):
+        assert store.get("about")
 
 
 def test_damaged_predictions_and_frames_are_made_again(probes):

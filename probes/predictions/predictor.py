@@ -23,8 +23,7 @@ class Predictor:
         self.subject = subject
         self._cache, self._scratch = cache, scratch
         self._policy: Policy | None = None
-        self._lock = ExitStack()
-        self._has_lock = False
+        self._unlocked_turn: ExitStack | None = None  # set from the start of a turn to its first miss
 
     @cached_property
     def fingerprint(self) -> str | None:
@@ -41,20 +40,20 @@ class Predictor:
 
     @contextmanager
     def turn(self) -> Iterator[None]:
-        """Ask for `about` and `predict` in this block. From its first miss to its end other runs wait,
-        so that they need not load the model too. A run that misses nothing takes no lock and writes nothing.
+        """From this block's first miss to its end other runs wait, so that they need not load the model too.
+        A run that misses nothing takes no lock and writes nothing.
         """
-        try:
-            yield
-        finally:
-            self._lock.close()
-            self._has_lock = False
+        with ExitStack() as self._unlocked_turn:
+            try:
+                yield
+            finally:
+                self._unlocked_turn = None
 
     def _stored(self, key: str) -> bytes | None:
-        if (found := self._store.get(key)) is not None or self._has_lock:
+        if (found := self._store.get(key)) is not None or self._unlocked_turn is None:
             return found
-        self._lock.enter_context(self._store.locked())
-        self._has_lock = True
+        self._unlocked_turn.enter_context(self._store.locked())
+        self._unlocked_turn = None
         return self._store.get(key)  # the run that we waited for may have made it
 
     @property
