@@ -23,6 +23,12 @@ from probes.registration.files import load_registration
 _SMALL_GAINS = {"q_einsum": 3, "action_in_proj": 0.2, "action_out_proj": 3}
 
 
+def smallest_tower() -> Any:
+    """A block in which openpi's models, which name SigLIP's size themselves, get its smallest."""
+    tower = siglip.Module
+    return mock.patch.object(siglip, "Module", lambda **options: tower(**options | {"variant": "mu/14"}))
+
+
 @dataclasses.dataclass(frozen=True)
 class SmallConfig(pi0_config.Pi0Config):
     """17M parameters: openpi's `dummy` language models, and SigLIP's smallest tower."""
@@ -31,8 +37,7 @@ class SmallConfig(pi0_config.Pi0Config):
     action_expert_variant: Any = "dummy"
 
     def create(self, rng: Any) -> pi0.Pi0:
-        tower = siglip.Module
-        with mock.patch.object(siglip, "Module", lambda **options: tower(**options | {"variant": "mu/14"})):
+        with smallest_tower():
             return super().create(rng)
 
 

@@ -4,8 +4,10 @@ import dataclasses
 from unittest import mock
 
 import numpy as np
-from openpi.models import gemma_fast, pi0_fast, siglip, tokenizer
+from openpi.models import gemma_fast, pi0_fast, tokenizer
 from openpi.training import config as configs
+
+from benchmarks.random_openpi import smallest_tower
 
 VOCABULARY = 512
 LANGUAGE_MODEL = gemma_fast.get_config("gemma_2b")
@@ -26,11 +28,7 @@ class Tokenizer(tokenizer.FASTTokenizer):
 @dataclasses.dataclass(frozen=True)
 class SmallConfig(pi0_fast.Pi0FASTConfig):
     def create(self, rng):
-        tower = siglip.Module
-        with (
-            mock.patch.object(siglip, "Module", lambda **options: tower(**options | {"variant": "mu/14"})),
-            mock.patch.object(gemma_fast, "get_config", return_value=LANGUAGE_MODEL),
-        ):
+        with smallest_tower(), mock.patch.object(gemma_fast, "get_config", return_value=LANGUAGE_MODEL):
             return super().create(rng)
 
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
+from constructed import HALF_RANGE
 
 from probes.preconditions import broken_precondition
 from probes.predictions.chunks import Chunks, Predictions
 from probes.registration.files import load_registration
 
 REGISTRATION = load_registration()
-HALF_RANGE = np.subtract(REGISTRATION.actions.high, REGISTRATION.actions.low) / 2
 
 
 def chunks(floors, shift=0):

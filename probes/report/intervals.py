@@ -8,7 +8,7 @@ from probes.data.states import PHASES
 from probes.record import Figure, Outcome, PolicyRecord, Results
 from probes.report import words
 from probes.report.axes import Axis
-from probes.report.overview import decided, rows, urgency
+from probes.report.overview import decided, first_figure, rows, urgency
 
 _MOST_LABS = 16
 _LARGEST_RISE = 2.0  # that the gate's axis spans: one huge rise must not squeeze the margins together
@@ -91,10 +91,9 @@ def gate(results: Results) -> Chart | None:
 
 
 def _gate_line(results: Results, outcome: Outcome) -> Line:
-    figure = results.figure(outcome.figures[0], outcome.policy) if outcome.figures else None
     margin = outcome.thresholds.get("margin")
     passing = None if margin is None else (-math.inf, margin) if margin > 0 else (margin, math.inf)
-    return Line(outcome.claim, figure, outcome=outcome, passing=passing)
+    return Line(outcome.claim, first_figure(results, outcome), outcome=outcome, passing=passing)
 
 
 def by_phase(results: Results) -> list[Chart]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from probes.record import ChangedVerdict, Outcome, Results
+from probes.record import ChangedVerdict, Figure, Outcome, Results
 
 CHECKS = ("gate", "sanity", "preflight", "properties", "published")
 
@@ -57,9 +57,14 @@ def headline(results: Results, outcome: Outcome) -> list[str]:
     return [str(first), *drops] if first else []
 
 
+def first_figure(results: Results, outcome: Outcome) -> Figure | None:
+    """The one that its thresholds are for."""
+    return results.figure(outcome.figures[0], outcome.policy) if outcome.figures else None
+
+
 def other_clause(results: Results, outcome: Outcome) -> str:
     """Why a claim did not pass although its first figure is where its thresholds want it; or ""."""
-    figure = results.figure(outcome.figures[0], outcome.policy) if outcome.figures else None
+    figure = first_figure(results, outcome)
     if outcome.verdict == "pass" or not figure or figure.doubtful or figure.low is None or figure.high is None:
         return ""
     match outcome.thresholds:
