@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from probes.estimates import Bootstrap, quotient
-from probes.hashing import seeded
+from probes.analysis.estimates import Bootstrap, quotient
 from probes.registration.files import load_registration
+from probes.support.hashing import seeded
 
 STATES = 5
 TRUE_FLOOR, TRUE_EFFECT = 0.16, 0.3  # medians

@@ -23,16 +23,17 @@ from openpi.training import config as configs
 
 from benchmarks import random_openpi
 from benchmarks.machine import hardware
-from probes.cache import Cache
+from probes import session  # noqa: F401  it registers the demo
+from probes.analysis.measures import distance, floor
+from probes.checks.sanity import allowed_gap
 from probes.data.sample import Sample, load_sample
-from probes.measures import distance, floor
 from probes.policies.devices import device_words, share_the_gpu
 from probes.policies.openpi.engine import Engine
-from probes.policies.protocol import Subject, infer
+from probes.policies.protocol import PolicySource, infer
 from probes.predictions.predictor import Predictor
 from probes.predictions.requests import Request, requests_for, sharing_order
 from probes.registration.files import load_registration
-from probes.sanity import allowed_gap
+from probes.support.cache import Cache
 
 REGISTRATION = load_registration()
 IMAGE_CONDITIONS = ("unchanged", "camera_swap", "other_exterior", "other_wrist")
@@ -64,7 +65,7 @@ def study_mix(sample: Sample, whole: bool) -> dict[str, list[Request]]:
 
 def time_engine(engine: Engine, requests: list[Request]) -> tuple[float, dict[str, np.ndarray]]:
     """As a study runs it: from encoded frames to predictions in an empty cache."""
-    predictor = Predictor(Subject("random π0.5", "openpi", "", lambda: engine, lambda: None), Cache.at())
+    predictor = Predictor(PolicySource("random π0.5", "openpi", "", lambda: engine, lambda: None), Cache.at())
     start = time.perf_counter()
     with predictor.turn():
         predictor.predict(requests)

@@ -11,9 +11,9 @@ import numpy as np
 from scipy import stats
 
 from probes import Estimate, open_study
-from probes.closed_loop import run_trials
+from probes.analysis.estimates import Bootstrap
+from probes.checks.closed_loop import run_trials
 from probes.demo.environment import Tabletop
-from probes.estimates import Bootstrap
 from probes.registration.files import load_registration
 
 PLAN = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())

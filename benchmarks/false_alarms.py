@@ -8,13 +8,13 @@ from contextlib import suppress
 import numpy as np
 
 from benchmarks.replay import REGISTRATION, Replay
-from probes.cache import Cache
+from probes.analysis.measures import measure
+from probes.analysis.table import Table
 from probes.data.sample import Sample, load_sample
-from probes.errors import NotApplicableError
-from probes.estimates.table import Table
-from probes.gate import Comparison, compare
-from probes.hashing import seeded
-from probes.measures import measure
+from probes.gate.comparison import Comparison, compare
+from probes.support.cache import Cache
+from probes.support.errors import NotApplicableError
+from probes.support.hashing import seeded
 
 RULES = REGISTRATION.claims["gate"]
 TRIALS = 200

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from benchmarks.replay import ERROR, REGISTRATION, Replay
-from probes.cache import Cache
+from probes import session  # noqa: F401  it registers the demo
 from probes.data.sample import Sample, load_sample
-from probes.demo import Recipe, load_policy
-from probes.hashing import digest, seeded
+from probes.demo.recipe import Recipe, load_policy
+from probes.support.cache import Cache
+from probes.support.hashing import digest, seeded
 
 EXTERIOR, WRIST = "observation/exterior_image_1_left", "observation/wrist_image_left"
 JOINTS, GRIPPER = "observation/joint_position", "observation/gripper_position"

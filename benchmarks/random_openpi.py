@@ -15,8 +15,8 @@ from flax import nnx
 from openpi.models import pi0, pi0_config, siglip
 
 from probes.demo.tabletop import draw_scene
-from probes.hashing import seeded
 from probes.registration.files import load_registration
+from probes.support.hashing import seeded
 
 # In a shallow model with even attention a few changed tokens are averaged away,
 # and no test could see a lost prompt.

@@ -11,10 +11,10 @@ import numpy as np
 
 from probes.data.sample import Sample
 from probes.data.states import Inputs
-from probes.hashing import digest, seeded
 from probes.predictions.chunks import Chunks
 from probes.predictions.requests import requests_for
 from probes.registration.files import load_registration
+from probes.support.hashing import digest, seeded
 
 REGISTRATION = load_registration()
 HALF_RANGE = np.subtract(REGISTRATION.actions.high, REGISTRATION.actions.low) / 2

@@ -8,7 +8,7 @@ import time
 from tempfile import TemporaryDirectory
 
 from benchmarks.machine import hardware
-from probes.cache import Cache
+from probes.support.cache import Cache
 
 
 def timed(folder: str, episodes: int) -> str:

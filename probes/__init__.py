@@ -5,35 +5,39 @@ Every pytest run in the environment imports this file (see `lost_ini`), so its n
 """
 
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from probes.analysis.estimates import Estimate as Estimate
+    from probes.analysis.estimates import difference as difference
+    from probes.analysis.figures import describe as describe
+    from probes.analysis.rules import Verdict as Verdict
+    from probes.analysis.rules import decide as decide
+    from probes.analysis.study import Study as Study
     from probes.conditions import condition as condition
     from probes.data.states import Frame as Frame
     from probes.data.states import Inputs as Inputs
     from probes.data.states import State as State
-    from probes.errors import BrokenPolicyError as BrokenPolicyError
-    from probes.errors import NotApplicableError as NotApplicableError
-    from probes.errors import SetupError as SetupError
-    from probes.estimates import Estimate as Estimate
-    from probes.estimates import difference as difference
-    from probes.estimates.figures import describe as describe
-    from probes.registration import Case as Case
-    from probes.rules import Verdict as Verdict
-    from probes.rules import decide as decide
-    from probes.run import open_study as open_study
-    from probes.study import Study as Study
+    from probes.registration.schema import Case as Case
+    from probes.session import open_study as open_study
+    from probes.support.errors import BrokenPolicyError as BrokenPolicyError
+    from probes.support.errors import NotApplicableError as NotApplicableError
+    from probes.support.errors import SetupError as SetupError
+
+# Modules that have moved since a release, such as `probes.sanity`, are found there under their old names.
+__path__.append(str(Path(__file__).with_name("released")))
 
 _HOMES = {
     "conditions": ["condition"],
     "data.states": ["Frame", "Inputs", "State"],
-    "errors": ["BrokenPolicyError", "NotApplicableError", "SetupError"],
-    "estimates": ["Estimate", "difference"],
-    "estimates.figures": ["describe"],
-    "registration": ["Case"],
-    "rules": ["Verdict", "decide"],
-    "run": ["open_study"],
-    "study": ["Study"],
+    "support.errors": ["BrokenPolicyError", "NotApplicableError", "SetupError"],
+    "analysis.estimates": ["Estimate", "difference"],
+    "analysis.figures": ["describe"],
+    "registration.schema": ["Case"],
+    "analysis.rules": ["Verdict", "decide"],
+    "session": ["open_study"],
+    "analysis.study": ["Study"],
 }
 
 

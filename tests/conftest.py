@@ -12,12 +12,13 @@ import pytest
 from command import ROOT, Command
 from hypothesis import settings
 
-from probes.cache import Cache
+from probes import session  # noqa: F401  it registers the demo
+from probes.analysis.study import Study
 from probes.data.sample import load_sample
-from probes.policies.protocol import Subject
+from probes.policies.protocol import PolicySource
 from probes.predictions.predictor import Predictor
 from probes.registration.files import load_registration
-from probes.study import Study
+from probes.support.cache import Cache
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
@@ -60,8 +61,8 @@ def study_of(sample, tmp_path):
     """A study of a policy object, in this process."""
 
     def make(policy, on=sample, fingerprint=None, examine=None):
-        subject = Subject("it", "own", "", lambda: policy, lambda: fingerprint, examine=examine)
-        return Study(Predictor(subject, Cache.at(tmp_path / "cache")), on, load_registration())
+        source = PolicySource("it", "own", "", lambda: policy, lambda: fingerprint, examine=examine)
+        return Study(Predictor(source, Cache.at(tmp_path / "cache")), on, load_registration())
 
     return make
 

@@ -7,7 +7,8 @@ import sys
 from command import ROOT
 
 # In the order that data takes. The gate comes after the record, since its baseline is one.
-ORDER = "data conditions policies predictions measures estimates rules preconditions study record gate report"
+ORDER = """support registration data conditions policies predictions analysis checks record gate report demo
+    session commands released"""
 STEPS = ORDER.split()
 
 
@@ -36,7 +37,7 @@ def test_the_library_imports_neither_the_fixtures_nor_the_suite():
 
 
 def test_no_step_imports_a_later_one():
-    assert set(STEPS) <= {module[1] for module in LIBRARY}
+    assert {module[1] for module in LIBRARY} == {*STEPS, "__init__", "__main__", "lost_ini"}
     backwards = [
         (".".join(module), ".".join(name))
         for module, names in LIBRARY.items()
@@ -51,10 +52,10 @@ def test_a_cached_study_imports_no_model_and_no_reader(probes):
     probes.run()
     probes.environment["PYTHONPROFILEIMPORTTIME"] = "1"
     imported = {line.rpartition("|")[2].strip() for line in probes.run().output.splitlines()}
-    assert "probes.study" in imported
+    assert "probes.analysis.study" in imported
     assert not imported & {"jax", "tensorflow", "openpi", "ray", "av"}
 
 
 def test_reports_import_no_model_and_no_pytest():
-    code = "import sys, probes.report; print(*{'jax', 'pytest', 'probes.fixtures'} & set(sys.modules))"
+    code = "import sys, probes.report.files; print(*{'jax', 'pytest', 'probes.fixtures'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"

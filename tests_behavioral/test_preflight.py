@@ -2,7 +2,7 @@
 
 import pytest
 
-from probes import preflight
+from probes.checks import preflight
 from probes.fixtures import finds_nothing, registered
 
 pytestmark = pytest.mark.preflight

@@ -2,7 +2,7 @@
 
 import pytest
 
-from probes import properties
+from probes.checks import properties
 from probes.fixtures import finds_nothing, registered
 
 pytestmark = pytest.mark.properties

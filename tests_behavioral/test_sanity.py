@@ -2,7 +2,7 @@
 
 import pytest
 
-from probes import sanity
+from probes.checks import sanity
 from probes.fixtures import finds_nothing, registered
 
 pytestmark = pytest.mark.sanity

@@ -4,9 +4,9 @@ import shutil
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from probes.cache import Cache
-from probes.policies.protocol import About
-from probes.text import printable
+from probes.policies.protocol import PolicyTraits
+from probes.support.cache import Cache
+from probes.support.text import printable
 
 KINDS = {
     "predictions": "predictions",
@@ -39,7 +39,7 @@ def main(arguments: Namespace) -> None:
 
 def _show_policy(store: Cache) -> None:
     if stored := store.get("about"):
-        about = About.model_validate_json(stored)
+        about = PolicyTraits.model_validate_json(stored)
         policy = f"{store.folder.name[:12]} {about.name} ({about.engine}, {about.device})"
         print(f"{_size(store.folder)}    {printable(policy)}")
 

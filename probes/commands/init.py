@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from probes.cache import write_atomically
-from probes.errors import SetupError
 from probes.registration.files import FILE_NAME, suite_folder
+from probes.support.cache import write_atomically
+from probes.support.errors import SetupError
 
 _CLAIM = """
 # Your own claims. This one's test is in probe_dim_lights.py.

@@ -5,21 +5,21 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterator
 
+from probes.analysis.measures import GRIPPER_SHARES
 from probes.conditions import CONDITIONS
 from probes.data.sample import Sample
-from probes.measures import GRIPPER_SHARES
-from probes.record.findings import data_record
-from probes.registration import Case, Registration
+from probes.record.measurements import data_record
 from probes.registration.files import registration_here
-from probes.run import Run, Settings
-from probes.text import printable
+from probes.registration.schema import Case, Registration
+from probes.session import Session, StudyOptions
+from probes.support.text import printable
 
 _CAMERAS = {"exterior_2": "a distinct exterior 2", "unseen": "an unseen view"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("dataset", help="a folder, gs://, hf://, droid_100 or demo")
-    parser.add_argument("--episodes", type=int, default=Settings.episodes, metavar="N", help="(%(default)s)")
+    parser.add_argument("--episodes", type=int, default=StudyOptions.episodes, metavar="N", help="(%(default)s)")
     parser.add_argument("--registration", metavar="FILE", default=registration_here(), help="default: this folder's")
     parser.add_argument("--prediction-cache", metavar="DIR")
     parser.add_argument("--ids", action="store_true", help="list the sampled episodes' ids, and nothing else")
@@ -27,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(arguments: Namespace) -> None:
     chosen = {name: getattr(arguments, name) for name in ("dataset", "episodes", "registration")}
-    run = Run(Settings(**chosen, cache=arguments.prediction_cache))
+    run = Session(StudyOptions(**chosen, cache=arguments.prediction_cache))
     if arguments.ids:
         lines = [episode.id for episode in run.sample.episodes]
     else:

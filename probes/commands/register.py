@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from probes.errors import SetupError
 from probes.registration.files import FILE_NAME, load_registration
 from probes.registration.lock import changes_since_lock, lock_path, write_lock
+from probes.support.errors import SetupError
 
 
 def add_arguments(parser: ArgumentParser) -> None:

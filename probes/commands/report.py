@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from probes.record import EXAMPLES, RESULTS, Examples, Results, read
-from probes.report import write_reports
+from probes.report.files import write_reports
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -3,9 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
-from probes.cache import Cache
-from probes.policies.server import open_server
-from probes.policies.specs import open_subject
+from probes.policies.remote.server import open_server
+from probes.session import Session, StudyOptions
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,8 +16,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> None:
-    cache = Cache.at(arguments.prediction_cache)
-    subject = open_subject(arguments.policy, arguments.openpi_config, cache, engine=False)
-    with open_server(subject, arguments.host, arguments.port) as server, suppress(KeyboardInterrupt):
-        print(f"Serving {subject.name} at ws://{arguments.host}:{server.socket.getsockname()[1]}", flush=True)
+    configs = (arguments.openpi_config,) if arguments.openpi_config else ()
+    options = StudyOptions((arguments.policy,), configs, cache=arguments.prediction_cache, engine=False)
+    (source,) = (predictor.source for predictor in Session(options).predictors.values())
+    with open_server(source, arguments.host, arguments.port) as server, suppress(KeyboardInterrupt):
+        print(f"Serving {source.name} at ws://{arguments.host}:{server.socket.getsockname()[1]}", flush=True)
         server.serve_forever()

@@ -1,0 +1,1 @@
+"""Episodes in, sampled states out."""

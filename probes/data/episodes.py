@@ -1,10 +1,9 @@
 """What every data format gives: whole episodes, with frames that are read on request."""
 
 import io
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 from PIL import Image
@@ -12,9 +11,6 @@ from PIL import Image
 CHUNK = 15  # steps in one second, at DROID's rate
 JOINTS = 7
 INSTRUCTIONS = ("language_instruction", "language_instruction_2", "language_instruction_3")  # DROID's fields
-
-_OUTCOME = re.compile(r"/(success|failure)/", re.IGNORECASE)
-_FROM_THE_LAB = re.compile(r"([^/]+)/(?:success|failure)/[^/]+/(?!trajectory\.h5).+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -46,21 +42,6 @@ class Dataset(Protocol):
 
     def episodes(self, seed: int, wanted: Callable[[str], bool]) -> Iterator[Episode]:
         """The episodes whose id is wanted, in a seeded order whose first few are cheap to read."""
-
-
-class Origin(NamedTuple):
-    id: str
-    lab: str | None
-    success: bool | None
-
-
-def origin(path: str, index: int) -> Origin:
-    """Read DROID's `<prefix>/<lab>/<success|failure>/<date>/<time>/trajectory.h5`."""
-    outcome, whole = _OUTCOME.search(path), _FROM_THE_LAB.search(path)
-    success = outcome[1].lower() == "success" if outcome else None
-    if whole is None:
-        return Origin(str(index), None, success)
-    return Origin(whole[0], whole[1], whole[0].split("/")[1].lower() == "success")
 
 
 def encode_png(pixels: np.ndarray) -> bytes:

@@ -4,10 +4,10 @@ import dataclasses
 from collections.abc import Iterator
 
 from probes.data.episodes import Dataset, Episode
-from probes.data.ids import canonical
 from probes.data.states import EpisodeFacts, wording
-from probes.errors import SetupError
-from probes.registration import Data
+from probes.registration.ids import canonical
+from probes.registration.schema import Data
+from probes.support.errors import SetupError
 
 
 def filtered(dataset: Dataset, data: Data, seed: int) -> Iterator[Episode]:

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from probes.data import lerobot, rlds
+from probes.data import rlds
 from probes.data.episodes import Dataset
+from probes.data.lerobot import dataset as lerobot
 from probes.data.location import Location
-from probes.errors import SetupError, one_line
+from probes.support.errors import SetupError, one_line
 
 DROID_100 = "gs://gresearch/robotics/droid_100/1.0.0"
 
@@ -14,14 +15,14 @@ FORMATS: list[tuple[Callable[[Location], Location | None], Callable[..., Dataset
     (lerobot.find, lerobot.LeRobotDataset),
     (rlds.find, rlds.RldsDataset),
 ]
+# Datasets that are made and not read, as `name` or `name:variant`. `session` adds the demo's.
+BUILT_IN: dict[str, Callable[[str], Dataset]] = {}
 
 
 def open_dataset(address: str, columns: Mapping[str, str]) -> Dataset:
-    if address.partition(":")[0] == "demo":
-        from probes.demo import Recipe
-        from probes.demo.dataset import DemoDataset
-
-        return DemoDataset(Recipe.parse(address.partition(":")[2]).cameras)
+    name, _, variant = address.partition(":")
+    if name in BUILT_IN:
+        return BUILT_IN[name](variant)
     location = Location.at(_spelled_out(address))
     try:
         for find, dataset in FORMATS:

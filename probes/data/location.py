@@ -11,7 +11,7 @@ from typing import Any
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from probes.errors import SetupError, one_line
+from probes.support.errors import SetupError, one_line
 
 # Public, so no credentials are looked for.
 _PUBLIC = "gs://gresearch/"

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from probes.data.states import EpisodeFacts, wording
-from probes.hashing import digest
+from probes.support.hashing import digest
 
 Ring = list[EpisodeFacts]  # two, or three; each borrows from the next
 Fits = Callable[[EpisodeFacts, EpisodeFacts], bool]

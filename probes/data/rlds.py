@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from probes.data.episodes import INSTRUCTIONS, Episode, origin
+from probes.data.episodes import INSTRUCTIONS, Episode
 from probes.data.location import Location
-from probes.errors import SetupError, one_line, require
-from probes.hashing import digest, seeded
+from probes.registration.ids import origin
+from probes.support.errors import SetupError, one_line, require
+from probes.support.hashing import digest, seeded
 
 _CAMERAS = {"exterior_1": "exterior_image_1_left", "exterior_2": "exterior_image_2_left", "wrist": "wrist_image_left"}
 

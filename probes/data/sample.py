@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
-from probes.cache import Cache
 from probes.data.episodes import Dataset
 from probes.data.filters import filtered, with_feasible
 from probes.data.formats import open_dataset
 from probes.data.pairing import Pairing, pair_across_labs, pair_instructions
 from probes.data.states import MOMENTS, EpisodeFacts, State
 from probes.data.stored import StoredEpisode, restore, store
-from probes.errors import SetupError
-from probes.hashing import digest
-from probes.progress import progress
-from probes.registration import Data, Registration
+from probes.registration.schema import Data, Registration
+from probes.support.cache import Cache
+from probes.support.errors import SetupError
+from probes.support.hashing import digest
+from probes.support.progress import progress
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from probes.hashing import digest
+from probes.support.hashing import digest
 
 # Five states an episode, at these tenths of its length.
 PHASES = {1: "early", 3: "early", 5: "middle", 7: "late", 9: "late"}

@@ -3,11 +3,11 @@
 import numpy as np
 from pydantic import BaseModel
 
-from probes.cache import Cache
 from probes.data.episodes import CHUNK, JOINTS, Episode, decode_image
 from probes.data.states import MOMENTS, EpisodeFacts, Frame, Inputs, State, chosen_steps, idle_steps
-from probes.errors import SetupError, one_line
-from probes.hashing import digest
+from probes.support.cache import Cache
+from probes.support.errors import SetupError, one_line
+from probes.support.hashing import digest
 
 
 class StoredState(BaseModel):

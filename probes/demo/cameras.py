@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
-from probes.demo import Cameras
+from probes.demo.recipe import Cameras
 from probes.demo.tabletop import COLOURS, DISH_RADIUS, DISHES, LABS, Scene, State, hand_at
 
 SIZE = (320, 180)

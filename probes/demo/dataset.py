@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from probes.data.episodes import Episode, encode_png
-from probes.demo import Cameras, source_digest
 from probes.demo.cameras import draw_poses, exterior_image, wrist_image
+from probes.demo.recipe import Cameras, source_digest
 from probes.demo.tabletop import LABS, draw_scene
 from probes.demo.teleoperation import demonstrate
-from probes.hashing import digest, seeded
+from probes.support.hashing import digest, seeded
 
 _FAILED = 0.15
 _UNANNOTATED = 0.25  # with all the failures among them, as in droid_100

@@ -7,10 +7,10 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from probes.demo import Cameras
 from probes.demo.cameras import SIZE, draw_poses, exterior_image, wrist_image
+from probes.demo.recipe import Cameras
 from probes.demo.tabletop import advance, draw_scene
-from probes.hashing import seeded
+from probes.support.hashing import seeded
 
 TIME_LIMIT = 150  # steps
 _VIEWS = {"trained": "exterior_1", "unseen": "unseen"}

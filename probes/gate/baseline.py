@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from probes import gate
+from probes.analysis.measures import Columns
+from probes.analysis.study import Study
 from probes.data.sample import Sample
-from probes.errors import SetupError
-from probes.measures import Columns
+from probes.gate.comparison import Comparison, compare
 from probes.record import RESULTS, BaselineRecord, ChangedVerdict, Outcome, PolicyRecord, Results, StateRecord, read
-from probes.record.findings import data_record
-from probes.registration import Case, Registration
+from probes.record.measurements import data_record
 from probes.registration.lock import differing_keys
-from probes.study import Study
+from probes.registration.schema import Case, Registration
+from probes.support.errors import SetupError
 
 # The other columns show in the states themselves.
 _MUST_AGREE = ("study.seed", "study.draws", "actions.low", "actions.high", "data.columns.exterior_2")
@@ -47,7 +47,7 @@ class Baseline:
         stored = self.results.data.states if self.results.data else []
         self._refuse(list(_other_states(stored, data_record(sample).states)))
 
-    def compare(self, study: Study, case: Case) -> gate.Comparison:
+    def compare(self, study: Study, case: Case) -> Comparison:
         """One rule of the gate, over the steps that both policies have."""
         table = study.paired(case.condition) if case.condition else study.measured(*case.needs)
         steps, own = self.policy.horizon or 0, study.predictions.horizon
@@ -57,7 +57,7 @@ class Baseline:
             table = study.table_over(steps)
         if case.measure not in table.columns:
             raise SetupError(f"claims.{case.name}.measure names no measure that it asks for: {case.measure!r}")
-        return gate.compare(table, self.columns, case.measure, case.margin or 0)
+        return compare(table, self.columns, case.measure, case.margin or 0)
 
     def record(self, outcomes: list[Outcome]) -> BaselineRecord:
         before = {test.case: test.verdict for test in self.results.tests if "gate" not in test.markers}

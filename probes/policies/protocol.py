@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from probes.data.episodes import CHUNK, JOINTS
-from probes.errors import SetupError
+from probes.support.errors import SetupError
 
 Observation = dict[str, Any]
 
@@ -36,7 +36,7 @@ class CheckpointFacts(BaseModel):
 
 
 @dataclass(frozen=True)
-class Subject:
+class PolicySource:
     """A policy that is not loaded yet."""
 
     name: str
@@ -49,7 +49,7 @@ class Subject:
     examine: Callable[[list[str]], CheckpointFacts] | None = None  # given the prompts
 
 
-class About(BaseModel):
+class PolicyTraits(BaseModel):
     """What is learned by loading a policy. It is kept beside the predictions."""
 
     name: str
@@ -59,7 +59,7 @@ class About(BaseModel):
     device: str
 
     @classmethod
-    def of(cls, policy: Policy, name: str) -> "About":
+    def of(cls, policy: Policy, name: str) -> "PolicyTraits":
         return cls(
             name=name,
             noise_shape=noise_shape(policy),

@@ -1,37 +1,41 @@
-"""From `--policy` to a Subject."""
+"""From `--policy` to a PolicySource."""
 
 import dataclasses
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from probes.cache import Cache
-from probes.errors import SetupError
-from probes.hashing import digest
-from probes.policies import openpi
 from probes.policies.devices import share_the_gpu
 from probes.policies.imports import imported, is_reference, made_by
-from probes.policies.protocol import Policy, Subject
+from probes.policies.openpi.source import checkpoint_source
+from probes.policies.protocol import Policy, PolicySource
+from probes.support.cache import Cache
+from probes.support.errors import SetupError
+from probes.support.hashing import digest
+
+# Policies that come with the product, as `name` or `name:variant`. `session` adds the demo's.
+BUILT_IN: dict[str, Callable[[str, Cache], PolicySource]] = {}
 
 
 def is_checkpoint(spec: str) -> bool:
-    if spec.partition(":")[0] in ("demo", "ws", "wss"):
+    if spec.partition(":")[0] in (*BUILT_IN, "ws", "wss"):
         return False
     return not is_reference(spec) or Path(spec).exists()
 
 
-def open_subject(spec: str, config: str | None, cache: Cache, *, engine: bool = True) -> Subject:
+def open_source(spec: str, config: str | None, cache: Cache, *, engine: bool = True) -> PolicySource:
     share_the_gpu()
     if is_checkpoint(spec):
-        return openpi.subject(spec, config, cache, engine=engine)
+        return checkpoint_source(spec, config, cache, engine=engine)
     if spec.startswith(("ws://", "wss://")):
-        from probes.policies import client
+        from probes.policies.remote import client
 
-        return client.subject(spec)
-    return _demo(spec, cache) if spec.partition(":")[0] == "demo" else _own(spec)
+        return client.server_source(spec)
+    name = spec.partition(":")[0]
+    return BUILT_IN[name](spec, cache) if name in BUILT_IN else _own(spec)
 
 
-def open_subjects(specs: Sequence[str], configs: Sequence[str], cache: Cache, *, engine: bool) -> list[Subject]:
+def open_sources(specs: Sequence[str], configs: Sequence[str], cache: Cache, *, engine: bool) -> list[PolicySource]:
     """With distinct names. A config is given once for all, once a policy, or once a checkpoint."""
     checkpoints = [index for index, spec in enumerate(specs) if is_checkpoint(spec)]
     if configs and not checkpoints:
@@ -40,23 +44,16 @@ def open_subjects(specs: Sequence[str], configs: Sequence[str], cache: Cache, *,
         raise SetupError(f"Give --openpi-config once, or once a policy; not {len(configs)} times for {len(specs)}.")
     places = range(len(specs)) if len(configs) == len(specs) else checkpoints
     config_at = dict(zip(places, list(configs) * len(specs), strict=False))
-    subjects, seen = [], Counter[str]()
+    sources, seen = [], Counter[str]()
     for index, spec in enumerate(specs):
-        subject = open_subject(spec, config_at.get(index), cache, engine=engine)
-        seen[subject.name] += 1
-        number = f"#{seen[subject.name]}" if seen[subject.name] > 1 else ""
-        subjects.append(dataclasses.replace(subject, name=subject.name + number))
-    return subjects
+        source = open_source(spec, config_at.get(index), cache, engine=engine)
+        seen[source.name] += 1
+        number = f"#{seen[source.name]}" if seen[source.name] > 1 else ""
+        sources.append(dataclasses.replace(source, name=source.name + number))
+    return sources
 
 
-def _demo(spec: str, cache: Cache) -> Subject:
-    from probes.demo import Recipe, load_policy
-
-    recipe = Recipe.parse(spec.partition(":")[2])
-    return Subject(spec, "demo", spec, lambda: load_policy(recipe, cache), lambda: recipe.fingerprint)
-
-
-def _own(spec: str) -> Subject:
+def _own(spec: str) -> PolicySource:
     def load() -> Policy:
         policy = made_by(spec)
         if not hasattr(policy, "infer"):
@@ -69,4 +66,4 @@ def _own(spec: str) -> Subject:
             raise SetupError(f"{spec}.fingerprint must be a string, not a {type(declared).__name__}.")
         return digest(spec, declared) if declared else None
 
-    return Subject(spec, "own", spec, load, fingerprint)
+    return PolicySource(spec, "own", spec, load, fingerprint)

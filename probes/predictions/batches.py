@@ -6,9 +6,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 import numpy as np
 
-from probes.errors import SetupError, one_line
 from probes.policies.protocol import Policy, infer_each, infer_many
 from probes.predictions.requests import Request
+from probes.support.errors import SetupError, one_line
 
 LARGEST = 64
 _SECONDS = 20  # batches grow until one takes about this long, which is the most that a kill loses

@@ -11,7 +11,7 @@ from probes.policies.protocol import stacked
 from probes.predictions.chunks import Chunks, Predictions
 from probes.predictions.predictor import Predictor
 from probes.predictions.requests import requests_for, sharing_order
-from probes.registration import Design
+from probes.registration.schema import Design
 
 _FOR_PRECONDITIONS = {"glance", "repeat"}
 
@@ -21,11 +21,11 @@ def gather(needs: Set[str], known: Predictions, predictor: Predictor, sample: Sa
 
     def extended(known: Predictions, names: Set[str]) -> Predictions:
         sets = _predicted(names - known.asked, predictor, sample, design)
-        return Predictions({**known.sets, **sets}, known.asked | names, predictor.about.noise_shape is not None)
+        return Predictions({**known.sets, **sets}, known.asked | names, predictor.traits.noise_shape is not None)
 
     with predictor.turn():
-        names = _with_references(needs, predictor.about.batched)
-        if predictor.about.noise_shape is None:
+        names = _with_references(needs, predictor.traits.batched)
+        if predictor.traits.noise_shape is None:
             known = extended(known, _FOR_PRECONDITIONS)
         if known.noise == "own":  # its draws cannot be paired, so a condition would show nothing
             names -= CONDITIONS.keys()

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from probes.hashing import seeded
 from probes.policies.protocol import Observation, Policy, infer, noise_shape
+from probes.support.hashing import seeded
 
 
 @lru_cache(maxsize=256)  # a state's conditions share their draws, and seeding is slow

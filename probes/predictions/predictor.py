@@ -8,26 +8,26 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from probes.cache import Cache
-from probes.errors import NotApplicableError, SetupError
-from probes.hashing import digest
-from probes.policies.protocol import About, CheckpointFacts, Policy, Subject, release
+from probes.policies.protocol import CheckpointFacts, Policy, PolicySource, PolicyTraits, release
 from probes.predictions.batches import run_batches
 from probes.predictions.requests import WAYS, Request
-from probes.progress import progress, say
+from probes.support.cache import Cache
+from probes.support.errors import NotApplicableError, SetupError
+from probes.support.hashing import digest
+from probes.support.progress import progress, say
 
 
 class Predictor:
-    def __init__(self, subject: Subject, cache: Cache, scratch: Cache | None = None) -> None:
+    def __init__(self, source: PolicySource, cache: Cache, scratch: Cache | None = None) -> None:
         """`scratch` is shared by one run's processes. A policy with no fingerprint keeps its predictions there."""
-        self.subject = subject
+        self.source = source
         self._cache, self._scratch = cache, scratch
         self._policy: Policy | None = None
         self._unlocked_turn: ExitStack | None = None  # set from the start of a turn to its first miss
 
     @cached_property
     def fingerprint(self) -> str | None:
-        return self.subject.fingerprint()
+        return self.source.fingerprint()
 
     @cached_property
     def _store(self) -> Cache:
@@ -36,7 +36,7 @@ class Predictor:
         if self._scratch is None:
             self._temporary = TemporaryDirectory()
             self._scratch = Cache.at(self._temporary.name)
-        return self._scratch / "predictions" / digest(self.subject.name)
+        return self._scratch / "predictions" / digest(self.source.name)
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -59,9 +59,9 @@ class Predictor:
     @property
     def policy(self) -> Policy:
         if self._policy is None:
-            say(f"Loading {self.subject.name}")
-            self._policy = self.subject.load()
-            self._store.put("about", About.of(self._policy, self.subject.name).model_dump_json().encode())
+            say(f"Loading {self.source.name}")
+            self._policy = self.source.load()
+            self._store.put("about", PolicyTraits.of(self._policy, self.source.name).model_dump_json().encode())
         return self._policy
 
     def release(self) -> None:
@@ -71,17 +71,17 @@ class Predictor:
             gc.collect()
 
     @cached_property
-    def about(self) -> About:
+    def traits(self) -> PolicyTraits:
         stored = self._stored("about")
-        return About.model_validate_json(stored) if stored else About.of(self.policy, self.subject.name)
+        return PolicyTraits.model_validate_json(stored) if stored else PolicyTraits.of(self.policy, self.source.name)
 
     def checkpoint_facts(self, prompts: list[str]) -> CheckpointFacts:
-        if self.subject.examine is None:
+        if self.source.examine is None:
             raise NotApplicableError("only an openpi checkpoint's files can be examined")
         key = digest("facts", prompts)
         if stored := self._store.get(key):
             return CheckpointFacts.model_validate_json(stored)
-        facts = self.subject.examine(prompts)
+        facts = self.source.examine(prompts)
         self._store.put(key, facts.model_dump_json().encode())
         return facts
 
@@ -92,12 +92,12 @@ class Predictor:
         if not missing:
             return
         policy = self.policy
-        self.about = About.of(policy, self.subject.name)
-        title = f"Predicting with {self.subject.name} ({self.about.engine}; {len(distinct) - len(missing)} cached)"
+        self.traits = PolicyTraits.of(policy, self.source.name)
+        title = f"Predicting with {self.source.name} ({self.traits.engine}; {len(distinct) - len(missing)} cached)"
         with progress(title, len(missing)) as advance:
             for way in WAYS:
                 if alike := [request for request in missing if request.way == way]:
-                    run_batches(policy, self.about.noise_shape, alike, partial(self._keep, advance))
+                    run_batches(policy, self.traits.noise_shape, alike, partial(self._keep, advance))
 
     def _keep(self, advance: Callable[[int], None], batch: list[Request], actions: np.ndarray) -> None:
         for request, draws in zip(batch, actions, strict=True):

@@ -9,9 +9,9 @@ import numpy as np
 from probes import conditions
 from probes.data.sample import Sample
 from probes.data.states import MOMENTS, Inputs, State
-from probes.hashing import digest
 from probes.predictions.noise import draw_noise
-from probes.registration import Design
+from probes.registration.schema import Design
+from probes.support.hashing import digest
 
 GLANCED, REPEATED, COMPARED = 16, 8, 3  # states
 

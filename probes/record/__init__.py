@@ -1,197 +1,41 @@
-"""The stored run: `results.json` and `examples.json`. Reports and baselines are made from these alone."""
+"""What a run stores. Reports and baselines are made from this alone."""
 
-import math
-from datetime import datetime
-from pathlib import Path
-from typing import Any, Literal, TypeVar
+from probes.record.schema import (
+    EXAMPLES,
+    RESULTS,
+    BaselineRecord,
+    ChangedVerdict,
+    DataRecord,
+    Example,
+    Examples,
+    Figure,
+    Outcome,
+    PolicyRecord,
+    RegistrationRecord,
+    Results,
+    Shown,
+    StateRecord,
+    VerdictName,
+    finite,
+    read,
+)
 
-from pydantic import BaseModel, ValidationError
-
-from probes.errors import SetupError
-from probes.estimates import Estimate
-
-RESULTS, EXAMPLES = "results.json", "examples.json"
-
-VerdictName = Literal["pass", "fail", "unclassified", "skipped", "error"]
-
-
-def finite(number: float) -> float | None:
-    """JSON has no NaN."""
-    return float(number) if math.isfinite(number) else None
-
-
-class Figure(BaseModel):
-    name: str
-    policy: str
-    value: float | None
-    low: float | None  # None for a count, or where there is no interval
-    high: float | None
-    states: int
-    episodes: int
-    doubtful: bool = False  # too few units, or a resample that is not finite
-
-    @classmethod
-    def of(cls, estimate: Estimate, policy: str) -> "Figure":
-        value, low, high = map(finite, (estimate.value, estimate.low, estimate.high))
-        return cls(
-            name=estimate.name,
-            policy=policy,
-            value=value,
-            low=low,
-            high=high,
-            states=estimate.states,
-            episodes=estimate.episodes,
-            doubtful=bool(estimate.doubt),
-        )
-
-    def __str__(self) -> str:
-        value = "not finite" if self.value is None else f"{self.value:.3g}"
-        return value if self.low is None or self.high is None else f"{value} [{self.low:.3g}, {self.high:.3g}]"
-
-
-class Outcome(BaseModel):
-    """One test, for one policy."""
-
-    id: str
-    policy: str
-    markers: list[str]
-    verdict: VerdictName
-    reason: str  # the figures, `detail` and the rule
-    blocks: bool
-    case: str  # its name in the registration, or the test's own
-    title: str
-    claim: str
-    rule: str = ""
-    origin: str = ""
-    thresholds: dict[str, Any] = {}
-    figures: list[str] = []  # the names of those that the verdict rests on
-    detail: str = ""
-
-
-class StateRecord(BaseModel):
-    episode: str
-    step: int
-    phase: str
-    lab: str | None
-    success: bool | None
-    instruction: str
-    digest: str  # of its joints, actions, instructions and partners
-    brightness: tuple[float, float]  # stands for its images, whose bytes differ between decoders
-
-
-class DataRecord(BaseModel):
-    address: str
-    format: str
-    name: str
-    total: int  # episodes in the dataset
-    is_droid_100: bool
-    counts: dict[str, int]
-    labs: dict[str, int]
-    notes: list[str]
-    states: list[StateRecord]
-
-
-class PolicyRecord(BaseModel):
-    name: str
-    kind: Literal["demo", "openpi", "server", "own"]
-    spec: str
-    config: str | None
-    released: bool
-    fingerprint: str | None = None
-    engine: str = ""
-    device: str = ""
-    noise: Literal["given", "own", "none"] | None = None
-    horizon: int | None = None
-    problem: str = ""  # the precondition that it broke
-    predicted: list[str] = []  # the sets of predictions that were asked for
-    measures: dict[str, list[float | None]] = {}  # a value for each of `DataRecord.states`
-
-    @property
-    def label(self) -> str:
-        return f"{self.name} (the simulated demo, not π0.5)" if self.kind == "demo" else self.name
-
-
-class RegistrationRecord(BaseModel):
-    path: str | None  # None for the suite's own
-    sha256: str
-    changed: list[str] | None  # the keys that differ from its lock; None where it has none
-    content: dict[str, Any]
-
-    @property
-    def status(self) -> str:
-        if self.changed:
-            return f"CHANGED since it was locked: {', '.join(self.changed)}"
-        return "the suite's own" if self.path is None else "not locked" if self.changed is None else "locked"
-
-
-class ChangedVerdict(BaseModel):
-    policy: str
-    case: str
-    before: VerdictName
-    after: VerdictName
-
-
-class BaselineRecord(BaseModel):
-    path: str
-    policy: str
-    changed: list[ChangedVerdict]
-
-
-class Results(BaseModel):
-    format: Literal[1] = 1
-    created: datetime
-    exit_status: int
-    arguments: list[str]  # for `probes run`
-    versions: dict[str, str]
-    registration: RegistrationRecord
-    baseline: BaselineRecord | None
-    tests: list[Outcome]
-    figures: list[Figure]
-    policies: list[PolicyRecord]
-    data: DataRecord | None  # None if no selected test read the dataset
-
-    def figure(self, name: str, policy: str) -> Figure | None:
-        return next((f for f in self.figures if (f.name, f.policy) == (name, policy)), None)
-
-
-class Shown(BaseModel):
-    """What the policy was given, and what it answered."""
-
-    exterior: str  # a small JPEG, in base64
-    wrist: str
-    prompt: str
-    actions: list[list[list[float]]]  # (draws, steps, 8)
-
-
-class Example(BaseModel):
-    """A state that a condition moved much."""
-
-    policy: str
-    condition: str
-    changes: list[str]  # the inputs that differ
-    episode: str
-    step: int
-    effect: float
-    floor: float
-    before: Shown
-    after: Shown
-    recorded: list[list[float]]  # (steps, 8)
-
-
-class Examples(BaseModel):
-    format: Literal[1] = 1
-    examples: list[Example] = []
-
-
-Stored = TypeVar("Stored", Results, Examples)
-
-
-def read(kind: type[Stored], path: Path) -> Stored:
-    try:
-        return kind.model_validate_json(path.read_text(encoding="utf-8-sig"))
-    except ValidationError as error:
-        first = error.errors()[0]
-        cause = "a newer release wrote it" if first["loc"] == ("format",) else f"{first['msg']} {first['loc'] or ''}"
-        raise SetupError(f"{path} is not a stored run that this release can read: {cause.strip()}.") from error
-    except (OSError, ValueError) as error:
-        raise SetupError(f"{path} cannot be read ({error}). Give the --out folder of an earlier run.") from error
+__all__ = [
+    "EXAMPLES",
+    "RESULTS",
+    "BaselineRecord",
+    "ChangedVerdict",
+    "DataRecord",
+    "Example",
+    "Examples",
+    "Figure",
+    "Outcome",
+    "PolicyRecord",
+    "RegistrationRecord",
+    "Results",
+    "Shown",
+    "StateRecord",
+    "VerdictName",
+    "finite",
+    "read",
+]

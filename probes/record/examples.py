@@ -7,10 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image
 
+from probes.analysis.study import Study
 from probes.conditions import CONDITIONS
 from probes.data.states import Frame, Inputs
-from probes.record import Example, Shown
-from probes.study import Study
+from probes.record.schema import Example, Shown
 
 _EXAMPLES = 2  # a condition
 _THUMBNAIL = (320, 240)
@@ -23,7 +23,7 @@ def moved_most(study: Study) -> Iterator[Example]:
         for index in sorted(changed, key=lambda i: -effects[i])[:_EXAMPLES]:
             state, at = study.sample.states[index], np.array([index])
             yield Example(
-                policy=study.predictor.subject.name,
+                policy=study.predictor.source.name,
                 condition=name,
                 changes=sorted(changed[index].differences(state.inputs)),
                 episode=state.episode.id,

@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from probes.data.ids import read_ids
-from probes.errors import SetupError
-from probes.registration import Registration
+from probes.registration.ids import read_ids
+from probes.registration.schema import Registration
+from probes.support.errors import SetupError
 
 FILE_NAME = "preregistration.toml"
 

@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from probes.cache import write_atomically
-from probes.errors import SetupError, one_line
-from probes.registration import Registration
+from probes.registration.schema import Registration
+from probes.support.cache import write_atomically
+from probes.support.errors import SetupError, one_line
 
 
 class Lock(BaseModel):

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from probes.record import Examples, Results
 from probes.report import chunks, dots, intervals, overview, published, words
-from probes.text import printable
+from probes.support.text import printable
 
 
 def page(results: Results, examples: Examples) -> str:

@@ -4,7 +4,7 @@ import csv
 import io
 
 from probes.record import Results
-from probes.text import printable
+from probes.support.text import printable
 
 _ABOUT = ("policy", "episode", "step", "phase", "lab", "success", "instruction")
 

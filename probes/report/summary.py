@@ -6,7 +6,7 @@ from itertools import accumulate, groupby
 
 from probes.record import Outcome, Results
 from probes.report import overview, words
-from probes.text import printable
+from probes.support.text import printable
 
 _MOST_BYTES = 30_000
 _MOST_ITEMS = 10  # in a list

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from probes.record import Outcome, Results
 from probes.report.overview import CHECKS, MEANINGS, check_tallies, headline, rows
-from probes.text import printable
+from probes.support.text import printable
 
 _COLOURS = {"pass": "green", "fail": "red", "unclassified": "yellow", "skipped": "dim", "error": "red"}
 _MOST_CHECKS = 4  # that are listed by name

@@ -2,7 +2,7 @@
 
 import re
 
-from probes.measures import GRIPPER_SHARES
+from probes.analysis.measures import GRIPPER_SHARES
 from probes.record import Figure
 
 SIGNS = {"pass": "✓", "fail": "✗", "unclassified": "?", "skipped": "○", "error": "!"}

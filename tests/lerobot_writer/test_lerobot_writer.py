@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 from rlds_files import write_rlds
 
-from probes.cache import Cache
 from probes.data.episodes import Episode, decode_image
-from probes.data.lerobot import LeRobotDataset
+from probes.data.lerobot.dataset import LeRobotDataset
 from probes.data.location import Location
 from probes.data.sample import load_sample
 from probes.registration.files import load_registration
+from probes.support.cache import Cache
 
 
 class Written(NamedTuple):

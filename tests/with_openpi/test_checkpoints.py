@@ -7,22 +7,22 @@ import pytest
 import small_fast
 import small_openpi
 
-from probes import preflight
-from probes.cache import Cache
-from probes.errors import BrokenPolicyError, SetupError
-from probes.hashing import files_digest
+from probes.analysis.study import Study
+from probes.checks import preflight
 from probes.policies.openpi import identity
-from probes.policies.specs import open_subject
+from probes.policies.specs import open_source
 from probes.predictions.predictor import Predictor
 from probes.registration.files import load_registration
-from probes.study import Study
+from probes.support.cache import Cache
+from probes.support.errors import BrokenPolicyError, SetupError
+from probes.support.hashing import files_digest
 
 SMALL = ("--openpi-config", "small_openpi:pi05")
 
 
 @pytest.fixture
 def opened(tmp_path):
-    return lambda folder, config="small_openpi:pi05": open_subject(str(folder), config, Cache.at(tmp_path / "cache"))
+    return lambda folder, config="small_openpi:pi05": open_source(str(folder), config, Cache.at(tmp_path / "cache"))
 
 
 @pytest.fixture
@@ -49,8 +49,8 @@ def test_a_training_runs_latest_finished_step_and_its_config_are_taken(opened, t
     for name in ("999", "2000", "3000.orbax-checkpoint-tmp-7", "tmp_4000"):
         (run / name / "params").mkdir(parents=True)
     (run / "5000").mkdir()
-    subject = opened(run, None)
-    assert (subject.name, subject.config, subject.released) == ("cups/2000", "pi05_droid_finetune", False)
+    source = opened(run, None)
+    assert (source.name, source.config, source.released) == ("cups/2000", "pi05_droid_finetune", False)
     shutil.move(run / "2000", tmp_path / "loose")
     with pytest.raises(SetupError, match="--openpi-config"):
         opened(tmp_path / "loose", None)
@@ -68,7 +68,7 @@ def test_the_released_address_is_recognised_and_read_through_openpis_cache(opene
 
 
 def test_a_fine_tune_config_uses_the_checkpoints_own_statistics(opened, checkpoint, sample):
-    policy = open_subject(str(checkpoint), "small_openpi:finetune", Cache.at(checkpoint.parent), engine=False).load()
+    policy = open_source(str(checkpoint), "small_openpi:finetune", Cache.at(checkpoint.parent), engine=False).load()
     assert (policy.engine, policy.noise_shape) == ("Policy.infer", (16, 32))
     assert policy.infer(sample.states[0].inputs.observation())["actions"].shape == (16, 8)
 

@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 import small_openpi
 
-from probes.cache import Cache
+from probes.checks.sanity import parity_gaps
 from probes.data.sample import load_sample
-from probes.errors import SetupError
 from probes.policies.openpi import engine as engines
-from probes.policies.specs import open_subject
+from probes.policies.specs import open_source
 from probes.predictions.requests import requests_for
 from probes.registration.files import load_registration
-from probes.sanity import parity_gaps
+from probes.support.cache import Cache
+from probes.support.errors import SetupError
 
 REGISTRATION = load_registration()
 RULE = REGISTRATION.cases["sanity_parity.engine"]
@@ -30,7 +30,7 @@ def few(cache):
 
 @pytest.fixture(scope="module")
 def engine(checkpoint, cache):
-    loaded = open_subject(str(checkpoint), "small_openpi:pi05", cache).load()
+    loaded = open_source(str(checkpoint), "small_openpi:pi05", cache).load()
     stock, known = loaded.infer, {}
 
     def remembering(obs, *, noise):
@@ -78,9 +78,9 @@ def test_an_engine_that_exchanges_cameras_or_drops_the_prompt_fails_parity(study
 
 def test_pi0_has_parity_too(study_of, few, cache, tmp_path):
     folder = small_openpi.save(tmp_path / "pi0", small_openpi.pi0)
-    study = study_of(open_subject(str(folder), "small_openpi:pi0", cache).load(), few)
+    study = study_of(open_source(str(folder), "small_openpi:pi0", cache).load(), few)
     assert parity_gaps(study, RULE.limit, RULE.effect_limit) == []
-    assert (study.predictions.horizon, study.predictor.about.engine) == (10, "staged")
+    assert (study.predictions.horizon, study.predictor.traits.engine) == (10, "staged")
 
 
 def test_each_distinct_image_is_embedded_once(engine, few, monkeypatch):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from probes.data.episodes import JOINTS
 from probes.data.location import Location
-from probes.errors import SetupError
+from probes.support.errors import SetupError
 
 Feature = Mapping[str, Any]  # a column's entry in meta/info.json
 

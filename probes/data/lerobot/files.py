@@ -11,7 +11,7 @@ from PIL import Image
 
 from probes.data.episodes import CHUNK, encode_png
 from probes.data.location import Location
-from probes.errors import SetupError, one_line, require
+from probes.support.errors import SetupError, one_line, require
 
 TOLERANCE = 0.25 / CHUNK  # seconds: far above any rounding, and too little to reach the next frame
 

@@ -8,7 +8,7 @@ from typing import Any
 from probes.data.episodes import CHUNK
 from probes.data.lerobot import files
 from probes.data.location import Location
-from probes.errors import SetupError, require
+from probes.support.errors import SetupError, require
 
 INFO = "meta/info.json"
 FPS = CHUNK  # a chunk lasts one second

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from probes.errors import SetupError, one_line
+from probes.support.errors import SetupError, one_line
 
 # In the bucket, and in openpi's download cache.
 _RELEASED = re.compile(r"(?:^gs://|/)openpi-assets/checkpoints/(?:\w+/)?(?P<config>\w+)$")

@@ -12,12 +12,12 @@ import numpy as np
 from flax import nnx
 from openpi.models.model import IMAGE_KEYS
 
-from probes.errors import SetupError
-from probes.hashing import digest
 from probes.policies.devices import device_words
 from probes.policies.openpi import stages
 from probes.policies.protocol import Observation
-from probes.progress import say
+from probes.support.errors import SetupError
+from probes.support.hashing import digest
+from probes.support.progress import say
 
 GPU_BATCH = 16
 PROMPT_STEP = 32  # prompts are padded to a multiple of this, so that few shapes are compiled

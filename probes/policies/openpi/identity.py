@@ -6,12 +6,12 @@ openpi's version is always 0.1.0 and its configs have no stable text, so source 
 from importlib.metadata import version
 from pathlib import Path
 
-from probes.cache import Cache
-from probes.errors import SetupError
-from probes.hashing import digest, files_digest
 from probes.policies.imports import is_reference, source_of
 from probes.policies.openpi.checkpoint import Checkpoint, downloaded
-from probes.progress import progress
+from probes.support.cache import Cache
+from probes.support.errors import SetupError
+from probes.support.hashing import digest, files_digest
+from probes.support.progress import progress
 
 TOKENIZER = "gs://big_vision/paligemma_tokenizer.model"
 

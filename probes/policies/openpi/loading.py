@@ -15,14 +15,14 @@ from openpi.models.pi0 import Pi0
 from openpi.policies import policy_config
 from openpi.training import config as configs
 
-from probes.cache import Cache
 from probes.data.episodes import JOINTS
-from probes.errors import BrokenPolicyError, SetupError, one_line
 from probes.policies.devices import device_words
 from probes.policies.imports import imported, is_reference
 from probes.policies.openpi.checkpoint import Checkpoint
 from probes.policies.openpi.engine import Engine
 from probes.policies.protocol import CheckpointFacts, Observation, Policy
+from probes.support.cache import Cache
+from probes.support.errors import BrokenPolicyError, SetupError, one_line
 
 
 class Stock:

@@ -1,0 +1,1 @@
+"""From predictions to measures, estimates and verdicts. Nothing here needs a model."""

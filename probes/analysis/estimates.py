@@ -1,0 +1,125 @@
+"""Figures with 95% intervals: a percentile bootstrap over whole episodes, or pairs of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+
+from probes.registration.schema import Design
+from probes.support.hashing import seeded
+
+_BLOCK = 100  # resamples at a time, which bounds the memory
+
+
+@dataclass(frozen=True)
+class Estimate:
+    name: str
+    value: float
+    low: float
+    high: float
+    states: int
+    episodes: int
+    doubt: str = ""  # why no verdict may rest on the interval
+    resamples: np.ndarray = field(default_factory=lambda: np.empty(0), repr=False, compare=False)
+
+    def overlaps(self, band: Sequence[float]) -> bool:
+        return not self.doubt and self.low <= band[1] and self.high >= band[0]
+
+    def above(self, limit: float | Sequence[float]) -> bool:
+        """The whole interval is above a number or a band."""
+        return not self.doubt and bool(self.low > np.max(limit))
+
+    def below(self, limit: float | Sequence[float]) -> bool:
+        return not self.doubt and bool(self.high < np.min(limit))
+
+    def __str__(self) -> str:
+        return f"{self.name} = {self.value:.3g} [{self.low:.3g}, {self.high:.3g}]"
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    """Resamples of some states. A statistic is an array: its value on the data, then on each resample.
+
+    States with the same units get the same resamples, so arithmetic on statistics is done within each.
+    """
+
+    units: np.ndarray  # for each state, the episode or pair that it is resampled with
+    episodes: int
+    design: Design
+
+    def _weights(self, order: np.ndarray | slice = slice(None)) -> Iterator[np.ndarray]:
+        """How often each state is drawn, in blocks of (resamples, states)."""
+        labels, unit = np.unique(self.units[order], return_inverse=True)
+        counts = _counts(len(labels), self.design.resamples, self.design.seed)
+        return (counts[start : start + _BLOCK][:, unit] for start in range(0, len(counts), _BLOCK))
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        return np.concatenate([(w * values).sum(axis=1) / w.sum(axis=1) for w in self._weights()])
+
+    def median(self, values: np.ndarray) -> np.ndarray:
+        order = np.argsort(values)
+        return np.concatenate([_weighted_median(values[order], w) for w in self._weights(order)])
+
+    def spearman(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return np.concatenate([_weighted_spearman(x, y, w) for w in self._weights()])
+
+    def estimate(self, name: str, statistic: np.ndarray) -> Estimate:
+        value, resamples, units = float(statistic[0]), statistic[1:], len(np.unique(self.units))
+        if not np.isfinite(statistic).all():
+            doubt = "a resample is not finite"
+            return Estimate(name, value, np.nan, np.nan, len(self.units), self.episodes, doubt, resamples)
+        doubt = ""
+        if units < self.design.min_units:
+            kind = "episodes" if units == self.episodes else "pairs of episodes"
+            doubt = f"it takes {self.design.min_units} {kind}, not {units}"
+        return Estimate(name, value, *_interval(resamples), len(self.units), self.episodes, doubt, resamples)
+
+
+def difference(name: str, first: Estimate, second: Estimate) -> Estimate:
+    """One figure minus another from the same episodes, taken within each resample."""
+    if first.episodes != second.episodes:
+        raise ValueError(f"{first.name} and {second.name} are not from the same episodes")
+    with np.errstate(invalid="ignore"):
+        resamples = first.resamples - second.resamples
+        low, high = _interval(resamples)
+    value, doubt = first.value - second.value, first.doubt or second.doubt
+    return Estimate(name, value, low, high, max(first.states, second.states), first.episodes, doubt, resamples)
+
+
+def quotient(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+    """Not finite where `below` is 0, which `Bootstrap.estimate` then reports."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return above / below
+
+
+def _interval(resamples: np.ndarray) -> tuple[float, float]:
+    low, high = np.percentile(resamples, [2.5, 97.5])
+    return float(low), float(high)
+
+
+@lru_cache(maxsize=32)
+def _counts(units: int, resamples: int, seed: int) -> np.ndarray:
+    drawn = seeded(seed, "bootstrap").multinomial(units, np.full(units, 1 / units), size=resamples)
+    return np.vstack([np.ones(units), drawn]).astype(np.int16)
+
+
+def _weighted_median(ascending: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    reached = weights.cumsum(axis=1, dtype=np.int32)
+    total = reached[:, -1:]
+    lower, upper = (reached >= (total + 1) // 2).argmax(axis=1), (reached > total // 2).argmax(axis=1)
+    return (ascending[lower] + ascending[upper]) / 2
+
+
+def _weighted_spearman(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    a, b = _centred_ranks(x, weights), _centred_ranks(y, weights)
+    spread = np.sqrt((weights * a * a).sum(axis=1) * (weights * b * b).sum(axis=1))
+    return quotient((weights * a * b).sum(axis=1), spread)
+
+
+def _centred_ranks(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    order = np.argsort(values)
+    reached = np.pad(weights[:, order].cumsum(axis=1), ((0, 0), (1, 0)))
+    smaller = reached[:, np.searchsorted(values[order], values, side="left")]
+    no_larger = reached[:, np.searchsorted(values[order], values, side="right")]
+    return (smaller + no_larger - reached[:, -1:]).astype(float)

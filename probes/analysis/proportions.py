@@ -1,0 +1,44 @@
+"""95% intervals for shares of trials, where a bootstrap fails near 0 and 1."""
+
+import math
+
+import numpy as np
+
+from probes.analysis.estimates import Estimate
+
+_Z = 1.959964
+
+
+def share(name: str, hits: np.ndarray, min_trials: int) -> Estimate:
+    """With Wilson's score interval."""
+    trials = len(hits)
+    doubt = f"it takes {min_trials} trials, not {trials}" if trials < min_trials else ""
+    if not trials:
+        return Estimate(name, math.nan, math.nan, math.nan, 0, 0, doubt)
+    value = float(hits.mean())
+    centre = (trials * value + _Z**2 / 2) / (trials + _Z**2)
+    reach = _Z * math.sqrt(trials * value * (1 - value) + _Z**2 / 4) / (trials + _Z**2)
+    return Estimate(name, value, max(0, centre - reach), min(1, centre + reach), trials, trials, doubt)
+
+
+def paired_difference(name: str, first: np.ndarray, second: np.ndarray, min_trials: int) -> Estimate:
+    """One share minus another from the same trials: Newcombe's score interval (1998, method 10)."""
+    a, b = share(name, first, min_trials), share(name, second, min_trials)
+    correlation = _corrected_correlation(first, second)
+
+    def combined(x: float, y: float) -> float:
+        return math.sqrt(x * x - 2 * correlation * x * y + y * y)
+
+    value = a.value - b.value
+    low = value - combined(a.value - a.low, b.high - b.value)
+    high = value + combined(a.high - a.value, b.value - b.low)
+    return Estimate(name, value, low, high, a.states, a.episodes, a.doubt)
+
+
+def _corrected_correlation(first: np.ndarray, second: np.ndarray) -> float:
+    margins = math.prod(int(side.sum()) for side in (first, ~first, second, ~second))
+    alike = (first & second).sum() * (~first & ~second).sum()
+    agreement = float(alike - (first & ~second).sum() * (~first & second).sum())
+    if agreement > 0:
+        agreement = max(0, agreement - len(first) / 2)
+    return agreement / math.sqrt(margins) if margins else 0.0

@@ -1,0 +1,96 @@
+"""One policy on one sample: what the tests, and a notebook, ask their questions of."""
+
+from collections.abc import Iterable
+
+from probes import conditions
+from probes.analysis.estimates import Estimate
+from probes.analysis.measures import BASELINES, measure
+from probes.analysis.preconditions import broken_precondition
+from probes.analysis.table import Table
+from probes.data.sample import Sample
+from probes.predictions.chunks import Chunks, Predictions
+from probes.predictions.gathering import gather
+from probes.predictions.predictor import Predictor
+from probes.registration.schema import Registration
+from probes.support.errors import BrokenPolicyError, NotApplicableError, SetupError
+
+
+class Study:
+    """Predictions are made when a question first needs them, or all at once by `prepare`."""
+
+    def __init__(self, predictor: Predictor, sample: Sample, registration: Registration) -> None:
+        self.predictor, self.sample, self.registration = predictor, sample, registration
+        self.predictions = Predictions()
+        self.problem = ""  # why no claim about this policy may pass
+        self.table = self.table_over(self.predictions.horizon)  # the measures of all that is predicted so far
+        self._loads = True
+
+    @property
+    def is_the_published_one(self) -> bool:
+        return self.predictor.source.released and self.sample.is_droid_100
+
+    def ratio_to_floor(self, condition: str, phase: str | None = None, *, where: str | None = None) -> Estimate:
+        """The median effect over the median floor. `where` keeps to the states of a second condition."""
+        table = self.paired(condition, *filter(None, [where]))
+        if self.predictions.noise == "none":
+            raise NotApplicableError("the policy is deterministic, so it has no floor to measure against")
+        states = table.has(f"{where or condition}.effect") & (table.groups[phase] if phase else True)
+        name = ".".join(filter(None, [condition, "ratio", phase, where and f"where_{where}"]))
+        return table.ratio(name, f"{condition}.effect", states)
+
+    def error_change(self, condition: str) -> Estimate:
+        """How much a condition raises the error against the recorded actions."""
+        return self.paired(condition).median(f"{condition}.error_change", f"{condition}.error_change")
+
+    def error_minus(self, baseline: str) -> Estimate:
+        """The policy's error minus that of a guess that needs no model."""
+        if baseline not in BASELINES:
+            raise SetupError(f"There is no baseline called {baseline!r}. There are: {', '.join(BASELINES)}.")
+        return self.measured("unchanged").error_minus(baseline)
+
+    def prepare(self, needs: Iterable[str]) -> None:
+        """Get these sets of predictions (see `requests_for`), check the preconditions and measure."""
+        lacking = set(needs) - self.predictions.asked
+        if not (lacking and self._loads):
+            return
+        try:
+            self.predictions = gather(lacking, self.predictions, self.predictor, self.sample, self.registration.study)
+            self.problem = broken_precondition(self.predictions, self.sample, self.registration)
+        except BrokenPolicyError as error:
+            self._loads, self.problem = False, str(error)
+        self.table = self.table_over(self.predictions.horizon)
+
+    def chunks(self, name: str) -> Chunks:
+        """A set of predictions as the policy gave them, whatever the preconditions say."""
+        self.prepare([name])
+        if not self._loads:
+            raise BrokenPolicyError(self.problem)
+        if name not in self.predictions.sets:
+            raise NotApplicableError(conditions.named(name).lacking)
+        return self.predictions.sets[name]
+
+    def table_over(self, steps: int) -> Table:
+        """A broken policy has only the measures that need no model."""
+        measurable = () if self.problem else ("unchanged", "moments", *conditions.CONDITIONS)
+        chunks = {name: self.predictions.sets[name] for name in measurable if name in self.predictions.sets}
+        columns = measure(self.sample.states, self.sample.studied, chunks, self.registration.actions, steps)
+        return Table(self.sample, columns, self.registration.study)
+
+    def measured(self, *names: str) -> Table:
+        """The table with these sets in it, if the preconditions hold."""
+        self.prepare(names)
+        if self.problem:
+            raise BrokenPolicyError(self.problem)
+        return self.table
+
+    def paired(self, *names: str) -> Table:
+        """The table with these conditions in it, if the policy and the data allow them."""
+        table = self.measured(*(conditions.named(name).name for name in names))
+        if self.predictions.noise == "own":
+            raise NotApplicableError(
+                "the policy samples on its own, so its draws cannot be paired; "
+                "in place of a stock server, use `probes serve`"
+            )
+        for name in names:
+            self.chunks(name)
+        return table

@@ -1,0 +1,68 @@
+"""A policy's measures for each state, and the estimates that are made from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from probes.analysis.estimates import Bootstrap, Estimate, quotient
+from probes.analysis.measures import Columns
+from probes.conditions import CONDITIONS
+from probes.data.sample import Sample
+from probes.data.states import PHASES
+from probes.registration.schema import Design
+from probes.support.errors import NotApplicableError
+
+
+@dataclass(frozen=True)
+class Table:
+    sample: Sample
+    columns: Columns
+    design: Design
+
+    @cached_property
+    def groups(self) -> dict[str, np.ndarray]:
+        """The states of each phase, outcome and lab, by the ending of their figures' names."""
+        states = self.sample.states
+        labs = sorted({episode.lab for episode in self.sample.episodes if episode.lab})
+        return {
+            **{phase: np.array([s.phase == phase for s in states]) for phase in PHASES.values()},
+            "success": np.array([state.episode.success is True for state in states]),
+            "failure": np.array([state.episode.success is False for state in states]),
+            **{f"lab.{lab}": np.array([state.episode.lab == lab for state in states]) for lab in labs},
+        }
+
+    @cached_property
+    def _units(self) -> dict[str | None, np.ndarray]:
+        ids = [state.episode.id for state in self.sample.states]
+        paired: dict[str | None, np.ndarray] = {
+            kind: np.array([pairing.unit.get(key, -1) for key in ids]) for kind, pairing in self.sample.pairings.items()
+        }
+        return {None: np.unique(ids, return_inverse=True)[1], **paired}
+
+    def has(self, measure: str) -> np.ndarray:
+        return ~np.isnan(self.columns[measure])
+
+    def resample(self, measure: str, where: np.ndarray | bool = True) -> tuple[np.ndarray, Bootstrap]:
+        """The states that have this measure, and their resamples: of pairs, if it needs a partner."""
+        at = self.has(measure) & where
+        if not at.any():
+            raise NotApplicableError(f"no state has {measure}")
+        condition = CONDITIONS.get(measure.partition(".")[0])
+        units = self._units[condition.partner if condition else None]
+        return at, Bootstrap(units[at], len(np.unique(self._units[None][at])), self.design)
+
+    def median(self, name: str, measure: str, where: np.ndarray | bool = True) -> Estimate:
+        at, bootstrap = self.resample(measure, where)
+        return bootstrap.estimate(name, bootstrap.median(self.columns[measure][at]))
+
+    def ratio(self, name: str, measure: str, where: np.ndarray | bool = True, floor: str = "floor") -> Estimate:
+        """The median of a measure over the median floor of the same states."""
+        at, bootstrap = self.resample(measure, where)
+        above, below = (bootstrap.median(self.columns[column][at]) for column in (measure, floor))
+        return bootstrap.estimate(name, quotient(above, below))
+
+    def error_minus(self, baseline: str, part: str = "") -> Estimate:
+        at, bootstrap = self.resample("error")
+        gaps = self.columns[f"error{part}"] - self.columns[f"baseline.{baseline}{part}"]
+        return bootstrap.estimate(f"baseline.{baseline}.difference{part}", bootstrap.median(gaps[at]))

@@ -1,0 +1,1 @@
+"""What the sanity, preflight, properties and closed-loop tests look for."""

@@ -1,0 +1,77 @@
+"""What a condition is, and the names that the registration calls them by."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from probes.data.sample import Sample
+from probes.data.states import Inputs
+from probes.support.errors import SetupError
+
+Change = Callable[..., Inputs | None]
+
+
+@dataclass(frozen=True)
+class Condition:
+    name: str
+    change: Change
+    changes: tuple[str, ...]
+    partner: str | None
+    lacking: str
+
+    def apply(self, sample: Sample) -> dict[int, Inputs]:
+        """The changed inputs of each state that the condition applies to, by the state's index."""
+        states = {index: sample.states[index] for index in sample.studied}
+        if self.partner is None:
+            changed = {index: self.change(state) for index, state in states.items()}
+        else:
+            donor = sample.pairings[self.partner].donor
+            at = {(state.episode.id, state.slot): state for state in states.values()}
+            changed = {
+                index: self.change(state, at[donor[state.episode.id].id, state.slot])
+                for index, state in states.items()
+                if state.episode.id in donor
+            }
+        return {index: inputs for index, inputs in changed.items() if inputs is not None}
+
+    def mistakes(self, sample: Sample) -> list[str]:
+        """The states in which it changed an input that it does not name, or nothing."""
+        found = []
+        for index, inputs in self.apply(sample).items():
+            state = sample.states[index]
+            changed = inputs.differences(state.inputs)
+            if not changed or not changed <= set(self.changes):
+                what = " and ".join(sorted(changed)) or "nothing"
+                found.append(f"{self.name} changed {what} at step {state.step} of episode {state.episode.id}")
+        return found
+
+
+CONDITIONS: dict[str, Condition] = {}
+
+
+def condition(
+    *changes: Literal["exterior", "wrist", "joints", "gripper", "prompt"],
+    partner: Literal["scene", "instruction"] | None = None,
+    lacking: str = "it applies to no state",
+) -> Callable[[Change], Change]:
+    """Register a function as the condition of its name.
+
+    It takes a `State` (and, with `partner`, the partner episode's state at the same point) and returns
+    the changed `Inputs`, or None where it does not apply. `changes` names the inputs that it may change.
+    `lacking` is the reason for skipping its tests when it applies nowhere.
+    """
+
+    def register(change: Change) -> Change:
+        name = change.__name__
+        if name in CONDITIONS and CONDITIONS[name].change.__module__ != change.__module__:
+            raise SetupError(f"There is already a condition called {name}. Give yours another name.")
+        CONDITIONS[name] = Condition(name, change, changes, partner, lacking)
+        return change
+
+    return register
+
+
+def named(name: str) -> Condition:
+    if name not in CONDITIONS:
+        raise SetupError(f"There is no condition called {name!r}. There are: {', '.join(CONDITIONS)}.")
+    return CONDITIONS[name]

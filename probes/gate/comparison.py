@@ -1,0 +1,97 @@
+"""Is a candidate worse than a baseline, on the same states and draws?
+
+The gate compares means, since a median hides a fault in a minority of states.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from probes.analysis.estimates import Estimate, quotient
+from probes.analysis.measures import GRIPPER_SHARES, Columns
+from probes.analysis.table import Table
+from probes.support.errors import NotApplicableError
+
+NEGLIGIBLE = 0.1  # an effect under this share of the baseline's mean floor
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A measure that may rise by `margin`, or fall by it if it is negative."""
+
+    change: Estimate
+    margin: float
+    in_points: bool
+    before: float
+    after: float
+    worst: list[str]  # episodes
+
+    @property
+    def within_margin(self) -> bool:
+        return self.change.below(self.margin) if self.margin > 0 else self.change.above(self.margin)
+
+    @property
+    def beyond_margin(self) -> bool:
+        return self.change.above(self.margin) if self.margin > 0 else self.change.below(self.margin)
+
+    @property
+    def diagnosis(self) -> str:
+        unit = " points" if self.in_points else "%"
+        text = (
+            f"The mean went from {self.before:.3g} to {self.after:.3g}: {100 * self.change.value:+.0f}{unit}, "
+            f"against a margin of {100 * self.margin:+.0f}{unit}."
+        )
+        if self.within_margin:
+            return text
+        if not self.beyond_margin:
+            text += self._episodes_needed()
+        return f"{text} Worst episodes: {', '.join(self.worst)}."
+
+    def _episodes_needed(self) -> str:
+        """An interval narrows with the square root of the episodes, and must end before the margin."""
+        change = self.change
+        gap = abs(self.margin - change.value)
+        reach = change.high - change.value if change.value < self.margin else change.value - change.low
+        if not math.isfinite(reach) or (reach < gap and change.doubt):
+            return ""
+        if reach > 10 * gap or gap == 0:
+            return " It lies on the margin, so more episodes will hardly decide it."
+        needed = 10 * math.ceil(change.episodes * (reach / gap) ** 2 * 1.5 / 10)
+        return f" About {round(needed, 2 - len(str(needed)))} such episodes would decide it."
+
+
+def compare(candidate: Table, baseline: Columns, measure: str, margin: float) -> Comparison:
+    """The gripper's shares are compared in points, and all else as a fraction of the baseline."""
+    if measure not in baseline:
+        raise NotApplicableError(f"the baseline samples on its own, so it has no {measure}")
+    at, bootstrap = candidate.resample(measure)
+    new, old = candidate.columns[measure][at], baseline[measure][at]
+    after, before = bootstrap.mean(new), bootstrap.mean(old)
+    if measure in GRIPPER_SHARES:
+        if bootstrap.episodes < candidate.design.min_units:
+            raise NotApplicableError(f"only {bootstrap.episodes} episodes have this move of the gripper")
+        change = after - before
+    else:
+        reference = _reference(before, measure, margin, float(np.nanmean(baseline["floor"])))
+        change = np.where(after == reference, 0, quotient(after, reference) - 1)
+    episodes = np.array([state.episode.id for state in candidate.sample.states])[at]
+    worst = _worst(episodes, (new - old) * np.sign(margin))
+    estimate = bootstrap.estimate(f"gate.{measure}", change)
+    return Comparison(estimate, margin, measure in GRIPPER_SHARES, float(before[0]), float(after[0]), worst)
+
+
+def _reference(before: np.ndarray, measure: str, margin: float, floor: float) -> np.ndarray:
+    """What the change is a fraction of. A tiny effect doubles or halves by chance."""
+    least = NEGLIGIBLE * floor if measure.endswith(".effect") else 0
+    if margin > 0:
+        return np.maximum(before, least)
+    if before[0] < least or before[0] == 0:
+        raise NotApplicableError(f"the baseline's {measure} is too small to lose")
+    return before
+
+
+def _worst(episodes: np.ndarray, harm: np.ndarray) -> list[str]:
+    ids, index = np.unique(episodes, return_inverse=True)
+    mean_harm = np.bincount(index, harm) / np.bincount(index)
+    return [str(ids[i]) for i in np.argsort(-mean_harm, kind="stable")[:3]]

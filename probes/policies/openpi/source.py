@@ -1,0 +1,41 @@
+"""An openpi checkpoint as a `PolicySource`."""
+
+from functools import cache as remembered
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+
+from probes.policies.imports import source_of
+from probes.policies.openpi.checkpoint import locate
+from probes.policies.openpi.identity import fingerprint
+from probes.policies.protocol import PolicySource
+from probes.support.cache import Cache
+from probes.support.errors import SetupError, one_line
+
+
+def checkpoint_source(spec: str, config: str | None, cache: Cache, *, engine: bool) -> PolicySource:
+    checkpoint = locate(spec, config)
+    if find_spec("openpi") is None or not (source_of("openpi") / "transforms.py").exists():
+        raise SetupError(
+            "An openpi checkpoint needs openpi, which is not installed here. Install policy-probes "
+            "into openpi's own environment (docs/policies.md), or serve the checkpoint from there."
+        )
+    return PolicySource(
+        name=checkpoint.name,
+        kind="openpi",
+        spec=checkpoint.address,
+        load=lambda: _loading().load(checkpoint, cache, engine=engine),
+        fingerprint=remembered(lambda: fingerprint(checkpoint, cache, engine=engine)),
+        config=checkpoint.config,
+        released=checkpoint.is_released,
+        examine=lambda prompts: _loading().examine(checkpoint, prompts),
+    )
+
+
+def _loading() -> ModuleType:
+    try:
+        return import_module(f"{__package__}.loading")
+    except ImportError as error:
+        raise SetupError(
+            f"openpi cannot be imported ({one_line(error)}). Run `uv sync --inexact` in its clone."
+        ) from error

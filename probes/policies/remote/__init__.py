@@ -1,0 +1,1 @@
+"""Policies in another process: a server, its client, and a Ray cluster."""

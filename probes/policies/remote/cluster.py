@@ -1,0 +1,148 @@
+"""`--ray`: one model on each GPU of a cluster, behind the interface of a single policy."""
+
+import dataclasses
+import queue
+import shutil
+import sys
+import tempfile
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from probes.policies.imports import is_reference, source_of
+from probes.policies.openpi.identity import checkpoint_files
+from probes.policies.protocol import Observation, PolicySource, PolicyTraits, infer, infer_many
+from probes.policies.specs import open_source
+from probes.support.cache import Cache
+from probes.support.errors import BrokenPolicyError, SetupError, one_line, require
+from probes.support.progress import say
+
+START_SECONDS = 600  # for the cluster to find room for a worker
+_PIECE = 64 << 20
+
+
+def on_cluster(source: PolicySource, address: str, *, engine: bool) -> PolicySource:
+    if source.kind == "server":
+        raise SetupError(f"--ray loads the policy on each worker, and {source.spec} is a server.")
+    return dataclasses.replace(source, load=lambda: Cluster(source, address, engine))
+
+
+class Worker:
+    """Runs on the cluster. It shares no disk with the caller, so it is sent the files that it needs."""
+
+    def __init__(self) -> None:
+        self._folder = Path(tempfile.mkdtemp(prefix="policy-probes-"))
+        sys.path.insert(0, str(self._folder / "code"))
+
+    def ready(self) -> None:
+        """Returns once the cluster has started this worker."""
+
+    def receive(self, name: str, piece: bytes) -> None:
+        (self._folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with (self._folder / name).open("ab") as file:
+            file.write(piece)
+
+    def load(self, spec: str, config: str | None, engine: bool) -> tuple[PolicyTraits, str | None]:
+        import_module("probes.session")  # which registers the built-in policies in this process
+        checkpoint = self._folder / "checkpoint"
+        try:
+            source = open_source(str(checkpoint) if checkpoint.exists() else spec, config, Cache.at(), engine=engine)
+            fingerprint, self._policy = source.fingerprint(), source.load()
+        finally:
+            shutil.rmtree(checkpoint, ignore_errors=True)
+        return PolicyTraits.of(self._policy, source.name), fingerprint
+
+    def infer(self, observation: Observation, noise: np.ndarray | None) -> dict[str, Any]:
+        return {"actions": infer(self._policy, observation, noise)}
+
+    def infer_batch(self, observations: Sequence[Observation], noise: np.ndarray) -> np.ndarray:
+        return infer_many(self._policy, observations, noise)  # type: ignore[arg-type]
+
+
+class Cluster:
+    def __init__(self, source: PolicySource, address: str, engine: bool) -> None:
+        self._ray = require("ray", "ray")
+        self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        try:
+            self._ray.init(address=address, logging_level="ERROR", log_to_driver=False)
+            self._workers = self._start()
+            traits = self._load(source, engine)
+        except Exception as error:
+            self.close()
+            cause = getattr(error, "cause", error)  # what a worker raised
+            if isinstance(cause, SetupError | BrokenPolicyError):
+                raise cause from error
+            raise SetupError(f"The Ray cluster at {address} cannot be used ({one_line(cause)}).") from error
+        for worker in self._workers:
+            self._idle.put(worker)
+        self.concurrency = len(self._workers)
+        self.noise_shape, self.batched = traits[0].noise_shape, traits[0].batched
+        self.engine = f"{traits[0].engine}, on {len(traits)} Ray workers"
+        self.device = ", ".join(sorted({about.device for about in traits}))
+
+    def _start(self) -> list[Any]:
+        """One worker a GPU, or one a machine in a cluster that has none."""
+        gpus = int(self._ray.cluster_resources().get("GPU", 0))
+        machines = sum(node["Alive"] and "CPU" in node["Resources"] for node in self._ray.nodes())
+        remote = self._ray.remote(num_cpus=int(not gpus), num_gpus=int(bool(gpus)), scheduling_strategy="SPREAD")
+        asked = [remote(Worker).remote() for _ in range(gpus or machines)]
+        calls = {worker.ready.remote(): worker for worker in asked}
+        started, _ = self._ray.wait(list(calls), num_returns=len(calls), timeout=START_SECONDS)
+        if not started:
+            raise SetupError(f"The Ray cluster had no room for a worker in {START_SECONDS} s.")
+        return [calls[call] for call in started]
+
+    def _load(self, source: PolicySource, engine: bool) -> list[PolicyTraits]:
+        for name, path in _files(source).items():
+            with path.open("rb") as file:
+                for _ in range(path.stat().st_size // _PIECE + 1):
+                    piece = self._ray.put(file.read(_PIECE))
+                    self._ray.get([worker.receive.remote(name, piece) for worker in self._workers])
+        loaded = self._ray.get([w.load.remote(source.spec, source.config, engine) for w in self._workers])
+        if any(fingerprint != source.fingerprint() for _, fingerprint in loaded):
+            raise SetupError("A Ray worker has other code than this machine. Install the same versions on all.")
+        return [about for about, _ in loaded]
+
+    def infer(self, obs: Observation, *, noise: np.ndarray | None = None) -> dict[str, Any]:
+        return self._call("infer", obs, noise)
+
+    def infer_batch(self, observations: Sequence[Observation], noise: np.ndarray) -> np.ndarray:
+        return self._call("infer_batch", observations, noise)
+
+    def _call(self, method: str, *arguments: Any) -> Any:
+        while (worker := self._idle.get()) is not None:
+            try:
+                result = self._ray.get(getattr(worker, method).remote(*arguments))
+            except self._ray.exceptions.RayTaskError as error:
+                self._idle.put(worker)
+                raise error.cause from None
+            except self._ray.exceptions.RayError:
+                self._lose(worker)
+            else:
+                self._idle.put(worker)
+                return result
+        self._idle.put(None)  # for the next caller that waits
+        raise SetupError("Every Ray worker was lost. Run the same command again: it goes on where it stopped.")
+
+    def _lose(self, worker: Any) -> None:
+        self._workers.remove(worker)
+        say(f"A Ray worker was lost, and its batch is done again; {len(self._workers)} left")
+        if not self._workers:
+            self._idle.put(None)
+
+    def close(self) -> None:
+        self._ray.shutdown()
+
+
+def _files(source: PolicySource) -> dict[str, Path]:
+    """A local checkpoint, and the Python source of the user's factory or config."""
+    files = {}
+    if source.kind == "openpi" and "://" not in source.spec:
+        files = {f"checkpoint/{p.relative_to(source.spec)}": p for p in checkpoint_files(Path(source.spec))}
+    reference = source.spec if source.kind == "own" else source.config or ""
+    if is_reference(reference) and (root := source_of(reference)).is_relative_to(Path.cwd()):
+        files |= {f"code/{p.relative_to(root.parent)}": p for p in list(root.rglob("*.py")) or [root]}
+    return files

@@ -1,0 +1,104 @@
+"""From studies to their part of the stored run."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+from pydantic import BaseModel
+
+from probes.analysis.figures import describe
+from probes.analysis.study import Study
+from probes.data.sample import Sample
+from probes.data.states import State
+from probes.policies.protocol import PolicySource
+from probes.record.examples import moved_most
+from probes.record.schema import DataRecord, Example, Figure, PolicyRecord, StateRecord, finite
+from probes.support.hashing import digest
+
+
+class Measurements(BaseModel):
+    data: DataRecord | None = None
+    policies: list[PolicyRecord] = []
+    figures: list[Figure] = []
+    examples: list[Example] = []
+
+    @classmethod
+    def of(cls, studies: list[Study]) -> "Measurements":
+        return cls(
+            data=data_record(studies[0].sample),
+            policies=[policy_record(study) for study in studies],
+            figures=[Figure.of(e, s.predictor.source.name) for s in studies for e in describe(s.table)],
+            examples=[example for study in studies for example in moved_most(study)],
+        )
+
+
+def data_record(sample: Sample) -> DataRecord:
+    return DataRecord(
+        address=sample.address,
+        format=sample.dataset.format,
+        name=sample.dataset.name,
+        total=sample.dataset.total,
+        is_droid_100=sample.is_droid_100,
+        counts=sample.counts,
+        labs=dict(Counter(episode.lab for episode in sample.episodes if episode.lab).most_common()),
+        notes=list(_notes(sample)),
+        states=[_state_record(state, sample) for state in sample.states],
+    )
+
+
+def _notes(sample: Sample) -> Iterator[str]:
+    counts, episodes = sample.counts, len(sample.episodes)
+    if bare := episodes - counts["data.annotated"]:
+        among = counts["data.failed"] and not counts["data.failed_annotated"]
+        failures = f"; all {counts['data.failed']} failures are among them" if among else ""
+        yield f"{bare} of {episodes} episodes have no instruction{failures}."
+    for lab, count in Counter(episode.lab for episode in sample.episodes).most_common(1):
+        if lab and count > 2 * episodes / counts["data.labs"]:
+            yield f"One lab, {lab}, has {count} of {episodes} episodes."
+    if within := sample.pairings["scene"].within_a_lab:
+        yield f"The labs allow no partner from another lab for {within} episodes; theirs is just another episode."
+    if unpaired := counts["data.annotated"] - len(sample.pairings["instruction"].donor):
+        yield f"{unpaired} annotated episodes have no partner with another instruction."
+
+
+def _state_record(state: State, sample: Sample) -> StateRecord:
+    episode = state.episode
+    donors = [pairing.donor[episode.id].id for pairing in sample.pairings.values() if episode.id in pairing.donor]
+    numbers = np.nan_to_num([*state.inputs.joints, state.inputs.gripper, *state.recorded.flat])
+    return StateRecord(
+        episode=episode.id,
+        step=state.step,
+        phase=state.phase,
+        lab=episode.lab,
+        success=episode.success,
+        instruction=state.inputs.prompt,
+        digest=digest(np.round(numbers * 1000).astype(int).tolist(), episode.instructions, donors)[:12],
+        brightness=(round(state.brightness[0], 1), round(state.brightness[1], 1)),
+    )
+
+
+def unmeasured_record(source: PolicySource) -> PolicyRecord:
+    return PolicyRecord(
+        name=source.name, kind=source.kind, spec=source.spec, config=source.config, released=source.released
+    )
+
+
+def policy_record(study: Study) -> PolicyRecord:
+    record = unmeasured_record(study.predictor.source)
+    record.problem, record.predicted = study.problem, sorted(study.predictions.asked)
+    record.measures = {
+        name: [finite(float(f"{value:.6g}")) for value in values]
+        for name, values in study.table.columns.items()
+        if _is_kept(name)
+    }
+    if study.predictions.sets:
+        traits = study.predictor.traits
+        record.fingerprint, record.engine, record.device = study.predictor.fingerprint, traits.engine, traits.device
+        record.noise, record.horizon = study.predictions.noise, study.predictions.horizon
+    return record
+
+
+def _is_kept(measure: str) -> bool:
+    """Joint by joint and step by step, only what the gate reads: a baseline must be small enough to commit."""
+    is_part = ".joint_" in measure or ".steps_" in measure or measure.endswith(".gripper")
+    return not is_part or measure.startswith(("error.", "motion."))

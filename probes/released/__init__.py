@@ -1,0 +1,1 @@
+"""Old import paths: each file here is found as `probes.<its name>`."""

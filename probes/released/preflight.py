@@ -1,0 +1,3 @@
+"""`probes.preflight`, which is now `probes.checks.preflight`."""
+
+from probes.checks.preflight import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""`probes.sanity`, which is now `probes.checks.sanity`."""
+
+from probes.checks.sanity import *  # noqa: F403

@@ -1,0 +1,98 @@
+"""One rule of the gate, on measures that are set by hand."""
+
+import numpy as np
+import pytest
+
+from probes.analysis.table import Table
+from probes.gate.comparison import compare
+from probes.registration.files import load_registration
+from probes.support.errors import NotApplicableError
+
+
+@pytest.fixture
+def compared(sample):
+    def comparison(measure, margin, before, after, episodes=40, floor=2):
+        kept = np.where(np.arange(len(sample.states)) < 8 * episodes, 1, np.nan)
+        candidate = Table(sample, {measure: after * kept}, load_registration().study)
+        return compare(candidate, {measure: before * kept, "floor": floor * kept}, measure, margin)
+
+    return comparison
+
+
+def verdict(comparison):
+    return {(True, False): "pass", (False, True): "fail"}.get((comparison.within_margin, comparison.beyond_margin))
+
+
+@pytest.mark.parametrize(
+    ("measure", "margin", "before", "after", "change", "expected"),
+    [
+        ("error", 0.2, 0.1, 0.119, 0.19, "pass"),
+        ("error", 0.2, 0.1, 0.121, 0.21, "fail"),
+        ("error", 0.2, 0.1, 0.01, -0.9, "pass"),
+        ("error", 0.2, 0, 0, 0, "pass"),
+        ("motion.start", -0.35, 0.1, 0.066, -0.34, "pass"),
+        ("motion.start", -0.35, 0.1, 0.064, -0.36, "fail"),
+        ("gripper.closes", -0.25, 0.5, 0.26, -0.24, "pass"),
+        ("gripper.opens", -0.25, 0.5, 0.24, -0.26, "fail"),
+        ("camera_swap.effect", 0.5, 0.01, 0.29, 0.45, "pass"),  # as if the baseline's were a tenth of its floor
+        ("camera_swap.effect", 0.5, 0.01, 0.31, 0.55, "fail"),
+        ("camera_swap.effect", 0.5, 0.4, 0.56, 0.4, "pass"),
+        ("other_wrist.effect", -0.5, 0.21, 0.084, -0.6, "fail"),
+    ],
+)
+def test_a_change_is_set_against_its_margin(compared, measure, margin, before, after, change, expected):
+    found = compared(measure, margin, before, after, episodes=30)  # the other states have no measure
+    assert (found.change.value, verdict(found)) == (pytest.approx(change), expected)
+    assert (found.before, found.after) == pytest.approx((before, after))
+
+
+def test_a_rule_with_nothing_to_compare_is_skipped(compared):
+    for arguments in [
+        ("other_wrist.effect", -0.5, 0.19, 0),
+        ("motion.start", -0.3, 0, 0),
+        ("gripper.opens", -1, 1, 0, 9),
+    ]:
+        with pytest.raises(NotApplicableError):
+            compared(*arguments)
+    assert verdict(compared("gripper.opens", -0.25, 1, 0, 10)) == "fail"
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_fault_in_a_few_episodes_shows_in_the_mean_and_names_them(compared, sample, sign):
+    harm = np.zeros(len(sample.states))
+    harm[:24] = np.repeat([0.8, 1, 0.6], 8)
+    before = np.repeat([0.5, 1.5] * 20, 8)[::-1]
+    found = compared("error", sign * 0.05, before, before + sign * harm)
+    assert (found.change.value, verdict(found), found.after) == pytest.approx((sign * 0.06, None, 1 + sign * 0.06))
+    assert found.worst == [sample.episodes[index].id for index in (1, 0, 2)]
+
+
+def test_an_undecided_rule_says_about_how_many_episodes_would_decide_it(compared, sample):
+    after = 1.15 + 0.12 * np.repeat([1, -1] * 20, 8)
+    few = compared("error", 0.2, 1, after, episodes=12)
+    assert verdict(few) is None
+    assert "About 30 such episodes" in few.diagnosis
+    assert verdict(compared("error", 0.2, 1, after, episodes=30)) == "pass"
+    assert "About 1600 such episodes" in compared("error", 0.2, 1, after + 0.043).diagnosis
+    assert "About 30 such episodes" in compared("motion.start", -0.2, 1, 2 - after, episodes=12).diagnosis
+
+
+def test_no_number_of_episodes_is_given_where_the_interval_cannot_tell(compared):
+    too_few, not_finite = compared("error", 0.2, 1, 1, episodes=9), compared("error", 0.2, 0, 1)
+    assert [verdict(too_few), verdict(not_finite)] == [None, None]
+    assert "%. Worst episodes" in too_few.diagnosis
+    assert "%. Worst episodes" in not_finite.diagnosis
+
+
+def test_whether_an_effect_is_too_small_to_lose_goes_by_the_means_of_all_the_states(compared):
+    floor, uneven = np.tile([1, 1, 1, 7], 80), np.repeat(np.arange(40) == np.arange(40)[:, None], 8, axis=1)
+    for one_episode in uneven:  # a mean of 0.25, which is a tenth of the mean floor
+        assert compared("any.effect", -0.5, 10 * one_episode, 0, floor=floor).before == 0.25
+    with pytest.raises(NotApplicableError):
+        compared("any.effect", -0.5, 0.24, 0, floor=floor)
+
+
+def test_a_diagnosis_gives_fractions_in_percent_and_shares_in_points(compared):
+    assert compared("error", 0.2, 2, 1).diagnosis == "The mean went from 2 to 1: -50%, against a margin of +20%."
+    assert "-50 points, against a margin of -25 points. Worst" in compared("gripper.opens", -0.25, 1, 0.5).diagnosis
+    assert "It lies on the margin" in compared("error", 0.2, 1, 1.2 + np.repeat([0.1, -0.1] * 20, 8)).diagnosis
