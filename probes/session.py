@@ -1,5 +1,7 @@
 """Where the independent parts meet: a registration, a dataset and some policies."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +12,7 @@ from probes.data.sample import Sample, load_sample
 from probes.demo.dataset import DemoDataset
 from probes.demo.recipe import Recipe, demo_source
 from probes.policies import specs
+from probes.policies.protocol import Policy, PolicySource
 from probes.policies.remote.cluster import on_cluster
 from probes.predictions.predictor import Predictor
 from probes.registration.files import load_registration
@@ -37,14 +40,18 @@ class StudyOptions:
 class Session:
     """Making one checks the options, and loads no dataset and no model."""
 
-    def __init__(self, options: StudyOptions, scratch: Path | None = None) -> None:
-        """Processes that share a run share `scratch`, a folder that lasts as long as the run."""
+    def __init__(
+        self, options: StudyOptions, scratch: Path | None = None, sources: Sequence[PolicySource] = ()
+    ) -> None:
+        """Processes that share a run share `scratch`, a folder that lasts as long as the run.
+        `sources` stand in for the options' policies.
+        """
         if not 1 <= options.episodes <= MOST_EPISODES:
             raise SetupError(f"--episodes must be from 1 to {MOST_EPISODES}, not {options.episodes}.")
         self.options = options
         self.registration = load_registration(options.registration)
         self.cache = Cache.at(options.cache)
-        sources = specs.open_sources(options.policies, options.configs, self.cache, engine=options.engine)
+        sources = sources or specs.open_sources(options.policies, options.configs, self.cache, engine=options.engine)
         if options.ray:
             sources = [on_cluster(source, options.ray, engine=options.engine) for source in sources]
         temporary = Cache.at(scratch) if scratch else None
@@ -62,7 +69,7 @@ class Session:
 
 
 def open_study(
-    policy: str = "demo",
+    policy: str | Path | Policy = "demo",
     dataset: str | Path | None = None,
     *,
     episodes: int = 100,
@@ -70,9 +77,9 @@ def open_study(
     registration: str | Path | None = None,
     prediction_cache: str | Path | None = None,
 ) -> Study:
-    """A study without pytest. The arguments are the options of the same names."""
+    """A study without pytest. The arguments are the options of the same names, and `policy` may be the object."""
     configs, address = (openpi_config,) if openpi_config else (), str(dataset) if dataset else None
-    (study,) = Session(
-        StudyOptions((policy,), configs, address, episodes, registration, prediction_cache)
-    ).studies.values()
+    options = StudyOptions((str(policy),), configs, address, episodes, registration, prediction_cache)
+    made = [] if isinstance(policy, str | os.PathLike) else [specs.source_of_object(policy)]
+    (study,) = Session(options, sources=made).studies.values()
     return study

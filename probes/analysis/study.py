@@ -11,7 +11,7 @@ from probes.data.sample import Sample
 from probes.predictions.chunks import Chunks, Predictions
 from probes.predictions.gathering import gather
 from probes.predictions.predictor import Predictor
-from probes.registration.schema import Registration
+from probes.registration.schema import Registration, sets_for
 from probes.support.errors import BrokenPolicyError, NotApplicableError, SetupError
 
 
@@ -24,6 +24,7 @@ class Study:
         self.problem = ""  # why no claim about this policy may pass
         self.table = self.table_over(self.predictions.horizon)  # the measures of all that is predicted so far
         self._loads = True
+        self._defined = dict(conditions.CONDITIONS)  # as they were when `predictions` were made
 
     @property
     def is_the_published_one(self) -> bool:
@@ -50,6 +51,7 @@ class Study:
 
     def prepare(self, needs: Iterable[str]) -> None:
         """Get these sets of predictions (see `requests_for`), check the preconditions and measure."""
+        self._forget_redefined()
         lacking = set(needs) - self.predictions.asked
         if not (lacking and self._loads):
             return
@@ -59,6 +61,15 @@ class Study:
         except BrokenPolicyError as error:
             self._loads, self.problem = False, str(error)
         self.table = self.table_over(self.predictions.horizon)
+
+    def _forget_redefined(self) -> None:
+        """In a notebook, a cell that defines a condition may be run again with other code."""
+        old = {name for name, known in self._defined.items() if conditions.CONDITIONS.get(name) is not known}
+        self._defined = dict(conditions.CONDITIONS)
+        if stale := {name for name in self.predictions.asked if name.rpartition(":")[2] in old}:
+            self.predictions = self.predictions.without(stale | {"parity"})
+            self.problem = broken_precondition(self.predictions, self.sample, self.registration)
+            self.table = self.table_over(self.predictions.horizon)
 
     def chunks(self, name: str) -> Chunks:
         """A set of predictions as the policy gave them, whatever the preconditions say."""
@@ -82,6 +93,11 @@ class Study:
         if self.problem:
             raise BrokenPolicyError(self.problem)
         return self.table
+
+    def measuring(self, measure: str) -> Table:
+        """The table with this measure in it."""
+        (name,) = sets_for(measure)
+        return self.measured(name) if name in ("unchanged", "moments") else self.paired(name)
 
     def paired(self, *names: str) -> Table:
         """The table with these conditions in it, if the policy and the data allow them."""

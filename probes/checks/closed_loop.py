@@ -12,7 +12,7 @@ from probes.data.states import CLOSED
 from probes.policies.protocol import Policy
 from probes.predictions.noise import infer_seeded
 from probes.registration.schema import Design
-from probes.support.errors import BrokenPolicyError, SetupError, one_line
+from probes.support.errors import BrokenPolicyError, SetupError, users_code
 from probes.support.hashing import seeded
 from probes.support.progress import progress
 
@@ -52,12 +52,8 @@ def run_trials(policy: Policy, environment: Any, count: int, design: Design) -> 
 
 def run_trial(policy: Policy, environment: Any, seed: int, view: str) -> tuple[bool, bool]:
     """Whether the named task was done, and whether another was."""
-    try:
+    with users_code(f"The trial with seed {seed} and the {view} view"):
         info = _rollout(policy, environment, seed, view)
-    except (SetupError, BrokenPolicyError):
-        raise
-    except Exception as error:
-        raise SetupError(f"The trial with seed {seed} and the {view} view raised {one_line(error)}") from error
     if missing := {"is_success", "other_task_done"} - info.keys():
         raise SetupError(f"The environment's last `info` must say {' and '.join(sorted(missing))}.")
     return bool(info["is_success"]), bool(info["other_task_done"])

@@ -18,11 +18,28 @@ COMMANDS = {
     "serve": "serve a policy over openpi's protocol, with the noise honoured",
     "cache": "show what is stored, or clear it",
 }
-BROKEN_SETUP = 4
+INTERRUPTED, BROKEN_SETUP = 2, 4
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except (SetupError, BrokenPolicyError) as error:
+        print(printable(f"ERROR: {error}"), file=sys.stderr)
+        return BROKEN_SETUP
+    except BaseException as error:
+        if not _from_ctrl_c(error):
+            raise
+        print("Interrupted. Run the same command again to go on.", file=sys.stderr)
+        return INTERRUPTED
+
+
+def _from_ctrl_c(error: BaseException | None) -> bool:
+    """A library that is interrupted while it is imported may raise an error of its own."""
+    return error is not None and (isinstance(error, KeyboardInterrupt) or _from_ctrl_c(error.__context__))
+
+
+def _dispatch(words: list[str]) -> int:
     if words[:1] == ["run"]:
         return import_module(f"{__package__}.run").run(words[1:])
     parser = argparse.ArgumentParser(prog="probes", description="Probe a robot policy offline.")
@@ -32,9 +49,4 @@ def main(argv: Sequence[str] | None = None) -> int:
         if words[:1] == [name]:
             import_module(f"{__package__}.{name}").add_arguments(command)
     arguments = parser.parse_args(words)
-    try:
-        import_module(f"{__package__}.{arguments.command}").main(arguments)
-    except (SetupError, BrokenPolicyError) as error:
-        print(printable(f"ERROR: {error}"), file=sys.stderr)
-        return BROKEN_SETUP
-    return 0
+    return import_module(f"{__package__}.{arguments.command}").main(arguments) or 0

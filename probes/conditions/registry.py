@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from probes.data.sample import Sample
-from probes.data.states import Inputs
-from probes.support.errors import SetupError
+from probes.data.states import Inputs, State
+from probes.support.errors import SetupError, users_code
 
 Change = Callable[..., Inputs | None]
 
@@ -23,16 +23,26 @@ class Condition:
         """The changed inputs of each state that the condition applies to, by the state's index."""
         states = {index: sample.states[index] for index in sample.studied}
         if self.partner is None:
-            changed = {index: self.change(state) for index, state in states.items()}
+            changed = {index: self._changed(state) for index, state in states.items()}
         else:
             donor = sample.pairings[self.partner].donor
             at = {(state.episode.id, state.slot): state for state in states.values()}
             changed = {
-                index: self.change(state, at[donor[state.episode.id].id, state.slot])
+                index: self._changed(state, at[donor[state.episode.id].id, state.slot])
                 for index, state in states.items()
                 if state.episode.id in donor
             }
         return {index: inputs for index, inputs in changed.items() if inputs is not None}
+
+    def _changed(self, state: State, *partner: State) -> Inputs | None:
+        with users_code(f"The condition {self.name}, at step {state.step} of episode {state.episode.id},"):
+            inputs = self.change(state, *partner)
+        if inputs is not None and not isinstance(inputs, Inputs):
+            raise SetupError(
+                f"The condition {self.name} returned a {type(inputs).__name__}. "
+                "It must return state.inputs.replace(...), or None where it does not apply."
+            )
+        return inputs
 
     def mistakes(self, sample: Sample) -> list[str]:
         """The states in which it changed an input that it does not name, or nothing."""
@@ -47,6 +57,11 @@ class Condition:
 
 
 CONDITIONS: dict[str, Condition] = {}
+# A condition gives its name to a set of predictions and to figures. These names are taken by others of each.
+RESERVED = {
+    *("unchanged", "moments", "glance", "repeat", "same_noise", "parity"),
+    *("floor", "error", "motion", "gripper", "frozen", "baseline", "data", "gate", "closed_loop"),
+}
 
 
 def condition(
@@ -63,6 +78,10 @@ def condition(
 
     def register(change: Change) -> Change:
         name = change.__name__
+        if name in RESERVED or not name.isidentifier():
+            raise SetupError(f"A condition cannot be called {name}: the study reserves that name. Give yours another.")
+        if partner not in (None, "scene", "instruction"):
+            raise SetupError(f'The condition {name} has partner={partner!r}. Make it "scene" or "instruction".')
         if name in CONDITIONS and CONDITIONS[name].change.__module__ != change.__module__:
             raise SetupError(f"There is already a condition called {name}. Give yours another name.")
         CONDITIONS[name] = Condition(name, change, changes, partner, lacking)

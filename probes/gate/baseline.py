@@ -4,18 +4,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from probes.analysis.measures import Columns
 from probes.analysis.study import Study
 from probes.data.sample import Sample
-from probes.gate.comparison import Comparison, compare
+from probes.gate.comparison import Comparison, can_compare, compare
 from probes.record import RESULTS, BaselineRecord, ChangedVerdict, Outcome, PolicyRecord, Results, StateRecord, read
 from probes.record.measurements import data_record
+from probes.record.schema import SOUNDNESS
 from probes.registration.lock import differing_keys
-from probes.registration.schema import Case, Registration
-from probes.support.errors import SetupError
+from probes.registration.schema import Case, Registration, sets_for
+from probes.support.errors import LostRuleError, NotApplicableError, SetupError
 
 # The other columns show in the states themselves.
 _MUST_AGREE = ("study.seed", "study.draws", "actions.low", "actions.high", "data.columns.exterior_2")
@@ -31,7 +33,10 @@ class Baseline:
     def load(cls, path: str | Path, registration: Registration) -> "Baseline":
         folder = Path(path).parent if Path(path).name == RESULTS else Path(path)
         baseline = cls(folder, read(Results, folder / RESULTS))
-        baseline._refuse(list(baseline._other_measures(registration)))
+        if flaw := baseline.flaw:
+            raise SetupError(f"{folder} cannot be a baseline: {flaw}. Make one of a sound policy with --record.")
+        changed = differing_keys(baseline.results.registration.content, registration.content)
+        baseline._refuse([f"the registration's {key} differs" for key in changed if key in _MUST_AGREE])
         return baseline
 
     @property
@@ -42,6 +47,15 @@ class Baseline:
     def columns(self) -> Columns:
         return {name: np.array(values, float) for name, values in self.policy.measures.items()}
 
+    @property
+    def rules(self) -> list[str]:
+        """Those of the gate that it was recorded under."""
+        return [f"gate.{key}" for key in self._registered]
+
+    @property
+    def _registered(self) -> dict[str, dict[str, Any]]:
+        return self.results.registration.content.get("claims", {}).get("gate", {})
+
     def check(self, sample: Sample) -> None:
         """Refuse a comparison on other states."""
         stored = self.results.data.states if self.results.data else []
@@ -49,35 +63,50 @@ class Baseline:
 
     def compare(self, study: Study, case: Case) -> Comparison:
         """One rule of the gate, over the steps that both policies have."""
-        table = study.paired(case.condition) if case.condition else study.measured(*case.needs)
+        name, margin = str(case.measure), case.margin or 0
+        try:
+            table = study.measuring(name)
+        except NotApplicableError as error:
+            if not can_compare(self.columns, name, margin):
+                raise
+            raise LostRuleError(f"The baseline has this rule, and this run has lost it: {error}") from error
         steps, own = self.policy.horizon or 0, study.predictions.horizon
         if own < steps:
             self._refuse([f"its measures span {steps} steps, and this policy gives {own}"])
         if own > steps:
             table = study.table_over(steps)
-        if case.measure not in table.columns:
-            raise SetupError(f"claims.{case.name}.measure names no measure that it asks for: {case.measure!r}")
-        return compare(table, self.columns, case.measure, case.margin or 0)
+        if name not in table.columns:
+            raise SetupError(f"claims.{case.name}.measure names no measure: {name!r}. docs/gate.md lists them.")
+        if name not in self.columns:
+            is_unpaired = self.policy.noise == "own" and sets_for(name) - {"unchanged", "moments"}
+            why = "samples on its own" if is_unpaired else "was recorded without this rule or the data for it"
+            raise NotApplicableError(f"the baseline {why}, so it has no {name}")
+        return compare(table, self.columns, name, margin)
 
-    def record(self, outcomes: list[Outcome]) -> BaselineRecord:
+    def record(self, outcomes: list[Outcome], rules: list[str]) -> BaselineRecord:
         before = {test.case: test.verdict for test in self.results.tests if "gate" not in test.markers}
         changed = [
             ChangedVerdict(policy=test.policy, case=test.case, before=before[test.case], after=test.verdict)
             for test in outcomes
             if before.get(test.case, test.verdict) != test.verdict
         ]
-        return BaselineRecord(path=str(self.folder), policy=self.policy.name, changed=changed)
+        return BaselineRecord(path=str(self.folder), policy=self.policy.name, changed=changed, rules=rules)
 
-    def _other_measures(self, registration: Registration) -> Iterator[str]:
+    @property
+    def flaw(self) -> str:
+        """Why it can be nobody's baseline; or ""."""
         if len(self.results.policies) != 1:
-            yield f"it holds {len(self.results.policies)} policies, and a baseline is one"
-        elif self.policy.problem:
-            yield f"its policy broke a precondition ({self.policy.problem})"
-        elif lacking := registration.needs(*registration.claims["gate"].values()) - set(self.policy.predicted):
-            yield f"its run did not select `gate`, so it lacks {', '.join(sorted(lacking))}"
-        for key in differing_keys(self.results.registration.content, registration.content):
-            if key in _MUST_AGREE:
-                yield f"the registration's {key} differs"
+            return f"it holds {len(self.results.policies)} policies, and a baseline is one"
+        if self.policy.problem:
+            return f"its policy broke a precondition ({self.policy.problem})"
+        if failed := [test.case for test in self.results.tests if test.blocks and SOUNDNESS & set(test.markers)]:
+            return f"its run did not pass {', '.join(failed)}"
+        needed = {
+            name for rule in self._registered.values() for name in (rule.get("condition"), *rule.get("needs", ()))
+        }
+        if lacking := set(filter(None, needed)) - set(self.policy.predicted):
+            return f"its run did not select `gate`, so it lacks {', '.join(sorted(lacking))}"
+        return ""
 
     def _refuse(self, differences: list[str]) -> None:
         if differences:
@@ -85,6 +114,14 @@ class Baseline:
                 f"{self.folder} cannot be this run's baseline: {'; '.join(differences)}. Use its dataset, "
                 "--episodes and registration, or make a new baseline with --record."
             )
+
+
+def is_sound(folder: Path) -> bool:
+    """Whether the folder holds a run that can be a baseline."""
+    try:
+        return not Baseline(folder, read(Results, folder / RESULTS)).flaw
+    except SetupError:
+        return False
 
 
 def _other_states(stored: list[StateRecord], ours: list[StateRecord]) -> Iterator[str]:

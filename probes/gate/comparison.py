@@ -11,7 +11,7 @@ import numpy as np
 from probes.analysis.estimates import Estimate, quotient
 from probes.analysis.measures import GRIPPER_SHARES, Columns
 from probes.analysis.table import Table
-from probes.support.errors import NotApplicableError
+from probes.support.errors import LostRuleError, NotApplicableError
 
 NEGLIGIBLE = 0.1  # an effect under this share of the baseline's mean floor
 
@@ -63,9 +63,10 @@ class Comparison:
 
 def compare(candidate: Table, baseline: Columns, measure: str, margin: float) -> Comparison:
     """The gripper's shares are compared in points, and all else as a fraction of the baseline."""
-    if measure not in baseline:
-        raise NotApplicableError(f"the baseline samples on its own, so it has no {measure}")
-    at, bootstrap = candidate.resample(measure)
+    had = ~np.isnan(baseline[measure])
+    if (lost := had & ~candidate.has(measure)).any():
+        raise LostRuleError(f"The baseline has {measure} in {had.sum()} states, and this run lacks it in {lost.sum()}")
+    at, bootstrap = candidate.resample(measure, had)
     new, old = candidate.columns[measure][at], baseline[measure][at]
     after, before = bootstrap.mean(new), bootstrap.mean(old)
     if measure in GRIPPER_SHARES:
@@ -79,6 +80,13 @@ def compare(candidate: Table, baseline: Columns, measure: str, margin: float) ->
     worst = _worst(episodes, (new - old) * np.sign(margin))
     estimate = bootstrap.estimate(f"gate.{measure}", change)
     return Comparison(estimate, margin, measure in GRIPPER_SHARES, float(before[0]), float(after[0]), worst)
+
+
+def can_compare(baseline: Columns, measure: str, margin: float) -> bool:
+    """Whether the baseline, for its part, has what this rule needs."""
+    if measure not in baseline or np.isnan(baseline[measure]).all():
+        return False
+    return margin > 0 or np.nanmean(baseline[measure]) >= NEGLIGIBLE * np.nanmean(baseline["floor"])
 
 
 def _reference(before: np.ndarray, measure: str, margin: float, floor: float) -> np.ndarray:

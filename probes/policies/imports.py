@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from probes.support.errors import SetupError, one_line
+from probes.support.errors import SetupError, one_line, users_code
 
 _REFERENCE = re.compile(r"(?!\d)\w+(\.\w+)*:(?!\d)\w+(\.\w+)*")
 
@@ -20,7 +20,7 @@ def imported(reference: str) -> Any:
     _look_here()
     try:
         return pkgutil.resolve_name(reference)
-    except Exception as error:  # importing runs the user's code
+    except (Exception, SystemExit) as error:  # importing runs the user's code
         raise SetupError(
             f"{reference} cannot be imported ({one_line(error)}). "
             "Write it as package.module:name, with the module installed or in this folder."
@@ -30,10 +30,8 @@ def imported(reference: str) -> Any:
 def made_by(reference: str) -> Any:
     """What the user's factory returns."""
     factory = imported(reference)
-    try:
+    with users_code(f"{reference}()"):
         return factory()
-    except Exception as error:
-        raise SetupError(f"{reference}() raised {one_line(error)}") from error
 
 
 def source_of(reference: str) -> Path:

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from probes.data.episodes import CHUNK, JOINTS
-from probes.support.errors import SetupError
+from probes.support.errors import SetupError, users_code
 
 Observation = dict[str, Any]
 
@@ -70,13 +70,28 @@ class PolicyTraits(BaseModel):
 
 
 def noise_shape(policy: Policy) -> tuple[int, ...] | None:
-    return getattr(policy, "noise_shape", (CHUNK, 32))
+    shape = getattr(policy, "noise_shape", (CHUNK, 32))
+    if shape is None:
+        return None
+    if np.ndim(shape) != 1 or not len(shape) or not all(isinstance(n, int | np.integer) and n > 0 for n in shape):
+        raise SetupError(
+            f"The policy's noise_shape is {shape!r}. Make it (steps, width), or None if it takes no noise."
+        )
+    return tuple(map(int, shape))
+
+
+def _never_exiting(call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    """A policy's `sys.exit(0)` must not become ours."""
+    try:
+        return call(*arguments, **options)
+    except SystemExit as error:
+        raise RuntimeError(f"it called sys.exit({error.code!r})") from error
 
 
 def infer(policy: Policy, observation: Observation, noise: np.ndarray | None) -> np.ndarray:
     """One chunk. All is copied, since policies change their inputs and reuse their outputs in place."""
     own = {key: value.copy() if isinstance(value, np.ndarray) else value for key, value in observation.items()}
-    output = policy.infer(own) if noise is None else policy.infer(own, noise=noise.copy())
+    output = _never_exiting(policy.infer, own, **({} if noise is None else {"noise": noise.copy()}))
     try:
         return checked(output["actions"], ())
     except (KeyError, IndexError, TypeError) as error:
@@ -95,7 +110,7 @@ def infer_each(policy: Policy, observations: Sequence[Observation], noises: Sequ
 def infer_many(policy: Policy, observations: Sequence[Observation], noises: Sequence[Any]) -> np.ndarray:
     if not hasattr(policy, "infer_batch"):
         return infer_each(policy, observations, noises)
-    return checked(policy.infer_batch(observations, np.array(noises)), (len(noises), len(noises[0])))
+    return checked(_never_exiting(policy.infer_batch, observations, np.array(noises)), (len(noises), len(noises[0])))
 
 
 def checked(actions: Any, leading: tuple[int, ...]) -> np.ndarray:
@@ -117,4 +132,8 @@ def stacked(chunks: Sequence[np.ndarray]) -> np.ndarray:
 
 def release(policy: Policy) -> None:
     if hasattr(policy, "close"):
-        policy.close()
+        with users_code("The policy's close()"):
+            policy.close()
+
+
+Subject, About = PolicySource, PolicyTraits  # their names in the first release

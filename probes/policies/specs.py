@@ -4,6 +4,7 @@ import dataclasses
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from probes.policies.devices import share_the_gpu
 from probes.policies.imports import imported, is_reference, made_by
@@ -32,7 +33,7 @@ def open_source(spec: str, config: str | None, cache: Cache, *, engine: bool = T
 
         return client.server_source(spec)
     name = spec.partition(":")[0]
-    return BUILT_IN[name](spec, cache) if name in BUILT_IN else _own(spec)
+    return BUILT_IN[name](spec, cache) if name in BUILT_IN else _from_factory(spec)
 
 
 def open_sources(specs: Sequence[str], configs: Sequence[str], cache: Cache, *, engine: bool) -> list[PolicySource]:
@@ -53,17 +54,31 @@ def open_sources(specs: Sequence[str], configs: Sequence[str], cache: Cache, *, 
     return sources
 
 
-def _own(spec: str) -> PolicySource:
-    def load() -> Policy:
-        policy = made_by(spec)
-        if not hasattr(policy, "infer"):
-            raise SetupError(f"{spec}() returned a {type(policy).__name__}, which has no infer(obs, *, noise=None).")
-        return policy
+def _from_factory(spec: str) -> PolicySource:
+    return PolicySource(
+        spec,
+        "own",
+        spec,
+        lambda: _checked(made_by(spec), f"{spec}() returned"),
+        lambda: _declared(imported(spec), spec),
+    )
 
-    def fingerprint() -> str | None:
-        declared = getattr(imported(spec), "fingerprint", None)
-        if declared is not None and not isinstance(declared, str):
-            raise SetupError(f"{spec}.fingerprint must be a string, not a {type(declared).__name__}.")
-        return digest(spec, declared) if declared else None
 
-    return PolicySource(spec, "own", spec, load, fingerprint)
+def source_of_object(policy: Any) -> PolicySource:
+    """A policy that is already made. It is asked for its fingerprint as a factory is."""
+    name = f"{type(policy).__module__}:{type(policy).__qualname__}"
+    _checked(policy, "The policy is")
+    return PolicySource(name, "own", name, lambda: policy, lambda: _declared(policy, name))
+
+
+def _checked(policy: Any, what: str) -> Policy:
+    if not hasattr(policy, "infer"):
+        raise SetupError(f"{what} a {type(policy).__name__}, which has no infer(obs, *, noise=None).")
+    return policy
+
+
+def _declared(owner: Any, name: str) -> str | None:
+    declared = getattr(owner, "fingerprint", None)
+    if declared is not None and not isinstance(declared, str):
+        raise SetupError(f"{name}.fingerprint must be a string, not a {type(declared).__name__}.")
+    return digest(name, declared) if declared else None

@@ -1,7 +1,7 @@
 """What a policy answered. All that follows reads these values, and needs no model."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -28,6 +28,10 @@ class Predictions:
     sets: Mapping[str, Chunks] = field(default_factory=dict)
     asked: frozenset[str] = frozenset()  # with those that the data or the policy does not allow
     takes_noise: bool = True
+
+    def without(self, names: Set[str]) -> "Predictions":
+        kept = {name: chunks for name, chunks in self.sets.items() if name not in names}
+        return replace(self, sets=kept, asked=self.asked - names)
 
     @property
     def noise(self) -> Noise:

@@ -86,10 +86,11 @@ def unmeasured_record(source: PolicySource) -> PolicyRecord:
 def policy_record(study: Study) -> PolicyRecord:
     record = unmeasured_record(study.predictor.source)
     record.problem, record.predicted = study.problem, sorted(study.predictions.asked)
+    ruled = {case.measure for case in study.registration.cases.values()}
     record.measures = {
         name: [finite(float(f"{value:.6g}")) for value in values]
         for name, values in study.table.columns.items()
-        if _is_kept(name)
+        if name in ruled or _is_kept(name)
     }
     if study.predictions.sets:
         traits = study.predictor.traits
@@ -101,4 +102,4 @@ def policy_record(study: Study) -> PolicyRecord:
 def _is_kept(measure: str) -> bool:
     """Joint by joint and step by step, only what the gate reads: a baseline must be small enough to commit."""
     is_part = ".joint_" in measure or ".steps_" in measure or measure.endswith(".gripper")
-    return not is_part or measure.startswith(("error.", "motion."))
+    return not is_part or measure.startswith(("error.", "motion.", "floor."))

@@ -13,6 +13,7 @@ from probes.support.errors import SetupError
 RESULTS, EXAMPLES = "results.json", "examples.json"
 
 VerdictName = Literal["pass", "fail", "unclassified", "skipped", "error"]
+SOUNDNESS = frozenset({"sanity", "preflight"})  # the markers of the tests that a baseline must not fail
 
 
 def finite(number: float) -> float | None:
@@ -58,6 +59,7 @@ class Outcome(BaseModel):
     verdict: VerdictName
     reason: str  # the figures, `detail` and the rule
     blocks: bool
+    advisory: bool = False  # it could not have blocked
     case: str  # its name in the registration, or the test's own
     title: str
     claim: str
@@ -66,6 +68,10 @@ class Outcome(BaseModel):
     thresholds: dict[str, Any] = {}
     figures: list[str] = []  # the names of those that the verdict rests on
     detail: str = ""
+
+    @property
+    def passed_the_gate(self) -> bool:
+        return self.verdict == "pass" and "gate" in self.markers and not self.advisory
 
 
 class StateRecord(BaseModel):
@@ -135,6 +141,7 @@ class BaselineRecord(BaseModel):
     path: str
     policy: str
     changed: list[ChangedVerdict]
+    rules: list[str] = []  # all of the gate's, of which `Results.tests` has those that were selected
 
 
 class Results(BaseModel):

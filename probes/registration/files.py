@@ -12,6 +12,7 @@ from probes.registration.schema import Registration
 from probes.support.errors import SetupError
 
 FILE_NAME = "preregistration.toml"
+SUITE = "probes.tests_behavioral"
 
 
 def registration_here() -> Path | None:
@@ -19,9 +20,14 @@ def registration_here() -> Path | None:
     return Path(FILE_NAME) if Path(FILE_NAME).is_file() else None
 
 
+def own_probes(registration: Path) -> list[Path]:
+    """The user's tests. The project's own `pytest` does not collect files of this name."""
+    return sorted(registration.parent.glob("probe_*.py"))
+
+
 def suite_folder() -> Path:
     """Where the study's tests and its registration are installed. They are found, not imported."""
-    spec = find_spec("probes.tests_behavioral")
+    spec = find_spec(SUITE)
     if spec is None or spec.origin is None:
         raise SetupError("policy-probes is not installed. In its clone, run `pip install -e .`")
     return Path(spec.origin).parent

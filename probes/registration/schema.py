@@ -87,6 +87,14 @@ class Thresholds(Section):
         return self.model_dump(include=set(Thresholds.model_fields), exclude_none=True)
 
 
+def sets_for(measure: str) -> set[str]:
+    """The predictions that a measure is made from."""
+    first, _, rest = measure.partition(".")
+    if rest.startswith(("effect", "error_change")):
+        return {first}
+    return {"moments" if measure.endswith((".start", ".closes", ".opens")) else "unchanged"}
+
+
 class Case(Thresholds):
     """One claim: what it is about, the thresholds that its test reads, and where it comes from."""
 
@@ -95,7 +103,8 @@ class Case(Thresholds):
     title: str = ""  # a short form of it, for tables
     rule: str  # in words; $key stands for a threshold
     origin: str
-    advisory: bool = False
+    advisory: bool = False  # it never blocks
+    only_fail_blocks: bool = False  # unclassified does not, even in the gate
     released_only: bool = False
     condition: str | None = None
     against: str | None = None  # a second condition
@@ -143,4 +152,5 @@ class Registration(Section):
     def needs(self, *cases: Case) -> set[str]:
         """The sets of predictions that these cases' tests read."""
         leaned_on = [self.required_by(case) for case in cases if case.requires]
-        return {name for c in (*cases, *leaned_on) for name in (c.condition, c.against, *c.needs) if name}
+        measured = (name for case in cases if case.margin and case.measure for name in sets_for(case.measure))
+        return {*measured, *(name for c in (*cases, *leaned_on) for name in (c.condition, c.against, *c.needs) if name)}

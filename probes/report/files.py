@@ -6,16 +6,23 @@ from probes.record import EXAMPLES, RESULTS, Examples, Results
 from probes.report.page import page
 from probes.report.states import states_table
 from probes.report.summary import summary
-from probes.support.cache import write_atomically
+from probes.support.cache import write_together
 
 
 def write_run(results: Results, examples: Examples, out: Path) -> None:
-    write_atomically(out / RESULTS, results.model_dump_json().encode())
-    write_atomically(out / EXAMPLES, examples.model_dump_json().encode())
-    write_reports(results, examples, out)
+    """`results.json` comes last, since it alone makes a baseline."""
+    stored = {EXAMPLES: examples.model_dump_json().encode(), RESULTS: results.model_dump_json().encode()}
+    write_together(out, _reports(results, examples) | stored)
 
 
 def write_reports(results: Results, examples: Examples, out: Path) -> None:
-    write_atomically(out / "report.html", page(results, examples).encode())
-    write_atomically(out / "summary.md", summary(results).encode())
-    write_atomically(out / "states.csv", states_table(results).encode())
+    write_together(out, _reports(results, examples))
+
+
+def _reports(results: Results, examples: Examples) -> dict[str, bytes]:
+    texts = {
+        "report.html": page(results, examples),
+        "summary.md": summary(results),
+        "states.csv": states_table(results),
+    }
+    return {name: text.encode() for name, text in texts.items()}

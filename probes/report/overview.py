@@ -82,7 +82,30 @@ def conclusion(results: Results) -> str:
         return f"{'The gate blocks' if gate_blocks(results) else 'Blocked'}: {MEANINGS[results.exit_status]}"
     if all(test.verdict == "skipped" for test in results.tests):
         return "Nothing was decided: every test was skipped"
+    if results.baseline and results.exit_status == 10:
+        return "Nothing was checked: no rule of the gate that can block was decided"
+    if results.baseline and results.exit_status == 0 and is_part_of_the_gate(results):
+        return "Nothing blocks in the part of the gate that was selected"
     return MEANINGS[results.exit_status].capitalize()
+
+
+def gate_tests(results: Results) -> list[Outcome]:
+    return [test for test in results.tests if "gate" in test.markers] if results.baseline else []
+
+
+def is_part_of_the_gate(results: Results) -> bool:
+    rules = results.baseline.rules if results.baseline else []
+    return len(gate_tests(results)) < len(rules) * len(results.policies)
+
+
+def gate_scope(results: Results) -> str:
+    """How much of the gate the verdict rests on. A run that an earlier release stored does not say."""
+    if not results.baseline or not results.baseline.rules:
+        return ""
+    selected = min(len({t.case for t in gate_tests(results) if t.policy == p.name}) for p in results.policies)
+    skipped = len({test.case for test in gate_tests(results) if test.verdict == "skipped"})
+    rest = f", and had to skip {skipped} of those" if skipped else ""
+    return f"This run selected {selected} of {len(results.baseline.rules)} rules of the gate{rest}."
 
 
 def blockers(results: Results) -> list[Outcome]:

@@ -37,6 +37,8 @@ def _opening(results: Results) -> Iterator[str]:
     on = f", on {words.count(data.counts['data.episodes'], 'episode')} of {_text(data.address)}" if data else ""
     against = f", against the baseline {_text(baseline.policy)}" if baseline else ""
     yield f"\nRun of {policies}{on}{against}. {overview.why_claims_do_not_block(results)}".rstrip()
+    if scope := overview.gate_scope(results):
+        yield f"\n**{scope}**"
     if results.registration.changed:
         yield f"\n> [!WARNING]\n> **The registration was {_text(results.registration.status)}.**"
     for policy in results.policies:
@@ -70,7 +72,7 @@ def _claims(results: Results) -> Iterator[str]:
     undecided = (test for test in overview.outcomes(claims) if test.verdict == "unclassified")
     reasons = dict.fromkeys(_why(results, test) or _by_other_clause(results, test) for test in undecided)
     yield from _listed("Why unclassified", list(filter(None, reasons)))
-    skipped = overview.skipped_by_reason(claims or overview.rows(results))
+    skipped = overview.skipped_by_reason(claims or ([] if results.baseline else overview.rows(results)))
     yield from _listed("Skipped", [f"{_named(rows)}, because {_text(why)}." for why, rows in skipped.items()])
 
 
@@ -101,6 +103,10 @@ def _changes(results: Results) -> Iterator[str]:
 
 
 def _checks(results: Results) -> Iterator[str]:
+    rules = [row for row in overview.rows(results) if row.check == "gate" and results.baseline]
+    skipped = overview.skipped_by_reason(rules).items()
+    names = [(", ".join(next(iter(row.outcomes.values())).case for row in rows), why) for why, rows in skipped]
+    yield from _listed("Rules that were skipped", [f"{_text(rules)}, because {_text(why)}." for rules, why in names])
     for policy in results.policies:
         if text := overview.check_tallies(results, policy.name):
             yield f"\n**Checks**{_whose(results, policy.name)}. {text}."

@@ -10,7 +10,17 @@ from rich.table import Table
 from rich.text import Text
 
 from probes.record import Outcome, Results
-from probes.report.overview import CHECKS, MEANINGS, check_tallies, headline, rows
+from probes.report.overview import (
+    CHECKS,
+    MEANINGS,
+    blockers,
+    check_tallies,
+    conclusion,
+    gate_scope,
+    gate_tests,
+    headline,
+    rows,
+)
 from probes.support.text import printable
 
 _COLOURS = {"pass": "green", "fail": "red", "unclassified": "yellow", "skipped": "dim", "error": "red"}
@@ -29,7 +39,7 @@ def closing_lines(results: Results, out: Path, width: int, colour: bool) -> str:
     for reason in _reasons(results):
         if buffer.getvalue().count("\n") + len(reason) // width + 1 < _SCREEN:
             console.print(printable(reason))
-    meaning = MEANINGS[results.exit_status]
+    meaning = MEANINGS[results.exit_status] if blockers(results) else conclusion(results).lower()
     console.print(
         printable(f"Exit {results.exit_status}: {meaning}. See {_short(out / 'report.html')}"), soft_wrap=True
     )
@@ -77,8 +87,12 @@ def _remarks(results: Results) -> Iterator[str]:
             yield f"{policy.name}: engine {policy.engine}, device {policy.device}"
     if results.baseline:
         changes = ", ".join(f"{c.case} {c.before} to {c.after}" for c in results.baseline.changed) or "none"
-        unused = "" if any("gate" in test.markers for test in results.tests) else " (no gate test was selected)"
-        yield f"Baseline {results.baseline.policy}{unused}. Verdicts changed: {changes}"
+        yield f"Baseline {results.baseline.policy}. Verdicts changed: {changes}"
+        yield gate_scope(results)
+        if skipped := dict.fromkeys(
+            t.case.removeprefix("gate.") for t in gate_tests(results) if t.verdict == "skipped"
+        ):
+            yield f"Skipped rules: {', '.join(skipped)}"
     if results.registration.path:
         yield f"Registration {results.registration.sha256[:12]}: {results.registration.status}"
 

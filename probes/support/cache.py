@@ -3,11 +3,13 @@
 import hashlib
 import io
 import os
+import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import platformdirs
@@ -34,6 +36,36 @@ def write_atomically(path: Path, content: bytes) -> None:
             f"{path} cannot be written: {error.strerror}. Free some space or choose another folder, "
             "then run the same command: it goes on where it stopped."
         ) from error
+
+
+def write_together(folder: Path, files: Mapping[str, bytes]) -> None:
+    """All of `files` take the place of their namesakes in `folder`, or none does. Other files there stay."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".partial-", dir=folder) as aside:
+            for name, content in files.items():
+                Path(aside, name).write_bytes(content)
+                if (folder / name).exists():
+                    shutil.copy(folder / name, Path(aside, f"old-{name}"))
+            _move_in(list(files), Path(aside), folder)
+    except OSError as error:
+        raise SetupError(
+            f"{folder} cannot be written ({error}), so what it held is unchanged. "
+            "Free some space or choose another --out, then run the same command."
+        ) from error
+
+
+def _move_in(names: list[str], aside: Path, folder: Path) -> None:
+    try:
+        for name in names:
+            (aside / name).replace(folder / name)
+    except BaseException:
+        for name in (name for name in names if not (aside / name).exists()):
+            if (old := aside / f"old-{name}").exists():
+                old.replace(folder / name)
+            else:
+                (folder / name).unlink()
+        raise
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
-"""The three ways in which a claim gets no verdict from its rule."""
+"""The ways in which a claim gets no verdict from its rule."""
 
 import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType
 
 
@@ -14,6 +16,21 @@ class BrokenPolicyError(Exception):
 
 class NotApplicableError(Exception):
     """The data or the policy lacks what a claim is about, so its test is skipped."""
+
+
+class LostRuleError(Exception):
+    """A rule of the gate holds for the baseline, and cannot be computed for this run. It blocks."""
+
+
+@contextmanager
+def users_code(who: str) -> Iterator[None]:
+    """Whatever the block raises, `sys.exit` included, is a broken set-up and no verdict."""
+    try:
+        yield
+    except (SetupError, BrokenPolicyError, NotApplicableError):
+        raise
+    except (Exception, SystemExit) as error:
+        raise SetupError(f"{who} raised {one_line(error)}. Mend that and run the same command again.") from error
 
 
 def require(module: str, extra: str) -> ModuleType:

@@ -50,6 +50,6 @@ def test_what_blocks_in_each_kind_of_run(given, failed, unclassified):
     ],
 )
 def test_the_gravest_blocker_gives_the_exit_status(blockers, others, record, failed_otherwise, status):
-    outcomes = [SimpleNamespace(verdict=verdict, blocks=True) for verdict in blockers.split()]
-    outcomes += [SimpleNamespace(verdict=verdict, blocks=False) for verdict in others.split()]
+    outcomes = [SimpleNamespace(verdict=verdict, policy="it", blocks=True) for verdict in blockers.split()]
+    outcomes += [SimpleNamespace(verdict=verdict, policy="it", blocks=False) for verdict in others.split()]
     assert exit_status(outcomes, options(record=record), failed_otherwise=failed_otherwise) == status
