@@ -10,8 +10,9 @@ import time
 from pathlib import Path
 
 import numpy as np
+from recordings import Recording
 
-from probes.data.episodes import Episode, encode_png
+from probes.data.episodes import encode_png
 from probes.registration.files import load_registration
 
 SCALE = load_registration().actions
@@ -35,7 +36,7 @@ def episodes(count, cameras=CAMERAS, annotated=True, length=LENGTH, labs=4, word
 
         lab, success = f"LAB{index % labs}", index % 10 != 9
         joints = [[index / 100, step / 100, 0, -2, 0, 2, 0] for step in range(length)]
-        return Episode(
+        return Recording(
             id=f"{lab}/{'success' if success else 'failure'}/2023-01-01/10:{index:03}/trajectory.h5",
             lab=lab,
             success=success,

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,9 @@ import av
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from recordings import Recording
 
-from probes.data.episodes import Episode, decode_image, encode_png
+from probes.data.episodes import decode_image, encode_png
 
 FPS = 15
 UNSEEN = "observation.images.side"
@@ -46,13 +48,17 @@ _CODECS = {
     "av1": ("libsvtav1", {"g": "2", "crf": "10", "preset": "8", "svtav1-params": "lp=1"}),
     # B-frames and distant key frames, which make seeking hard.
     "h264": ("libx264", {"crf": "10", "x264-params": "keyint=8:bframes=2:b-adapt=0:scenecut=0:threads=1"}),
+    "open-gop": (
+        "libx264",
+        {"crf": "10", "x264-params": "open-gop=1:bframes=3:keyint=8:b-adapt=0:scenecut=0:threads=1"},
+    ),
 }
 _COLOURS = [(r, g, b) for r in range(30, 230, 39) for g in range(30, 230, 39) for b in range(30, 230, 39)]
 
 
 def make_episodes(
     lengths: Sequence[int], cameras: Sequence[str] = ("exterior_1", "exterior_2", "wrist")
-) -> list[Episode]:
+) -> list[Recording]:
     """Episodes of random numbers. Among 216 frames, any two differ by far more than a codec's loss."""
     rng = np.random.default_rng(0)
     colours = iter(np.resize(np.array(_COLOURS, np.uint8), (sum(lengths) * len(cameras), 3)))
@@ -62,7 +68,7 @@ def make_episodes(
         success = index % 2 == 0
         texts = (f"Put cup {index} in the café's sink", "Move the cup", "Clear the table")
         episodes.append(
-            Episode(
+            Recording(
                 id=f"LAB{index}/{'success' if success else 'failure'}/2023-07-07/{index}/trajectory.h5",
                 lab=f"LAB{index}",
                 success=success,
@@ -87,7 +93,7 @@ def frame_error(one: bytes, other: bytes) -> float:
     return float(np.abs(decode_image(one).astype(int) - decode_image(other)).mean(axis=(0, 1)).max())
 
 
-def signals(episode: Episode, layout: str) -> Columns:
+def signals(episode: Recording, layout: str) -> Columns:
     """The columns, other than cameras, of openpi's converter or of lerobot/droid_1.0.1."""
     joints, gripper = episode.joints.astype(np.float32), episode.gripper.astype(np.float32)[:, None]
     actions = episode.actions.astype(np.float32)
@@ -112,13 +118,13 @@ def signals(episode: Episode, layout: str) -> Columns:
     return columns
 
 
-def task(episode: Episode, layout: str) -> str:
+def task(episode: Recording, layout: str) -> str:
     return (*episode.instructions, "Do something" if layout == "openpi" else "")[0]
 
 
 def write_lerobot(
     folder: Path,
-    episodes: Sequence[Episode],
+    episodes: Sequence[Recording],
     version: str = "v2.1",
     layout: str = "openpi",
     video: str | None = None,
@@ -129,60 +135,93 @@ def write_lerobot(
 ) -> Path:
     """Write the episodes below `folder`, and return it.
 
-    `layout` is "openpi" or "droid", and `video` None, "av1" or "h264". `paths` adds a `file_path` column,
+    `layout` is "openpi" or "droid", and `video` None, "av1", "h264" or "open-gop". `paths` adds a `file_path` column,
     which neither layout has, so that ids and labs survive. In v3.0, `per_file` episodes share a file.
     `edit` changes each episode's columns before they are written.
     """
+    columns = [edit(_columns(episode, layout, paths) | {"task": task(episode, layout)}) for episode in episodes]
+    return write_columns(folder, columns, version, video, per_file=per_file)
+
+
+def write_columns(
+    folder: Path,
+    episodes: Sequence[Columns],
+    version: str = "v2.1",
+    video: str | None = None,
+    *,
+    fps: float = FPS,
+    names: Mapping[str, Any] | None = None,
+    per_file: int = 3,
+    indices: Sequence[int] | None = None,
+) -> Path:
+    """Write any robot's episodes below `folder`, and return it.
+
+    A column is an array of numbers, (steps,) or (steps, width); a list of texts; or a camera's images, encoded or
+    as uint8 (steps, height, width, 3). "task" is one text, or one a step. `timestamp`, `frame_index` and the like
+    are added unless given, and left out if given as None. `names` has the `names` of info.json for some columns,
+    and `indices` the episodes' numbers.
+    """
     shared = version == "v3.0"
     templates = _V3_PATHS if shared else _V2_PATHS
-    tasks = list(dict.fromkeys(task(episode, layout) for episode in episodes))
+    numbered = list(zip(indices or range(len(episodes)), episodes, strict=True))
+    tasks: dict[str, int] = {}
     listing: list[dict[str, Any]] = []
     size = per_file if shared else 1
     for number, first in enumerate(range(0, len(episodes), size)):
-        chunk, file = divmod(number, _CHUNKS_SIZE)
+        chunk, file = divmod(number if shared else numbered[first][0], _CHUNKS_SIZE)
         place = {"chunk_index": chunk, "file_index": file}
-        fields = place if shared else {"episode_chunk": chunk, "episode_index": first}
+        fields = place if shared else {"episode_chunk": chunk, "episode_index": numbered[first][0]}
         group, start = [], 0
-        for index, episode in enumerate(episodes[first : first + size], first):
-            columns = edit(_columns(episode, layout, paths))
-            length, offset = len(episode.joints), sum(row["length"] for row in listing)
-            columns |= _bookkeeping(index, length, offset, tasks.index(task(episode, layout)), columns)
-            features = {name: _feature(values, video) for name, values in columns.items()}
+        for index, given in numbered[first : first + size]:
+            columns = {name: _stored(values) for name, values in given.items() if name != "task" and values is not None}
+            length, offset = len(next(iter(columns.values()))), sum(row["length"] for row in listing)
+            told = given.get("task", "")
+            told = [told] * length if isinstance(told, str) else told
+            task_indices = [tasks.setdefault(text, len(tasks)) for text in told]
+            columns |= {n: v for n, v in _bookkeeping(index, offset, task_indices, fps).items() if n not in given}
+            features = {n: _feature(v, video) | {"names": (names or {}).get(n)} for n, v in columns.items()}
             videos = [name for name, feature in features.items() if feature["dtype"] == "video"]
-            row = {"episode_index": index, "tasks": [task(episode, layout)], "length": length}
-            listing.append(row | _whereabouts(place, videos, start, length) if shared else row)
+            row = {"episode_index": index, "tasks": list(dict.fromkeys(told)), "length": length}
+            frames = len(columns[videos[0]]) if videos else length
+            listing.append(row | _whereabouts(place, videos, start / fps, (start + frames) / fps) if shared else row)
             group.append(columns)
-            start += length
+            start += frames
         _write_data(folder / templates["data_path"].format(**fields), group, videos)
         for name in videos:
             path = folder / templates["video_path"].format(video_key=name, **fields)
-            write_video(path, [image for columns in group for image in columns[name]], video)
-    info = {"codebase_version": version, "fps": FPS, "total_episodes": len(episodes), "features": features}
+            write_video(path, [image for columns in group for image in columns[name]], video, fps)
+    info = {"codebase_version": version, "fps": fps, "total_episodes": len(episodes), "features": features}
     info |= {"chunks_size": _CHUNKS_SIZE, **templates} | ({} if video else {"video_path": None})
-    _write_meta(folder / "meta", info, listing, tasks)
+    _write_meta(folder / "meta", info, listing, list(tasks))
     return folder
 
 
-def _columns(episode: Episode, layout: str, paths: bool) -> Columns:
+def _stored(values: Any) -> Any:
+    if isinstance(values[0], str | bytes):
+        return values
+    values = np.asarray(values)
+    return [encode_png(image) for image in values] if values.ndim == 4 else values.reshape(len(values), -1)
+
+
+def _columns(episode: Recording, layout: str, paths: bool) -> Columns:
     frames = episode.frames(range(len(episode.joints)))
     columns = signals(episode, layout) | {CAMERAS[layout][camera]: frames[camera] for camera in frames}
     return columns | ({"file_path": [f"/nfs/r2d2/{episode.id}"] * len(episode.joints)} if paths else {})
 
 
-def _bookkeeping(index: int, length: int, offset: int, task_index: int, given: Columns) -> Columns:
-    steps = np.arange(length)[:, None]
-    columns = {
-        "timestamp": (steps / FPS).astype(np.float32),
+def _bookkeeping(index: int, offset: int, task_indices: list[int], fps: float) -> Columns:
+    steps = np.arange(len(task_indices))[:, None]
+    return {
+        "timestamp": (steps / fps).astype(np.float32),
         "frame_index": steps,
         "episode_index": np.full_like(steps, index),
         "index": offset + steps,
-        "task_index": np.full_like(steps, task_index),
+        "task_index": np.array(task_indices)[:, None],
     }
-    return {name: values for name, values in columns.items() if name not in given}
 
 
-def _whereabouts(place: dict[str, int], videos: list[str], start: int, length: int) -> dict[str, Any]:
-    clip = place | {"from_timestamp": start / FPS, "to_timestamp": (start + length) / FPS}
+def _whereabouts(place: dict[str, int], videos: list[str], start: float, end: float) -> dict[str, Any]:
+    clip = place | {"from_timestamp": start, "to_timestamp": end}
     row = {f"data/{field}": value for field, value in place.items()}
     return row | {f"videos/{name}/{field}": value for name in videos for field, value in clip.items()}
 
@@ -209,12 +248,12 @@ def _write_data(path: Path, group: list[Columns], videos: list[str]) -> None:
             writer.write_table(table)
 
 
-def write_video(path: Path, images: Sequence[bytes], video: str, fps: int = FPS) -> None:
+def write_video(path: Path, images: Sequence[bytes], video: str, fps: float = FPS) -> None:
     os.environ.setdefault("SVT_LOG", "1")  # errors only
     path.parent.mkdir(parents=True, exist_ok=True)
     codec, options = _CODECS[video]
     with av.open(str(path), "w", options={"movflags": "faststart"}) as container:
-        stream = container.add_stream(codec, fps, options=dict(options))
+        stream = container.add_stream(codec, Fraction(fps).limit_denominator(1001), options=dict(options))
         stream.height, stream.width, _ = decode_image(images[0]).shape
         stream.pix_fmt = "yuv420p"
         for image in images:

@@ -1,4 +1,4 @@
-"""Write episodes in DROID's RLDS schema, with tensorflow-datasets."""
+"""Write episodes as RLDS, in DROID's schema or any other, with tensorflow-datasets."""
 
 import json
 
@@ -7,18 +7,28 @@ import numpy as np
 
 def write_rlds(folder, episodes, shards=2, name="droid_101", version="1.0.1"):
     """Returns the version folder. An id that names a lab is written as the episode's path."""
-    import tensorflow as tf
     import tensorflow_datasets as tfds
+
+    return write_examples(folder, _features(tfds), [_example(episode) for episode in episodes], shards, name, version)
+
+
+def write_examples(folder, features, examples, shards=1, name="robot", version="1.0.0", split="train", template=None):
+    """Any set, from TFDS's features and the examples that fit them."""
+    import tensorflow as tf
+    from tensorflow_datasets.core.naming import ShardedFileTemplate
 
     folder = folder / version
     folder.mkdir(parents=True)
-    features, groups = _features(tfds), np.array_split(np.arange(len(episodes)), shards)
     features.save_config(str(folder))
-    for number, group in enumerate(groups):
-        with tf.io.TFRecordWriter(str(folder / f"{name}-train.tfrecord-{number:05d}-of-{shards:05d}")) as writer:
+    template = template or "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"
+    naming = ShardedFileTemplate(folder, template, dataset_name=name, split=split, filetype_suffix="tfrecord")
+    groups = np.array_split(np.arange(len(examples)), shards)
+    for path, group in zip(naming.sharded_filepaths(shards), groups, strict=True):
+        path.parent.mkdir(exist_ok=True)
+        with tf.io.TFRecordWriter(str(path)) as writer:
             for index in group:
-                writer.write(features.serialize_example(_example(episodes[index])))
-    split = {"name": "train", "shardLengths": [str(len(group)) for group in groups]}
+                writer.write(features.serialize_example(examples[index]))
+    split = {"name": split, "shardLengths": [str(len(group)) for group in groups], "filepathTemplate": template}
     (folder / "dataset_info.json").write_text(json.dumps({"name": name, "version": version, "splits": [split]}))
     return folder
 

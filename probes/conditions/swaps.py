@@ -44,7 +44,7 @@ def other_state(state: State, partner: State) -> Inputs | None:
 
 @condition("prompt", partner="instruction", lacking="no two episodes have different instructions")
 def wrong_instruction(state: State, partner: State) -> Inputs | None:
-    return _borrowed(state, partner, "prompt")
+    return _borrowed(state, partner, "prompt") if state.inputs.prompt and partner.inputs.prompt else None
 
 
 @condition("prompt", lacking="no episode has an instruction")
@@ -54,7 +54,7 @@ def no_instruction(state: State) -> Inputs | None:
 
 @condition("prompt", lacking="no episode has two different instructions")
 def paraphrase(state: State) -> Inputs | None:
-    others = [text for text in state.episode.instructions if wording(text) != wording(state.inputs.prompt)]
+    others = [text for text in state.instructions if wording(text) != wording(state.inputs.prompt)]
     return state.inputs.replace(prompt=others[0]) if others else None
 
 
@@ -67,6 +67,10 @@ def paraphrase(state: State) -> Inputs | None:
 def feasible_instruction(state: State, partner: State) -> Inputs | None:
     """Only where the wrong instruction, which this one is set against, is not feasible too."""
     feasible = state.episode.feasible
-    if not feasible or wording(partner.inputs.prompt) in map(wording, feasible):
+    if (
+        not feasible
+        or not wrong_instruction(state, partner)
+        or wording(partner.inputs.prompt) in map(wording, feasible)
+    ):
         return None
     return state.inputs.replace(prompt=feasible[0])

@@ -1,52 +1,81 @@
 """What every data format gives: whole episodes, with frames that are read on request."""
 
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 from PIL import Image
 
-CHUNK = 15  # steps in one second, at DROID's rate
-JOINTS = 7
-INSTRUCTIONS = ("language_instruction", "language_instruction_2", "language_instruction_3")  # DROID's fields
+from probes.robots.columns import Column, Holds
+from probes.robots.droid_columns import CHUNK, JOINTS
+
+__all__ = [
+    "CHUNK",
+    "JOINTS",
+    "Column",
+    "Dataset",
+    "Episode",
+    "Holds",
+    "Selection",
+    "decode_image",
+    "encode_png",
+    "encode_raw",
+]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The columns to read, by name."""
+
+    numbers: tuple[str, ...] = ()
+    cameras: tuple[str, ...] = ()
+    path: str | None = None  # text that may give an episode's id, lab and outcome
+    success: str | None = None  # a number that is not zero at some step of a successful episode
 
 
 @dataclass(frozen=True)
 class Episode:
-    """One recording of T steps.
-
-    `frames(steps)` gives, for each camera, one encoded image (JPEG or PNG) a step. The cameras are
-    "exterior_1", "wrist" and, where the data has them, "exterior_2" and "unseen".
-    """
+    """One recording. `frames(steps)` gives, for each selected camera, one encoded image a step."""
 
     id: str
     lab: str | None
     success: bool | None
-    instructions: tuple[str, ...]  # none is empty
-    joints: np.ndarray  # (T, 7)
-    gripper: np.ndarray  # (T,), 0 open and 1 closed
-    actions: np.ndarray  # (T, 8): joint velocities, then the gripper's position
+    numbers: Mapping[str, np.ndarray]  # each selected column, (steps, width) float32
+    instructions: Sequence[tuple[str, ...]]  # for each step; no text is empty
     frames: Callable[[Sequence[int]], dict[str, list[bytes]]]
     feasible: tuple[str, ...] = ()  # instructions for other tasks that this scene allows
 
 
 class Dataset(Protocol):
-    """An opened dataset. Opening one reads no episode and imports nothing heavy."""
+    """An opened dataset. Opening one reads no episode and imports nothing heavy.
+
+    What only reading can show corrects `total`, and joins `notes`, by the time that the first episode is given.
+    """
 
     format: str
     name: str
     total: int  # episodes
     fingerprint: str  # changes when the files do
+    rate: float | None  # steps a second; None where the format stores none
+    columns: Mapping[str, Column]  # the usable ones, in the dataset's order
+    notes: list[str]  # what was left out or put right, and why
 
-    def episodes(self, seed: int, wanted: Callable[[str], bool]) -> Iterator[Episode]:
+    def episodes(self, seed: int, wanted: Callable[[str], bool], selection: Selection) -> Iterator[Episode]:
         """The episodes whose id is wanted, in a seeded order whose first few are cheap to read."""
 
 
 def encode_png(pixels: np.ndarray) -> bytes:
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, "PNG", compress_level=1)
+    return buffer.getvalue()
+
+
+def encode_raw(pixels: np.ndarray) -> bytes:
+    """As PPM. For a camera's frame that is twice the size of PNG, and about 30 times faster to write and read back."""
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, "PPM")
     return buffer.getvalue()
 
 

@@ -3,18 +3,18 @@
 import dataclasses
 from collections.abc import Iterator
 
-from probes.data.episodes import Dataset, Episode
+from probes.data.episodes import Dataset, Episode, Selection
 from probes.data.states import EpisodeFacts, wording
 from probes.registration.ids import canonical
 from probes.registration.schema import Data
 from probes.support.errors import SetupError
 
 
-def filtered(dataset: Dataset, data: Data, seed: int) -> Iterator[Episode]:
+def filtered(dataset: Dataset, data: Data, seed: int, selection: Selection) -> Iterator[Episode]:
     listed, labs = set(map(canonical, data.episode_ids)), {lab.casefold() for lab in data.labs}
     seen: set[str] = set()
     unmet_labs = set(labs)
-    for episode in dataset.episodes(seed, lambda found: not listed or canonical(found) in listed):
+    for episode in dataset.episodes(seed, lambda found: not listed or canonical(found) in listed, selection):
         if canonical(episode.id) in seen:
             raise SetupError(f"The dataset holds episode {episode.id} twice. Remove one copy.")
         seen.add(canonical(episode.id))

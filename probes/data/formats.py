@@ -1,6 +1,6 @@
 """From what the user typed to an opened dataset."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 
 from probes.data import rlds
@@ -11,7 +11,7 @@ from probes.support.errors import SetupError, one_line
 
 DROID_100 = "gs://gresearch/robotics/droid_100/1.0.0"
 
-FORMATS: list[tuple[Callable[[Location], Location | None], Callable[..., Dataset]]] = [
+FORMATS: list[tuple[Callable[[Location], Location | None], Callable[[Location], Dataset]]] = [
     (lerobot.find, lerobot.LeRobotDataset),
     (rlds.find, rlds.RldsDataset),
 ]
@@ -19,7 +19,7 @@ FORMATS: list[tuple[Callable[[Location], Location | None], Callable[..., Dataset
 BUILT_IN: dict[str, Callable[[str], Dataset]] = {}
 
 
-def open_dataset(address: str, columns: Mapping[str, str]) -> Dataset:
+def open_dataset(address: str) -> Dataset:
     name, _, variant = address.partition(":")
     if name in BUILT_IN:
         return BUILT_IN[name](variant)
@@ -27,11 +27,11 @@ def open_dataset(address: str, columns: Mapping[str, str]) -> Dataset:
     try:
         for find, dataset in FORMATS:
             if found := find(location):
-                return dataset(found, columns)
+                return dataset(found)
         exists = location.exists()
     except SetupError:
         raise
-    except Exception as error:  # each remote file system has errors of its own
+    except Exception as error:  # such as a folder that may not be listed
         raise SetupError(f"{location} cannot be read ({one_line(error)}). Check the address.") from error
     raise SetupError(
         f"{location} {'is not a dataset' if exists else 'does not exist'}. Give --dataset a folder with "

@@ -1,17 +1,19 @@
 """The episodes and states that a study is about."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
-from probes.data.episodes import Dataset
+from probes.data.episodes import Dataset, Selection
 from probes.data.filters import filtered, with_feasible
 from probes.data.formats import open_dataset
 from probes.data.pairing import Pairing, pair_across_labs, pair_instructions
 from probes.data.states import MOMENTS, EpisodeFacts, State
 from probes.data.stored import StoredEpisode, restore, store
 from probes.registration.schema import Data, Registration
+from probes.robots import droid_columns
 from probes.support.cache import Cache
 from probes.support.errors import SetupError
 from probes.support.hashing import digest
@@ -60,13 +62,14 @@ class Sample:
 
 def load_sample(address: str, episodes: int, registration: Registration, cache: Cache) -> Sample:
     data, seed = registration.data, registration.study.seed
-    dataset = open_dataset(address, data.columns)  # type: ignore[arg-type]
+    dataset = open_dataset(address)
+    roles = _roles(dataset, data, address)
     choice = data.model_dump(include={"successful_only", "labs", "episode_ids", "columns"})
     kept = cache / "states" / digest(dataset.fingerprint, choice, seed, min(episodes, dataset.total))
-    if (lines := _whole(kept)) is None:
+    if (lines := _whole(kept, dataset, episodes)) is None:
         with kept.locked():
-            lines = _whole(kept) or _read(dataset, episodes, data, seed, kept)
-            kept.put("episodes", lines)
+            lines = _whole(kept, dataset, episodes) or _read(dataset, roles, episodes, data, seed, kept)
+            kept.put("episodes", json.dumps([episodes, dataset.total, dataset.notes]).encode() + b"\n" + lines)
     facts = with_feasible([episode.facts for episode in _parsed(lines)], data)
     states = [
         restore(state, slot, episode, kept)
@@ -76,20 +79,44 @@ def load_sample(address: str, episodes: int, registration: Registration, cache: 
     return Sample(address, dataset, seed, facts, states)
 
 
-def _whole(kept: Cache) -> bytes | None:
-    lines = kept.get("episodes")
-    return lines if lines and all(episode.is_whole(kept) for episode in _parsed(lines)) else None
+def _roles(dataset: Dataset, data: Data, address: str) -> dict[str, str]:
+    chosen = {} if dataset.format == "demo" else {str(role): name for role, name in data.columns.items()}
+    droid_columns.check_rate(dataset.rate, address)
+    try:
+        return droid_columns.assign(dataset.columns, chosen, address)
+    except SetupError as error:
+        raise SetupError(" ".join([str(error), *dataset.notes])) from error
+
+
+def selection(roles: Mapping[str, str]) -> Selection:
+    numbers, cameras = (
+        tuple(dict.fromkeys(roles[role] for role in group if role in roles))
+        for group in (droid_columns.SIGNALS, droid_columns.CAMERAS)
+    )
+    return Selection(numbers, cameras, roles.get("episode_path"), roles.get("success"))
+
+
+def _whole(kept: Cache, dataset: Dataset, count: int) -> bytes | None:
+    """The stored episodes, if they serve. The dataset is then told what reading it had shown."""
+    header, _, lines = (kept.get("episodes") or b"").partition(b"\n")
+    if not lines or not all(episode.is_whole(kept) for episode in _parsed(lines)):
+        return None
+    asked, total, notes = json.loads(header)
+    if min(asked, total) != min(count, total):
+        return None
+    dataset.total, dataset.notes = total, notes
+    return lines
 
 
 def _parsed(lines: bytes) -> Iterator[StoredEpisode]:
     return map(StoredEpisode.model_validate_json, lines.splitlines())
 
 
-def _read(dataset: Dataset, count: int, data: Data, seed: int, frames: Cache) -> bytes:
+def _read(dataset: Dataset, roles: Mapping[str, str], count: int, data: Data, seed: int, frames: Cache) -> bytes:
     lines = {}
     with progress("Sampling episodes", min(count, len(data.episode_ids) or dataset.total)) as advance:
-        for episode in islice(filtered(dataset, data, seed), count):
-            lines[episode.id] = store(episode, frames).model_dump_json()
+        for episode in islice(filtered(dataset, data, seed, selection(roles)), count):
+            lines[episode.id] = store(episode, roles, frames).model_dump_json()
             advance(1)
     if not lines:
         raise SetupError(

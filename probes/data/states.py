@@ -88,6 +88,7 @@ class State:
     previous: np.ndarray  # (8,)
     brightness: tuple[float, float]  # of the two images
     view_difference: float | None  # mean absolute, between exterior cameras 1 and 2
+    instructions: tuple[str, ...] = ()  # of this step; the first is the prompt
 
 
 def chosen_steps(actions: np.ndarray) -> list[tuple[str, int]]:

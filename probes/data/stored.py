@@ -1,10 +1,13 @@
 """Sampled states in the cache: a JSON line an episode, and each frame under the digest of its pixels."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 from pydantic import BaseModel
 
-from probes.data.episodes import CHUNK, JOINTS, Episode, decode_image
+from probes.data.episodes import Episode, decode_image
 from probes.data.states import MOMENTS, EpisodeFacts, Frame, Inputs, State, chosen_steps, idle_steps
+from probes.robots.droid_columns import CAMERAS, CHUNK, JOINTS, poses_and_actions
 from probes.support.cache import Cache
 from probes.support.errors import SetupError, one_line
 from probes.support.hashing import digest
@@ -19,6 +22,7 @@ class StoredState(BaseModel):
     previous: list[float]
     brightness: tuple[float, float]
     view_difference: float | None
+    instructions: tuple[str, ...]
 
 
 class StoredEpisode(BaseModel):
@@ -29,10 +33,11 @@ class StoredEpisode(BaseModel):
         return all(frames.get(key) is not None for state in self.states for key in state.frames.values())
 
 
-def store(episode: Episode, frames: Cache) -> StoredEpisode:
-    poses, actions = _numbers(episode)
+def store(episode: Episode, roles: Mapping[str, str], frames: Cache) -> StoredEpisode:
+    poses, actions = _numbers(episode, roles)
     steps = chosen_steps(actions)
-    encoded = episode.frames([step for _, step in steps])
+    by_column = episode.frames([step for _, step in steps])
+    encoded = {camera: by_column[roles[camera]] for camera in CAMERAS if camera in roles}
     states = []
     for slot, (phase, step) in enumerate(steps):
         cameras = ("exterior_1", "wrist") if phase in MOMENTS else encoded
@@ -50,20 +55,21 @@ def store(episode: Episode, frames: Cache) -> StoredEpisode:
                 previous=actions[step - 1].tolist() if step else [0.0] * JOINTS + [float(poses[0, -1])],
                 brightness=(pixels["exterior_1"].mean(), pixels["wrist"].mean()),
                 view_difference=_difference(pixels["exterior_1"], pixels.get("exterior_2")),
+                instructions=episode.instructions[step],
             )
         )
-    facts = (episode.id, episode.lab, episode.success, episode.instructions, episode.feasible)
+    facts = (episode.id, episode.lab, episode.success, _distinct(episode.instructions), episode.feasible)
     return StoredEpisode(facts=EpisodeFacts(*facts, len(actions), idle_steps(actions)), states=states)
 
 
-def _numbers(episode: Episode) -> tuple[np.ndarray, np.ndarray]:
-    poses = np.column_stack([episode.joints, episode.gripper]).astype(np.float32)
-    actions = episode.actions.astype(np.float32)
-    if not len(actions) or not poses.shape == actions.shape == (len(actions), JOINTS + 1):
-        raise SetupError(
-            f"Episode {episode.id} has states of shape {poses.shape} and actions of shape {actions.shape}. "
-            "DROID's are (steps, 8): 7 joints and a gripper."
-        )
+def _distinct(instructions: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
+    """The first annotated step's stay as recorded, even where two are equal: a baseline's digests cover them."""
+    first = next(filter(None, instructions), ())
+    return (*first, *dict.fromkeys(text for step in instructions for text in step if text not in first))
+
+
+def _numbers(episode: Episode, roles: Mapping[str, str]) -> tuple[np.ndarray, np.ndarray]:
+    poses, actions = poses_and_actions(episode.numbers, roles)
     if not (np.isfinite(poses).all() and np.isfinite(actions).all()):
         raise SetupError(
             f"Episode {episode.id} has joints or actions that are not finite. "
@@ -93,7 +99,7 @@ def restore(stored: StoredState, slot: int, facts: EpisodeFacts, frames: Cache) 
     exterior, wrist = views.pop("exterior_1"), views.pop("wrist")
     recorded = np.full((CHUNK, JOINTS + 1), np.nan, np.float32)
     recorded[: len(stored.recorded)] = stored.recorded
-    prompt = facts.instructions[0] if facts.instructions else ""
+    prompt = stored.instructions[0] if stored.instructions else ""
     return State(
         episode=facts,
         slot=slot,
@@ -105,6 +111,7 @@ def restore(stored: StoredState, slot: int, facts: EpisodeFacts, frames: Cache) 
         previous=np.array(stored.previous, np.float32),
         brightness=stored.brightness,
         view_difference=stored.view_difference,
+        instructions=stored.instructions,
     )
 
 

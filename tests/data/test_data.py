@@ -112,6 +112,67 @@ def test_bad_metadata_is_named(sampled, rlds, name, content):
         sampled(rlds)
 
 
+@pytest.mark.parametrize("name", ["run[v2]", "a::b", "any*", "what?"])
+def test_a_folders_name_is_no_pattern(sampled, original, tmp_path, name):
+    shutil.copytree(original, tmp_path / name / "rlds" / name)
+    lerobot_files.write_lerobot(tmp_path / name / name, EPISODES[:2], "v3.0", video=None)
+    assert [len(sampled(tmp_path / name / folder).episodes) for folder in ("rlds", name)] == [12, 2]
+
+
+@pytest.mark.parametrize(("method", "name"), [("get_file", "tfrecord"), ("_open", ".json"), ("ls", "droid")])
+def test_a_lost_connection_to_a_bucket_is_not_called_damage(sampled, rlds, monkeypatch, method, name):
+    def lost(self, path, *others, **options):
+        if name in path:
+            raise ConnectionResetError("reset by peer")
+        return getattr(MemoryFileSystem, method)(self, path, *others, **options)
+
+    MemoryFileSystem().pipe({f"/lost/droid/{path.name}": path.read_bytes() for path in rlds.iterdir()})
+    bucket = type("Bucket", (MemoryFileSystem,), {method: lost, "cachable": False})()
+    monkeypatch.setattr(fsspec.core, "url_to_fs", lambda address: (bucket, "/lost/droid"))
+    with pytest.raises(SetupError, match=r"cannot be fetched \(ConnectionResetError.*Check the connection"):
+        sampled("gs://lost/droid")
+
+
+@pytest.mark.parametrize(("layout", "column"), [("openpi", "task"), ("droid", "language_instruction")])
+def test_each_state_has_its_own_steps_task(sampled, tmp_path, layout, column):
+    verbs = iter(["pick", "push"])
+
+    def edit(columns):
+        verb = next(verbs)
+        blank = 5 if verb == "pick" else 10
+        second = (
+            {"language_instruction_2": [""] * 20 + [f"let go of what you {verb}"] * 10} if layout == "droid" else {}
+        )
+        return columns | second | {column: [""] * blank + [verb] * (20 - blank) + [f"drop, not {verb}"] * 10}
+
+    sample = sampled(lerobot_files.write_lerobot(tmp_path / "data", EPISODES[:2], layout=layout, edit=edit))
+    states = sample.states[:5]
+    assert [state.inputs.prompt for state in states] == ["", "pick", "pick", "drop, not pick", "drop, not pick"]
+    late = ("drop, not pick", "let go of what you pick")[: 1 + (layout == "droid")]
+    assert (states[0].instructions, states[4].instructions) == ((), late)
+    assert sample.episodes[0].instructions == ("pick", *late)
+
+    def changed(name):
+        return {i: inputs.prompt for i, inputs in conditions.named(name).apply(sample).items() if i < 5}
+
+    assert changed("wrong_instruction") == {2: "push", 3: "drop, not push", 4: "drop, not push"}
+    assert changed("paraphrase") == (dict.fromkeys([3, 4], late[1]) if layout == "droid" else {})
+
+
+def test_a_repeated_annotation_stays_as_baselines_know_it(sampled, tmp_path):
+    episode = dataclasses.replace(EPISODES[0], instructions=("go", "go", "move"))
+    folder = lerobot_files.write_lerobot(tmp_path / "data", [episode], layout="droid")
+    assert sampled(folder).episodes[0].instructions == ("go", "go", "move")
+
+
+def test_a_total_that_only_reading_corrects_holds_in_the_cache_too(sampled, tmp_path):
+    info = lerobot_files.write_lerobot(tmp_path / "data", EPISODES[:5], "v3.0") / "meta/info.json"
+    info.write_text(info.read_text().replace('"total_episodes": 5', '"total_episodes": 2'))
+    for asked, count in ((3, 3), (3, 3), (9, 5), (2, 2)):
+        sample = sampled(tmp_path / "data", asked)
+        assert (len(sample.episodes), sample.dataset.total, len(sample.dataset.notes)) == (count, 5, 1)
+
+
 def test_a_copied_camera_is_no_second_view(sampled, tmp_path):
     sample = sampled(write_rlds(tmp_path / "one", constructed.episodes(2, cameras=("exterior_1", "wrist"))))
     assert conditions.named("camera_swap").apply(sample) == {}

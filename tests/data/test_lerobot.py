@@ -16,8 +16,9 @@ from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 from fsspec.spec import AbstractBufferedFile
 from lerobot_files import UNSEEN, frame_error, make_episodes, write_lerobot, write_video
+from recordings import read_recordings
 
-from probes.data.episodes import encode_png
+from probes.data.episodes import Selection, encode_png
 from probes.data.lerobot.dataset import LeRobotDataset, find
 from probes.data.location import Location
 from probes.support.errors import SetupError
@@ -30,12 +31,12 @@ V2_VIDEO = "videos/chunk-000/wrist_image_left/episode_000000.mp4"
 V3_LISTING = "meta/episodes/chunk-000/file-000.parquet"
 
 
-def open_dataset(folder, **columns):
-    return LeRobotDataset(Location.at(str(folder)), columns)
+def open_dataset(folder):
+    return LeRobotDataset(Location.at(str(folder)))
 
 
 def read(folder, **columns):
-    return sorted(open_dataset(folder, **columns).episodes(0, lambda _: True), key=lambda e: e.id)
+    return sorted(read_recordings(open_dataset(folder), **columns), key=lambda e: e.id)
 
 
 def refusal(folder, **columns):
@@ -75,6 +76,8 @@ def assert_same_numbers(episode, source):
         ("v3.0", "openpi", None),
         ("v3.0", "droid", "av1"),
         ("v3.0", "droid", "h264"),
+        ("v2.1", "droid", "open-gop"),
+        ("v3.0", "droid", "open-gop"),
     ],
 )
 def test_what_was_written_is_read(tmp_path, version, layout, video):
@@ -126,7 +129,7 @@ def test_path_templates_are_followed(tmp_path):
 def test_a_path_column_gives_ids_labs_and_outcomes(tmp_path):
     write_lerobot(tmp_path, EPISODES, paths=True)
     assert [(e.id, e.lab, e.success) for e in read(tmp_path)] == [(e.id, e.lab, e.success) for e in EPISODES]
-    wanted = open_dataset(tmp_path).episodes(0, lambda name: name.startswith("LAB3/"))
+    wanted = read_recordings(open_dataset(tmp_path), 0, lambda name: name.startswith("LAB3/"))
     assert [episode.lab for episode in wanted] == ["LAB3"]
 
 
@@ -140,11 +143,11 @@ def test_the_order_is_seeded_and_favours_no_episode(tmp_path):
 
     def order(seed):
         asked = []
-        assert list(dataset.episodes(seed, asked.append)) == []
+        assert list(dataset.episodes(seed, asked.append, Selection())) == []
         return asked
 
     assert order(1) == order(1) != order(2)
-    assert [episode.id for episode in dataset.episodes(1, lambda _: True)] == order(1)
+    assert [episode.id for episode in read_recordings(dataset, 1)] == order(1)
     # Episodes 0 to 2 share a file, and must be no likelier to be drawn together.
     pairs = Counter(frozenset(order(seed)[:2]) for seed in range(300))
     assert len(pairs) == 10
@@ -158,13 +161,19 @@ def test_find(tmp_path):
     assert find(Location.at(str(tmp_path))) is None
 
 
-def test_opening_imports_nothing_heavy(tmp_path):
+@pytest.mark.parametrize("version", ["v2.1", "v3.0"])
+def test_opening_imports_nothing_heavy(tmp_path, version):
     code = (
         "import sys; from probes.data.lerobot.dataset import LeRobotDataset, Location;"
-        "LeRobotDataset(Location.at(sys.argv[1]), {});"
+        "LeRobotDataset(Location.at(sys.argv[1]));"
         "print(sorted({'av', 'pyarrow', 'pandas', 'torch'} & set(sys.modules)))"
     )
-    assert subprocess.check_output([sys.executable, "-c", code, write_lerobot(tmp_path, ONE)]).strip() == b"[]"
+    assert (
+        subprocess.check_output(
+            [sys.executable, "-c", code, write_lerobot(tmp_path, ONE, version, video="h264")]
+        ).strip()
+        == b"[]"
+    )
 
 
 @pytest.mark.parametrize("module", ["av", "pyarrow"])
@@ -179,7 +188,6 @@ def test_the_fingerprint_changes_with_the_files(tmp_path, name):
     before = open_dataset(write_lerobot(tmp_path, ONE, video="h264")).fingerprint
     (tmp_path / "notes.txt").touch()
     assert open_dataset(tmp_path).fingerprint == before
-    assert open_dataset(tmp_path, unseen="exterior_2").fingerprint != before
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes() + b"\n")
     assert open_dataset(tmp_path).fingerprint != before
 
@@ -229,7 +237,7 @@ class TestColumns:
             return renamed(joint_position="observation.state")(columns) | {name: actions[:, :width]}
 
         message = refusal(write_lerobot(tmp_path, ONE, edit=edit))
-        assert "info.json: no column is known to hold joint velocities" in message
+        assert ": no column is known to hold joint velocities" in message
         assert '`joint_velocity = "<column>"` under [data.columns]' in message
 
     def test_two_columns_that_could_be_velocities(self, tmp_path):
@@ -250,7 +258,7 @@ class TestColumns:
             ({"wrist": "actions"}, "holds 8 numbers, not images"),
             ({"joint_velocity": "gripper_position"}, "holds 1 number, not 7 numbers or 8 numbers"),
             ({"gripper_action": "joint_position"}, "holds 7 numbers, not 1 number or 8 numbers"),
-            ({"episode_path": "index"}, "not text"),
+            ({"episode_path": "actions"}, "not text"),
         ],
     )
     def test_a_wrong_choice(self, tmp_path, columns, cause):
@@ -263,9 +271,9 @@ class TestBrokenFiles:
     @pytest.mark.parametrize(
         ("changes", "cause"),
         [
-            ({"fps": 30}, "info.json gives 30 frames a second"),
+            ({"fps": 30}, "has 30 frames a second"),
             ({"codebase_version": "v1.6"}, "info.json is of LeRobot version v1.6"),
-            ({"total_episodes": 2}, "episodes.jsonl lists 1 episodes, where meta/info.json counts 2"),
+            ({"fps": 0}, "info.json gives 0 frames a second"),
             ({"features": None}, "info.json cannot be read"),
             ({"data_path": "data/{shard}.parquet"}, "info.json cannot be read (KeyError: 'shard')"),
         ],
@@ -276,7 +284,7 @@ class TestBrokenFiles:
 
     @pytest.mark.parametrize("name", [V2_DATA, V2_VIDEO, "meta/episodes.jsonl", "meta/tasks.jsonl"])
     def test_a_file_that_is_cut_or_missing(self, tmp_path, name):
-        path = write_lerobot(tmp_path, ONE, video="h264") / name
+        path = write_lerobot(tmp_path, EPISODES[:2], video="h264") / name
         path.write_bytes(path.read_bytes()[:-40])
         message = refusal(tmp_path)
         assert message.startswith(str(path))
@@ -292,7 +300,7 @@ class TestBrokenFiles:
         (write_lerobot(tmp_path, ONE) / "meta/tasks.jsonl").write_text("")
         assert "tasks.jsonl lacks task 0" in refusal(tmp_path)
 
-    @pytest.mark.parametrize("video", ["av1", "h264"])
+    @pytest.mark.parametrize("video", ["av1", "h264", "open-gop"])
     def test_a_damaged_video(self, tmp_path, video):
         path = write_lerobot(tmp_path, ONE, video=video) / V2_VIDEO
         with av.open(str(path)) as container:
@@ -302,11 +310,10 @@ class TestBrokenFiles:
         path.write_bytes(content)
         assert refusal(tmp_path).startswith(f"{path} cannot be read")
 
-    @pytest.mark.parametrize(("frames", "fps", "second"), [(10, 15, "0.667"), (11, 10, "0.067")])
-    def test_a_video_that_is_short_or_at_another_rate(self, tmp_path, frames, fps, second):
+    def test_a_video_that_is_short(self, tmp_path):
         path = write_lerobot(tmp_path, ONE, video="h264") / V2_VIDEO
-        write_video(path, ONE[0].frames(range(frames))["wrist"], "h264", fps)
-        assert refusal(tmp_path).startswith(f"{path} has no frame at {second} s")
+        write_video(path, ONE[0].frames(range(10))["wrist"], "h264")
+        assert refusal(tmp_path).startswith(f"{path} has no frame at 0.667 s")
 
     def test_a_clip_that_ends_before_its_episode(self, tmp_path):
         write_lerobot(tmp_path, EPISODES[:2], "v3.0", video="h264")
@@ -316,9 +323,8 @@ class TestBrokenFiles:
     @pytest.mark.parametrize(
         ("name", "change", "cause"),
         [
-            ("timestamp", lambda time: time / 2, "step 1 of episode 0 has the timestamp 0.033 s"),
             ("episode_index", lambda index: index + 1, "holds 0 steps of episode 0"),
-            ("frame_index", lambda step: step + 1, "promises 11, numbered from 0"),
+            ("frame_index", lambda step: step // 2, "two steps of episode 0 have the same `frame_index`"),
             ("actions", lambda action: action[:7], "`actions` does not hold 8 numbers"),
             ("gripper_position", lambda _: None, "`gripper_position` does not hold"),
             ("wrist_image_left", lambda image: image | {"bytes": None}, "holds the paths of images"),
@@ -345,7 +351,7 @@ class Remote(AbstractFileSystem):
 
     def __init__(self, folder: Path):
         super().__init__()
-        self.folder, self.fetched, self.listed, self.online = folder, Counter(), set(), True
+        self.folder, self.fetched, self.online = folder, Counter(), True
 
     def _relative(self, info):
         return info | {"name": f"hub/{Path(info['name']).relative_to(self.folder)}"}
@@ -354,8 +360,9 @@ class Remote(AbstractFileSystem):
         return self._relative(LocalFileSystem().info(self.folder / path.removeprefix("hub/")))
 
     def ls(self, path, detail=True, **_):
-        self.listed.add(path)
-        return [self._relative(i) for i in LocalFileSystem().ls(self.folder / path.removeprefix("hub/"), True)]
+        return [
+            self._relative(i) for i in LocalFileSystem().ls(self.folder / path.removeprefix("hub").lstrip("/"), True)
+        ]
 
     def _open(self, path, mode="rb", block_size=None, autocommit=True, cache_options=None, **options):
         return RemoteFile(self, path, mode, block_size, **options)
@@ -377,17 +384,16 @@ class RemoteFile(AbstractBufferedFile):
 class TestRemote:
     def test_only_the_files_of_the_wanted_episodes_are_touched(self, tmp_path):
         remote = Remote(write_lerobot(tmp_path, EPISODES, video="h264"))
-        dataset = LeRobotDataset(Location(remote, "hub"), {})
-        assert set(remote.fetched) == {"meta/info.json"}
-        [episode] = dataset.episodes(0, lambda name: name == "3")
+        dataset = LeRobotDataset(Location(remote, "hub"))
+        assert set(remote.fetched) == {"meta/info.json", "meta/episodes.jsonl"}
+        [episode] = read_recordings(dataset, 0, lambda name: name == "3")
         assert remote.episode_files() == {"data/chunk-001/episode_000003.parquet"}
         episode.frames([0])
         assert [Path(name).stem for name in remote.episode_files()] == ["episode_000003"] * 4
-        assert remote.listed == {"hub/meta"}
 
     def test_episodes_are_read_one_at_a_time(self, tmp_path):
         remote = Remote(write_lerobot(tmp_path, EPISODES))
-        list(islice(LeRobotDataset(Location(remote, "hub"), {}).episodes(0, lambda _: True), 2))
+        list(islice(read_recordings(LeRobotDataset(Location(remote, "hub"))), 2))
         assert len(remote.episode_files()) == 2
 
     @pytest.mark.parametrize("video", [None, "h264"])
@@ -396,8 +402,8 @@ class TestRemote:
         images = [encode_png(pixels) for pixels in noise]
         source = replace(ONE[0], frames=lambda steps: {"wrist": [images[step] for step in steps]})
         remote = Remote(write_lerobot(tmp_path, [source] * 12, "v3.0", video=video, per_file=12))
-        dataset = LeRobotDataset(Location(remote, "hub"), {"exterior_1": "wrist_image_left"})
-        [episode] = dataset.episodes(0, lambda name: name == "7")
+        dataset = LeRobotDataset(Location(remote, "hub"))
+        [episode] = read_recordings(dataset, 0, lambda name: name == "7", exterior_1="wrist_image_left")
         assert remote.fetched.total() < 3 * len(images[0])
         episode.frames([4])
         [(name, fetched)] = remote.fetched.most_common(1)
@@ -405,7 +411,7 @@ class TestRemote:
 
     def test_a_lost_connection_is_not_called_damage(self, tmp_path):
         remote = Remote(write_lerobot(tmp_path, ONE, video="h264"))
-        [episode] = LeRobotDataset(Location(remote, "hub"), {}).episodes(0, lambda _: True)
+        [episode] = read_recordings(LeRobotDataset(Location(remote, "hub")))
         remote.online = False
         with pytest.raises(SetupError, match=r"^remote://hub/videos/.*no route.*Check the connection"):
             episode.frames([0])

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import lerobot_files
 import numpy as np
 import pytest
+from recordings import Recording, read_recordings
 from rlds_files import write_rlds
 
-from probes.data.episodes import Episode, decode_image
+from probes.data.episodes import decode_image
 from probes.data.lerobot.dataset import LeRobotDataset
 from probes.data.location import Location
 from probes.data.sample import load_sample
@@ -27,7 +28,7 @@ class Written(NamedTuple):
 
 
 @pytest.fixture(scope="module")
-def source_episodes() -> list[Episode]:
+def source_episodes() -> list[Recording]:
     return lerobot_files.make_episodes([19, 13, 22, 17])
 
 
@@ -58,7 +59,7 @@ def written(request, source_episodes, tmp_path_factory) -> Written:
     return Written(version, layout, pictures, scratch / "dataset")
 
 
-def _save(episode: Episode, layout: str, path: Path) -> None:
+def _save(episode: Recording, layout: str, path: Path) -> None:
     cameras = {
         lerobot_files.CAMERAS[layout][camera]: [decode_image(image) for image in images]
         for camera, images in episode.frames(range(len(episode.joints))).items()
@@ -67,14 +68,14 @@ def _save(episode: Episode, layout: str, path: Path) -> None:
 
 
 @pytest.fixture(scope="module")
-def read_episodes(written) -> list[Episode]:
+def read_episodes(written) -> list[Recording]:
     """In the order of `source_episodes`."""
-    dataset = LeRobotDataset(Location.at(str(written.folder)), {})
-    return sorted(dataset.episodes(0, lambda _: True), key=lambda episode: int(episode.id))
+    dataset = LeRobotDataset(Location.at(str(written.folder)))
+    return sorted(read_recordings(dataset), key=lambda episode: int(episode.id))
 
 
 def test_the_files_are_laid_out_as_their_version_has_it(written, source_episodes):
-    dataset = LeRobotDataset(Location.at(str(written.folder)), {})
+    dataset = LeRobotDataset(Location.at(str(written.folder)))
     assert (dataset.format, dataset.total) == (f"LeRobot {written.version}", len(source_episodes))
     files_a_camera = 1 if written.version == "v3.0" else len(source_episodes)
     videos = 3 * files_a_camera if written.pictures == "video" else 0

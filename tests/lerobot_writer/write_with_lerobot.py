@@ -1,4 +1,4 @@
-"""Write episodes with LeRobot's own writer. Session it with the Python of an environment that has LeRobot.
+"""Write episodes with LeRobot's own writer. Run it with the Python of an environment that has LeRobot.
 
     python write_with_lerobot.py SOURCE TARGET image|video
 

@@ -1,24 +1,26 @@
 """A LeRobot folder as a `Dataset`."""
 
+import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
-from probes.data.episodes import INSTRUCTIONS, JOINTS, Episode
-from probes.data.lerobot import files
-from probes.data.lerobot.columns import CAMERAS, SIGNALS, assign, width
-from probes.data.lerobot.layout import FPS, INFO, Entry, Layout
+from probes.data.episodes import Column, Episode, Selection
+from probes.data.instructions import by_step, instruction_columns
+from probes.data.lerobot import files, video
+from probes.data.lerobot.layout import INFO, Entry, Layout
 from probes.data.location import Location
 from probes.registration.ids import Origin, origin
 from probes.support.errors import SetupError
 from probes.support.hashing import digest, seeded
 
-# What openpi's converter writes for an episode that nobody annotated.
-_NO_INSTRUCTION = "Do something"
-
-Steps = dict[str, list[Any]]  # one value a step, for each column
+# The second is what openpi's converter writes for an episode that nobody annotated.
+_NO_INSTRUCTION = ("", "Do something")
+_COUNTERS = ("frame_index", "index")  # the first that a file has gives the order of its steps
 
 
 def find(location: Location) -> Location | None:
@@ -28,94 +30,135 @@ def find(location: Location) -> Location | None:
 
 
 class LeRobotDataset:
-    """`columns` maps roles to column names, where the known names do not serve."""
+    def __init__(self, location: Location) -> None:
+        self._layout = layout = Layout(location)
+        self.format = f"LeRobot {layout.version}"
+        self.name = location.name
+        self.total = layout.total
+        self.fingerprint = digest(layout.stamps)
+        self.rate: float | None = layout.rate
+        self.columns: Mapping[str, Column] = layout.columns
+        self.notes = layout.notes
+        self._instructions = instruction_columns(self.columns)
 
-    def __init__(self, location: Location, columns: Mapping[str, str]) -> None:
-        self._layout = Layout(location)
-        self._columns = assign(self._layout.features, columns, location / INFO)
-        self._instructions = [name for name in INSTRUCTIONS if name in self._layout.features]
-        self.format = f"LeRobot {self._layout.version}"
-        self.name = location.path.rpartition("/")[2]
-        self.total = self._layout.total
-        self.fingerprint = digest(self._layout.stamps(), self._columns)
-
-    def episodes(self, seed: int, wanted: Callable[[str], bool]) -> Iterator[Episode]:
+    def episodes(self, seed: int, wanted: Callable[[str], bool], selection: Selection) -> Iterator[Episode]:
+        entries = self._layout.entries
+        self.total = len(entries)
+        self._layout.check_clips(selection.cameras)
         # A file holds neighbours in time, so the shuffle is over episodes and not over files.
-        order = seeded("lerobot", seed).permutation(self.total)
-        for entry in self._layout.entries(order):
-            source = self._origin(entry)
+        for place in seeded("lerobot", seed).permutation(len(entries)):
+            source = self._origin(entries[place], selection.path)
             if wanted(source.id):
-                yield self._episode(entry, source)
+                yield self._episode(entries[place], source, selection)
 
-    def _origin(self, entry: Entry) -> Origin:
-        name = self._columns.get("episode_path")
-        path = _read_steps(entry, [name])[name][0] if name else ""
-        return origin(path or "", entry.index)
+    def _origin(self, entry: Entry, name: str | None) -> Origin:
+        return origin(_texts(self._steps(entry, [name])[name])[0] or "" if name else "", entry.index)
 
-    def _episode(self, entry: Entry, source: Origin) -> Episode:
-        names = {role: name for role, name in self._columns.items() if role in (*SIGNALS, "success")}
-        steps = _read_steps(entry, [*names.values(), "timestamp", *(self._instructions or ["task_index"])])
-        _check_clock(entry, steps["timestamp"])
-        values = {role: self._numbers(entry, name, steps[name]) for role, name in names.items()}
-        return Episode(
-            id=source.id,
-            lab=source.lab,
-            # Some recorders raise the flag on the last step only.
-            success=bool(values["success"].any()) if "success" in values else source.success,
-            instructions=self._instructions_in(entry, steps),
-            joints=values["joint_position"][:, :JOINTS],
-            gripper=values["gripper_position"][:, -1],
-            actions=np.column_stack([values["joint_velocity"][:, :JOINTS], values["gripper_action"][:, -1]]),
-            frames=partial(self._frames, entry),
-        )
+    def _episode(self, entry: Entry, source: Origin, selection: Selection) -> Episode:
+        names = [*selection.numbers, *filter(None, [selection.success])]
+        steps = self._steps(entry, [*names, *self._instructions], ["timestamp", "task_index"])
+        with files.reading(self._layout.data(entry)):
+            numbers = {name: self._numbers(entry, name, steps[name]) for name in names}
+            return Episode(
+                id=source.id,
+                lab=source.lab,
+                # Some recorders raise the flag on the last step only.
+                success=bool(numbers[selection.success].any()) if selection.success else source.success,
+                numbers={name: numbers[name] for name in selection.numbers},
+                instructions=by_step(self._told(entry, steps), entry.length, _NO_INSTRUCTION),
+                frames=partial(self._frames, entry, selection.cameras, self._timestamps(steps), _counter(steps)),
+            )
 
-    def _numbers(self, entry: Entry, name: str, values: list[Any]) -> np.ndarray:
-        expected = width(self._layout.features[name])
-        if any(value is None or np.size(value) != expected for value in values):
+    def _read(self, entry: Entry, names: Sequence[str], optional: Sequence[str], where: files.Where) -> Any:
+        names = [*names, "episode_index"] if self._layout.shared else names
+        where = {"episode_index": [entry.index], **where}
+        return files.read_table(self._layout.data(entry), self._layout.fetcher, names, optional, where)
+
+    def _steps(self, entry: Entry, names: Sequence[str], optional: Sequence[str] = ()) -> Any:
+        """A table with one row for each of the episode's steps, in order."""
+        table, file = self._read(entry, names, [*optional, *_COUNTERS], {}), self._layout.data(entry)
+        if len(table) != entry.length:
             raise SetupError(
-                f"{entry.data}: `{name}` does not hold {expected} numbers at every step of episode "
+                f"{file} holds {len(table)} steps of episode {entry.index}, where the list of episodes in "
+                f"meta/ promises {entry.length}. Copy or convert the dataset again."
+            )
+        for name, values in _counter(table).items():
+            if len(np.unique(values)) != len(table):
+                raise SetupError(
+                    f"{file}: two steps of episode {entry.index} have the same `{name}`. Convert the dataset again."
+                )
+            if (np.diff(values) < 0).any():
+                table = table.take(np.argsort(values))
+        return table
+
+    def _numbers(self, entry: Entry, name: str, column: Any) -> np.ndarray:
+        width, values = self.columns[name].width, files.flat(column)
+        if column.null_count or values.size != entry.length * width or files.is_ragged(column):
+            raise SetupError(
+                f"{self._layout.data(entry)}: `{name}` does not hold {width} numbers at every step of episode "
                 f"{entry.index}, as {INFO} says it does. Convert the dataset again."
             )
-        return np.array(values, np.float32).reshape(entry.length, expected)
+        return values.astype(np.float32).reshape(entry.length, width)
 
-    def _instructions_in(self, entry: Entry, steps: Steps) -> tuple[str, ...]:
-        texts = [steps[name][0] for name in self._instructions]
-        texts = texts or [self._layout.task(steps["task_index"][0], entry)]
-        stripped = [(text or "").strip() for text in texts]
-        return tuple(text for text in stripped if text not in ("", _NO_INSTRUCTION))
+    def _told(self, entry: Entry, steps: Any) -> list[list[str | None]]:
+        if self._instructions or "task_index" not in steps.column_names:
+            return [_texts(steps[name]) for name in self._instructions]
+        return [[self._layout.task(index, entry) for index in files.flat(steps["task_index"]).tolist()]]
 
-    def _frames(self, entry: Entry, steps: Sequence[int]) -> dict[str, list[bytes]]:
+    def _timestamps(self, steps: Any) -> np.ndarray:
+        if "timestamp" in steps.column_names:
+            return files.flat(steps["timestamp"]).astype(float)
+        return _counter(steps).get("frame_index", np.arange(len(steps))) / self._layout.rate
+
+    def _frames(
+        self,
+        entry: Entry,
+        cameras: Sequence[str],
+        timestamps: np.ndarray,
+        counter: dict[str, np.ndarray],
+        steps: Sequence[int],
+    ) -> dict[str, list[bytes]]:
         if not all(0 <= step < entry.length for step in steps):
             raise IndexError(f"Episode {entry.index} has {entry.length} steps; {steps} were asked for.")
-        cameras = {role: self._columns[role] for role in CAMERAS if role in self._columns}
-        images = {name: self._images(entry, name, steps) for name in dict.fromkeys(cameras.values())}
-        return {role: images[name] for role, name in cameras.items()}
+        layout = self._layout
+        stored = [name for name in cameras if name not in layout.videos]
+        frames = self._images(entry, stored, counter, steps) if stored else {}
+        clips = {name: layout.clip(entry, name) for name in cameras if name in layout.videos}
+        read = partial(video.read_frames, timestamps=timestamps, steps=steps, fetcher=layout.fetcher)
+        with ThreadPoolExecutor() as pool:
+            # Remote files take turns: they share the fetched spans, and a wait for the server must heed Ctrl-C.
+            each = pool.map(read, clips.values()) if layout.data(entry).is_local else map(read, clips.values())
+            frames |= dict(zip(clips, each, strict=True))
+        return {name: frames[name] for name in cameras}
 
-    def _images(self, entry: Entry, name: str, steps: Sequence[int]) -> list[bytes]:
-        if self._layout.features[name]["dtype"] == "image":
-            return files.read_images(entry.data, name, entry.index, steps)
-        video, start = self._layout.video(entry, name)
-        return files.read_frames(video, [start + step / FPS for step in steps])
+    def _images(
+        self, entry: Entry, names: Sequence[str], counter: dict[str, np.ndarray], steps: Sequence[int]
+    ) -> dict[str, list[bytes]]:
+        """The encoded images that the parquet file holds at these steps."""
+        file, rows = self._layout.data(entry), list(steps)
+        where = {name: values[rows].tolist() for name, values in counter.items()}
+        table = self._read(entry, names, (), where)
+        for name, values in where.items():
+            rows = list(map(files.flat(table[name]).tolist().index, values))
+        with files.reading(file):
+            return {name: [_image(table[name][row].as_py(), name, file) for row in rows] for name in names}
 
 
-def _read_steps(entry: Entry, names: list[str]) -> Steps:
-    table = files.read_table(entry.data, [*names, "frame_index"], episode_index=[entry.index])
-    steps = table.sort_by("frame_index").to_pydict()
-    if not entry.length or steps["frame_index"] != list(range(entry.length)):
+def _counter(table: Any) -> dict[str, np.ndarray]:
+    """The column that numbers the steps, if there is one."""
+    return {name: files.flat(table[name]) for name in [name for name in _COUNTERS if name in table.column_names][:1]}
+
+
+def _texts(column: Any) -> list[str | None]:
+    return [next(iter(text), None) if isinstance(text, list) else text for text in column.to_pylist()]
+
+
+def _image(cell: Any, name: str, file: Location) -> bytes:
+    image = cell["bytes"] if isinstance(cell, dict) else cell
+    if not isinstance(image, bytes):
         raise SetupError(
-            f"{entry.data} holds {len(table)} steps of episode {entry.index}, where the list of episodes in "
-            f"meta/ promises {entry.length}, numbered from 0. Copy or convert the dataset again."
+            f"{file}: `{name}` holds the paths of images, not the images. "
+            "Convert the dataset again with a LeRobot that embeds them, or as video."
         )
-    return steps
-
-
-def _check_clock(entry: Entry, timestamps: list[Any]) -> None:
-    times = np.array(timestamps, float).ravel()
-    agrees = np.abs(times - np.arange(entry.length) / FPS) <= files.TOLERANCE
-    if not agrees.all():
-        step = agrees.argmin()
-        raise SetupError(
-            f"{entry.data}: step {step} of episode {entry.index} has the timestamp {times[step]:.3f} s, "
-            f"where {FPS} frames a second give {step / FPS:.3f} s. Convert the dataset again, with no "
-            "step dropped."
-        )
+    Image.open(io.BytesIO(image)).verify()
+    return image

@@ -1,115 +1,103 @@
-"""Parts of JSON Lines, parquet and video files. From a remote file, only those parts are fetched."""
+"""JSON Lines, and parts of parquet files. From a remote parquet file, only those parts are fetched."""
 
-import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from probes.data.episodes import CHUNK, encode_png
+from probes.data.lerobot.fetching import Fetcher, RemoteFile
 from probes.data.location import Location
 from probes.support.errors import SetupError, one_line, require
 
-TOLERANCE = 0.25 / CHUNK  # seconds: far above any rounding, and too little to reach the next frame
+Where = Mapping[str, Sequence[int]]  # for some columns, the values of the rows that are wanted
 
-_VIDEO_BLOCK = 256 * 1024  # bytes to read ahead
+_WORTH_A_REQUEST = 2**20  # bytes between two columns
 
 
 @contextmanager
 def reading(file: Location) -> Iterator[None]:
-    """Turn whatever goes wrong with a file into one message that names it."""
+    """Turn whatever is wrong with a file into one message that names it. The network's failures have their own."""
     try:
         yield
     except (SetupError, MemoryError):
         raise
     except FileNotFoundError as error:
         raise SetupError(f"{file} is missing. Copy or download the whole dataset again.") from error
-    except Exception as error:  # pyarrow, av, Pillow and the hub's client share no narrower class
-        advice = (
+    except PermissionError as error:
+        raise SetupError(f"{file} cannot be read ({one_line(error)}). Ask for the right to read it.") from error
+    except Exception as error:  # pyarrow, av and Pillow share no narrower class
+        raise SetupError(
+            f"{file} cannot be read ({one_line(error)}). "
             "It is cut short or damaged: copy it again (in a git clone, with `git lfs pull`)."
-            if file.is_local
-            else "Check the connection and try again, or download the dataset and give its folder."
-        )
-        raise SetupError(f"{file} cannot be read ({one_line(error)}). {advice}") from error
+        ) from error
 
 
 def read_lines(file: Location) -> list[Any]:
-    lines = file.fs.cat_file(file.path).decode("utf-8-sig").split("\n")
+    lines = file.read_bytes().decode("utf-8-sig").split("\n")
     return [json.loads(line) for line in lines if line.strip()]
 
 
-def read_table(file: Location, names: Sequence[str] | None = None, **where: Sequence[int]) -> Any:
-    """The named columns, in the rows where each keyword's column has one of the values given."""
+def read_table(
+    file: Location, fetcher: Fetcher, names: Sequence[str], optional: Sequence[str] = (), where: Where | None = None
+) -> Any:
+    """The named columns and the `optional` ones that exist, in the rows that `where` wants, as far as it applies."""
     arrow, parquet = require("pyarrow", "lerobot"), require("pyarrow.parquet", "lerobot")
     # Reading ahead would fetch the neighbouring columns, which may be images.
-    with reading(file), file.fs.open(file.path, "rb", cache_type="none") as handle:
+    with reading(file), fetcher.open(file) as handle:
         reader = parquet.ParquetFile(handle, pre_buffer=False)
         present = reader.schema_arrow.names
-        names = list(dict.fromkeys([*(names or present), *where]))
         if absent := [name for name in names if name not in present]:
             raise SetupError(f"{file} lacks the column `{absent[0]}`. Copy or convert the dataset again.")
-        groups = [i for i in range(reader.num_row_groups) if _may_hold(reader.metadata.row_group(i), where)]
-        tables = [_matching(reader.read_row_group(i, names, use_threads=False), where) for i in groups]
+        where = {name: values for name, values in (where or {}).items() if name in present}
+        names = [name for name in dict.fromkeys([*names, *optional, *where]) if name in present]
+        paths = [reader.schema.column(i).path for i in range(len(reader.schema))]
+        tables = []
+        for number in range(reader.num_row_groups):
+            group = reader.metadata.row_group(number)
+            if all(_may_hold(group.column(paths.index(name)), where[name]) for name in where if name in paths):
+                if isinstance(handle, RemoteFile):
+                    _fetch_together(handle, group, names)
+                tables.append(_matching(reader.read_row_group(number, names, use_threads=False), where))
         return arrow.concat_tables(tables) if tables else reader.schema_arrow.empty_table().select(names)
 
 
-def _may_hold(group: Any, where: dict[str, Sequence[int]]) -> bool:
-    columns = [group.column(i) for i in range(group.num_columns)]
-    return all(
-        any(column.statistics.min <= value <= column.statistics.max for value in where[column.path_in_schema])
-        for column in columns
-        if column.path_in_schema in where and column.statistics and column.statistics.has_min_max
-    )
+def _may_hold(column: Any, values: Sequence[int]) -> bool:
+    known = column.statistics
+    return not (known and known.has_min_max) or any(known.min <= value <= known.max for value in values)
 
 
-def _matching(table: Any, where: dict[str, Sequence[int]]) -> Any:
+def _fetch_together(file: RemoteFile, group: Any, names: Sequence[str]) -> None:
+    """Neighbouring columns in one request, with what lies between them unless that is images or large."""
+    start = end = gap = 0
+    for column in map(group.column, range(group.num_columns)):
+        path, size = column.path_in_schema, column.total_compressed_size
+        if any(path == name or path.startswith(f"{name}.") for name in names):
+            first = column.dictionary_page_offset or column.data_page_offset
+            start, end, gap = start or first, first + size, 0
+        elif path.endswith(".bytes") or (gap := gap + size) > _WORTH_A_REQUEST:
+            file.span(start, end)
+            start = end = 0
+    file.span(start, end)
+
+
+def _matching(table: Any, where: Where) -> Any:
     for name, values in where.items():
-        table = table.filter(np.isin(table[name].to_numpy(), values))
+        table = table.filter(np.isin(flat(table[name]), values))
     return table
 
 
-def read_images(file: Location, name: str, episode: int, steps: Sequence[int]) -> list[bytes]:
-    """The encoded images that a parquet column holds at these steps."""
-    rows = read_table(file, [name], episode_index=[episode], frame_index=steps).to_pylist()
-    with reading(file):
-        images = {row["frame_index"]: row[name]["bytes"] for row in rows}
-        if None in images.values():
-            raise SetupError(
-                f"{file}: `{name}` holds the paths of images, not the images. "
-                "Convert the dataset again with a LeRobot that embeds them, or as video."
-            )
-        for image in images.values():
-            Image.open(io.BytesIO(image)).verify()
-        return [images[step] for step in steps]
+def flat(column: Any) -> np.ndarray:
+    """All the numbers of a column, however deep its lists. A missing list gives none."""
+    values = column.combine_chunks()
+    values = getattr(values, "storage", values)
+    while hasattr(values.type, "value_type"):
+        values = values.flatten()
+    return values.to_numpy(zero_copy_only=False)
 
 
-def read_frames(file: Location, times: Sequence[float]) -> list[bytes]:
-    """A video's frames at these seconds, as PNG."""
-    av = require("av", "lerobot")
-    with (
-        reading(file),
-        file.fs.open(file.path, "rb", block_size=_VIDEO_BLOCK) as handle,
-        av.open(handle, "r") as container,
-    ):
-        # By default FFmpeg paints over damage, and the policy would be shown a smeared frame.
-        container.streams.video[0].codec_context.options = {"err_detect": "explode"}
-        # In order of time, so that one fetched block serves neighbouring frames.
-        frames = {time: _frame_at(container, time, file) for time in sorted(set(times))}
-    return [frames[time] for time in times]
-
-
-def _frame_at(container: Any, time: float, file: Location) -> bytes:
-    stream = container.streams.video[0]
-    container.seek(int((time + TOLERANCE) / stream.time_base), stream=stream)  # to the key frame before
-    frame = next((frame for frame in container.decode(stream) if frame.time >= time - TOLERANCE), None)
-    if frame is None or frame.time > time + TOLERANCE:
-        raise SetupError(
-            f"{file} has no frame at {time:.3f} s: it is cut short, or its timestamps disagree with the "
-            "episode's. Copy or convert the dataset again."
-        )
-    if frame.is_corrupt:
-        raise ValueError(f"the frame at {time:.3f} s is corrupt")
-    return encode_png(frame.to_ndarray(format="rgb24"))
+def is_ragged(column: Any) -> bool:
+    """Whether its lists differ in length."""
+    values = column.combine_chunks()
+    return hasattr(values, "value_lengths") and len(values.value_lengths().unique()) > 1

@@ -1,29 +1,35 @@
 """What meta/ says: the columns, the episodes, and the files that hold them."""
 
-from collections.abc import Iterable, Iterator
+import math
+import re
+import string
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
-from probes.data.episodes import CHUNK
-from probes.data.lerobot import files
+from probes.data.episodes import Column
+from probes.data.lerobot import features, files
+from probes.data.lerobot.fetching import Fetcher
+from probes.data.lerobot.video import Clip
 from probes.data.location import Location
-from probes.support.errors import SetupError, require
+from probes.support.errors import SetupError
 
 INFO = "meta/info.json"
-FPS = CHUNK  # a chunk lasts one second
 
 _VERSIONS = ("v2.0", "v2.1", "v3.0")
-_VIDEO_FIELDS = ("chunk_index", "file_index", "from_timestamp", "to_timestamp")
+_PLACE = ("chunk_index", "file_index")
+_STRETCH = ("from_timestamp", "to_timestamp")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Entry:
     """An episode, as the list of episodes has it."""
 
     index: int
     length: int
-    data: Location
     row: dict[str, Any]
 
 
@@ -36,91 +42,185 @@ class Layout:
         with files.reading(root / INFO):
             self.version: str = info["codebase_version"]
             _check_supported(info, root / INFO)
-            self.total = int(info["total_episodes"])
-            self.features = {
-                name: {"dtype": feature["dtype"], "shape": tuple(feature["shape"])}
-                for name, feature in info["features"].items()
-            }
-            self._templates = {"data": info["data_path"], "videos": info.get("video_path")}
-        self._chunks_size = info.get("chunks_size")
-        self._shared = self.version == "v3.0"
+            self.rate = float(info["fps"])
+            self.total = int(info.get("total_episodes") or 0)
+            self._templates = {"data": info["data_path"], "videos": info.get("video_path") or ""}
+            self._chunks_size = info.get("chunks_size") or 1000
+            declared = {name: each for name, each in info["features"].items() if name not in features.BOOKKEEPING}
+            found = {name: features.describe(name, feature) for name, feature in declared.items()}
+        self.shared = self.version == "v3.0"
+        self.fetcher = Fetcher(whole=not self.shared)
+        self._listing = root / ("meta/episodes" if self.shared else "meta/episodes.jsonl")
+        self._last_ends: dict[str, float] = {}
+        self.stamps = self._stamps()
+        self._all_seen = not any(name.endswith("/") for name in self.stamps)
+        videos = [name for name in found if declared[name].get("dtype") == "video" and isinstance(found[name], Column)]
+        found |= {name: f"{INFO} declares it, but it has no video files" for name in videos if not self._filmed(name)}
+        self.columns = {name: column for name, column in found.items() if isinstance(column, Column)}
+        self.videos = [name for name in videos if name in self.columns]
+        self.notes = [f"`{name}` is left out: {why}." for name, why in found.items() if isinstance(why, str)]
+        if not self.shared:  # the list of version 3 takes pyarrow, so it waits until episodes are read
+            self.total = len(self.entries)
 
-    def stamps(self) -> list[dict[str, list[str]]]:
-        """What changes when the files do. Listing a remote tree is slow, so there meta/ stands for it."""
-        templates = filter(None, self._templates.values()) if self._root.is_local else ()
-        folders = ["meta", *(template.partition("{")[0].rpartition("/")[0] for template in templates)]
+    def _stamps(self) -> dict[str, list[str]]:
+        tops = ["meta", *(template.removeprefix("./").partition("/")[0] for template in self._templates.values())]
+        with files.reading(self._root / INFO):
+            wanted = re.compile("|".join(_pattern(top) for top in tops))
         with files.reading(self._root):
-            return [(self._root / folder).stamps() for folder in folders]
+            return self._root.stamps(lambda name: bool(wanted.fullmatch(name)))
 
-    def entries(self, order: Iterable[int]) -> Iterator[Entry]:
-        """The episodes at these places in the list."""
-        listing = self._root / ("meta/episodes" if self._shared else "meta/episodes.jsonl")
-        with files.reading(listing):
-            table = self._read_listing(listing)
-        if len(table) != self.total:
-            raise SetupError(
-                f"{listing} lists {len(table)} episodes, where {INFO} counts {self.total}. "
-                "Copy the dataset again, or let the recording or conversion finish."
-            )
-        for place in order:
-            [row] = table.slice(place, 1).to_pylist()
-            yield Entry(row["episode_index"], row["length"], self._file(row), row)
+    def _filmed(self, name: str) -> bool:
+        """Whether a camera has any file. On the hub, only the folder of its first one is listed."""
+        paths = list(self.stamps)
+        if not self._all_seen and self._templates["videos"]:
+            first = defaultdict(int) if self.shared else self._rows[0]
+            folder = self._path(first, name).rpartition("/")[0]
+            paths = [f"{folder}/{file}" for file in (self._root / folder).listing()]
+        return any(map(re.compile(_pattern(self._templates["videos"].removeprefix("./"), name)).fullmatch, paths))
 
-    def _read_listing(self, listing: Location) -> Any:
-        arrow = require("pyarrow", "lerobot")
+    @cached_property
+    def _rows(self) -> list[dict[str, Any]]:
         names = ["episode_index", "length"]
-        if not self._shared:
-            return arrow.Table.from_pylist([{n: row[n] for n in names} for row in files.read_lines(listing)])
-        videos = [name for name, feature in self.features.items() if feature["dtype"] == "video"]
-        names += ["data/chunk_index", "data/file_index"]
-        names += [f"videos/{name}/{field}" for name in videos for field in _VIDEO_FIELDS]
-        paths = sorted(path for path in listing.fs.find(listing.path) if path.endswith(".parquet"))
-        if not paths:
-            raise FileNotFoundError(listing.path)
-        tables = [files.read_table(Location(listing.fs, path), names) for path in paths]
-        return arrow.concat_tables(tables, promote_options="permissive")
+        with files.reading(self._listing):
+            if self.shared:
+                names += [f"data/{field}" for field in _PLACE]
+                names += [f"videos/{name}/{field}" for name in self.videos for field in (*_PLACE, *_STRETCH)]
+                rows = [
+                    row for part in self._parts() for row in files.read_table(part, self.fetcher, names).to_pylist()
+                ]
+            else:
+                rows = [{name: row[name] for name in names} for row in files.read_lines(self._listing)]
+        if not rows:
+            raise SetupError(f"{self._listing} lists no episode. Let the recording or conversion finish.")
+        if blank := next((name for row in rows for name in names if not _is_number(row[name])), None):
+            raise SetupError(f"{self._listing} has a `{blank}` that is no number. Convert the dataset again.")
+        index, count = Counter(row["episode_index"] for row in rows).most_common(1)[0]
+        if count > 1:
+            raise SetupError(f"{self._listing} lists episode {index} {count} times. Convert the dataset again.")
+        return rows
 
-    def video(self, entry: Entry, name: str) -> tuple[Location, float]:
-        """The file that holds a camera's frames, and the second at which the episode starts in it."""
-        file = self._file(entry.row, name)
-        if not self._shared:
-            return file, 0.0
-        start, end = (entry.row[f"videos/{name}/{edge}_timestamp"] for edge in ("from", "to"))
+    def _parts(self) -> list[Location]:
+        """The files of version 3's list."""
+        folders, parts = [self._listing], []
+        for folder in folders:
+            for name, info in folder.listing().items():
+                if info["type"] == "directory":
+                    folders.append(folder / name)
+                elif name.endswith(".parquet") and not name.startswith("."):
+                    parts.append(folder / name)
+        if not parts:
+            raise FileNotFoundError(self._listing.path)
+        return sorted(parts, key=lambda part: part.path)
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """The listed episodes, but for those that were not downloaded."""
+        listed = [Entry(int(row["episode_index"]), int(row["length"]), row) for row in self._rows]
+        if len(listed) != self.total:
+            self.notes.append(f"{INFO} counts {self.total} episodes, but {len(listed)} are listed. The list is used.")
+        absent = set(self._not_downloaded(listed)) if self._all_seen else set()
+        if len(absent) == len(listed):
+            raise SetupError(f"{self.data(listed[0])} is missing. Copy or download the whole dataset again.")
+        empty = {entry.index for entry in listed if entry.length <= 0}
+        for indices, why in (
+            (absent, "their files are absent, as after a partial download"),
+            (empty, "they are empty"),
+        ):
+            if indices:
+                some = ", ".join(map(str, sorted(indices)[:5])) + ", ..." * (len(indices) > 5)
+                self.notes.append(f"{len(indices)} of {len(listed)} listed episodes ({some}) are left out: {why}.")
+        return [entry for entry in listed if entry.index not in absent and entry.index not in empty]
+
+    def _not_downloaded(self, listed: list[Entry]) -> Iterator[int]:
+        """Those with no file, apart from any that a whole episode shares. Other gaps are errors when they are met."""
+        needs = {entry.index: {self._path(entry.row, name) for name in (None, *self.videos)} for entry in listed}
+        lacking = {index: paths for index, paths in needs.items() if not paths <= self.stamps.keys()}
+        used = {path for index, paths in needs.items() if index not in lacking for path in paths}
+        return (index for index, paths in lacking.items() if all(p in used or p not in self.stamps for p in paths))
+
+    def check_clips(self, cameras: Sequence[str]) -> None:
+        """No two episodes of the whole list may claim the same frame."""
+        for name in (name for name in cameras if self.shared and name in self.videos):
+            claims = sorted(
+                (self._path(entry.row, name), *_stretch(entry.row, name), entry.index) for entry in self.entries
+            )
+            for (path, _, end, one), (next_path, start, next_end, other) in pairwise(claims):
+                if path == next_path and start < end - 0.5 / self.rate:
+                    raise SetupError(
+                        f"{self._root / path}: meta/episodes gives episodes {one} and {other} the same stretch of it, "
+                        f"{start:.3f} s to {min(end, next_end):.3f} s, so one would be shown the other's frames. "
+                        "Convert or merge the dataset again."
+                    )
+            self._last_ends |= {path: end for path, _, end, _ in claims}
+
+    def data(self, entry: Entry) -> Location:
+        return self._root / self._path(entry.row)
+
+    def clip(self, entry: Entry, name: str) -> Clip:
+        path = self._path(entry.row, name)
+        if not self.shared:
+            return Clip(self._root / path, self.rate)
+        start, end = _stretch(entry.row, name)
         # The last steps would otherwise show the next episode.
-        if end - start < entry.length / FPS - files.TOLERANCE:
+        if end - max(start, 0) < (entry.length - 0.25) / self.rate:
             raise SetupError(
-                f"{file}: meta/episodes gives episode {entry.index} the timestamps {start:.3f} s to "
+                f"{self._root / path}: meta/episodes gives episode {entry.index} the timestamps {start:.3f} s to "
                 f"{end:.3f} s, too short for its {entry.length} steps. Convert the dataset again."
             )
-        return file, start
+        return Clip(self._root / path, self.rate, start, end, self._last_ends[path])
 
-    def _file(self, row: dict[str, Any], video: str | None = None) -> Location:
-        index = row["episode_index"]
-        prefix = f"videos/{video}" if video else "data"
-        with files.reading(self._root / INFO):
-            if self._shared:
-                fields = {field: int(row[f"{prefix}/{field}"]) for field in ("chunk_index", "file_index")}
-            else:
-                fields = {"episode_index": index, "episode_chunk": index // self._chunks_size}
-            template = self._templates["videos" if video else "data"]
-            return self._root / template.format(video_key=video, **fields)
+    def _path(self, row: dict[str, Any], video: str | None = None) -> str:
+        if self.shared:
+            prefix = f"videos/{video}" if video else "data"
+            fields = {field: int(row[f"{prefix}/{field}"]) for field in _PLACE}
+        else:
+            index = int(row["episode_index"])
+            fields = {"episode_index": index, "episode_chunk": index // self._chunks_size}
+        try:
+            return self._templates["videos" if video else "data"].format(video_key=video, **fields).removeprefix("./")
+        except (LookupError, ValueError):
+            with files.reading(self._root / INFO):
+                raise
 
     def task(self, index: int, entry: Entry) -> str:
-        if index not in self._tasks:
-            raise SetupError(f"{self._tasks_file} lacks task {index}, which episode {entry.index} uses. Copy it again.")
-        return self._tasks[index]
+        texts = self._tasks.get(index, [])
+        if len(texts) != 1:
+            fault = f"has {len(texts)} different texts for task {index}" if texts else f"lacks task {index}"
+            raise SetupError(f"{self._tasks_file} {fault}, which episode {entry.index} uses. Copy or convert it again.")
+        return texts[0]
 
     @property
     def _tasks_file(self) -> Location:
-        return self._root / ("meta/tasks.parquet" if self._shared else "meta/tasks.jsonl")
+        return self._root / ("meta/tasks.parquet" if self.shared else "meta/tasks.jsonl")
 
     @cached_property
-    def _tasks(self) -> dict[int, str]:
-        file = self._tasks_file
+    def _tasks(self) -> dict[int, list[str]]:
+        file, tasks = self._tasks_file, defaultdict(list)
+        # In version 3 the text is a pandas index, which has a name only in some releases.
+        names = ("task", "__index_level_0__")
         with files.reading(file):
-            rows = files.read_table(file).to_pylist() if self._shared else files.read_lines(file)
-            # In version 3 the text is a pandas index, which has a name only in some releases.
-            return {row["task_index"]: row["task" if "task" in row else "__index_level_0__"] for row in rows}
+            if self.shared:
+                rows = files.read_table(file, self.fetcher, ["task_index"], names).to_pylist()
+            else:
+                rows = files.read_lines(file)
+            for index, text in dict.fromkeys((row["task_index"], row[names[names[0] not in row]]) for row in rows):
+                tasks[index].append(text)
+        return tasks
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
+
+
+def _stretch(row: dict[str, Any], video: str) -> tuple[float, float]:
+    start, end = (row[f"videos/{video}/{field}"] for field in _STRETCH)
+    return start, end
+
+
+def _pattern(template: str, video: str | None = None) -> str:
+    """A regular expression for the paths that a template can give."""
+    fields = {None: "", "video_key": re.escape(video) if video else ".+"}
+    return "".join(re.escape(text) + fields.get(key, r"\d+") for text, key, _, _ in string.Formatter().parse(template))
 
 
 def _check_supported(info: dict[str, Any], file: Location) -> None:
@@ -129,8 +229,5 @@ def _check_supported(info: dict[str, Any], file: Location) -> None:
             f"{file} is of LeRobot version {info['codebase_version']}. "
             f"Convert the dataset to one that can be read: {', '.join(_VERSIONS)}."
         )
-    if info["fps"] != FPS:
-        raise SetupError(
-            f"{file} gives {info['fps']} frames a second. DROID policies act at {FPS}, so their steps "
-            f"would not line up with the recorded ones. Record or resample the dataset at {FPS}."
-        )
+    if not 0 < float(info["fps"]) < math.inf:
+        raise SetupError(f"{file} gives {info['fps']} frames a second. Set `fps` to the rate of the recording.")

@@ -1,14 +1,16 @@
-"""Which column plays which role."""
+"""Which of a dataset's columns plays which of DROID's roles, in LeRobot and in RLDS."""
 
-import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from probes.data.episodes import JOINTS
-from probes.data.location import Location
+import numpy as np
+
+from probes.robots.columns import Column, Holds
 from probes.support.errors import SetupError
 
-Feature = Mapping[str, Any]  # a column's entry in meta/info.json
+RATE = 15  # steps a second
+CHUNK = RATE  # steps in one second
+JOINTS = 7
 
 CAMERAS = ("exterior_1", "exterior_2", "wrist", "unseen")
 SIGNALS = ("joint_velocity", "gripper_action", "joint_position", "gripper_position")
@@ -36,93 +38,117 @@ def _numbers(count: int) -> str:
 
 
 # Velocities come first: without them, no other setting is worth the user's time. A bare `action` or
-# `observation.state` is not listed, because what it holds differs from one dataset to the next.
+# `observation.state` is not listed, because what it holds differs from one dataset to the next. In DROID's
+# RLDS, `action` is a Cartesian position, whatever its description says.
 _ROLES = {
-    "joint_velocity": _signal(JOINTS, "actions", "action.joint_velocity"),
-    "gripper_action": _signal(1, "actions", "action.gripper_position"),
-    "joint_position": _signal(JOINTS, "joint_position", "observation.state.joint_position"),
-    "gripper_position": _signal(1, "gripper_position", "observation.state.gripper_position"),
+    "joint_velocity": _signal(JOINTS, "actions", "action.joint_velocity", "action_dict/joint_velocity"),
+    "gripper_action": _signal(1, "actions", "action.gripper_position", "action_dict/gripper_position"),
+    "joint_position": _signal(
+        JOINTS, "joint_position", "observation.state.joint_position", "observation/joint_position"
+    ),
+    "gripper_position": _signal(
+        1, "gripper_position", "observation.state.gripper_position", "observation/gripper_position"
+    ),
     "exterior_1": _camera(
         "exterior_image_1_left",
         "observation.images.exterior_1_left",
         "observation.images.exterior_image_1_left",
+        "observation/exterior_image_1_left",
         required=True,
     ),
     "exterior_2": _camera(
         "exterior_image_2_left",
         "observation.images.exterior_2_left",
         "observation.images.exterior_image_2_left",
+        "observation/exterior_image_2_left",
     ),
     "wrist": _camera(
         "wrist_image_left",
         "observation.images.wrist_left",
         "observation.images.wrist_image_left",
+        "observation/wrist_image_left",
         required=True,
     ),
-    "unseen": _camera(),
-    "episode_path": _Role(("text",), ("file_path", "episode_metadata.file_path")),
+    "unseen": _camera("observation/unseen_image"),
+    "episode_path": _Role(("text",), ("file_path", "episode_metadata.file_path", "episode_metadata/file_path")),
     "success": _Role((_numbers(1),), ("is_episode_successful",)),
 }
 
 
-def width(feature: Feature) -> int:
-    return math.prod(feature["shape"])
+def _contents(column: Column) -> str:
+    return _numbers(column.width) if column.holds is Holds.NUMBERS else column.holds.value
 
 
-def _contents(feature: Feature) -> str:
-    kinds = {"image": "images", "video": "images", "string": "text"}
-    return kinds.get(feature["dtype"]) or _numbers(width(feature))
+def check_rate(rate: float | None, where: str) -> None:
+    if rate not in (None, RATE):
+        raise SetupError(
+            f"{where} has {rate:g} frames a second. DROID policies act at {RATE}, so their steps "
+            f"would not line up with the recorded ones. Record or resample the dataset at {RATE}."
+        )
 
 
-def assign(features: Mapping[str, Feature], chosen: Mapping[str, str], info: Location) -> dict[str, str]:
+def poses_and_actions(numbers: Mapping[str, np.ndarray], roles: Mapping[str, str]) -> tuple[np.ndarray, np.ndarray]:
+    """Each is (steps, 8): the joints, then the gripper."""
+
+    def joined(arm: str, gripper: str) -> np.ndarray:
+        return np.column_stack([numbers[roles[arm]][:, :JOINTS], numbers[roles[gripper]][:, -1]])
+
+    return joined("joint_position", "gripper_position"), joined("joint_velocity", "gripper_action")
+
+
+def assign(offered: Mapping[str, Column], chosen: Mapping[str, str], where: str) -> dict[str, str]:
     """The column of each role that the dataset can fill: the chosen one, or else one with a known name."""
-    contents = {name: _contents(feature) for name, feature in features.items()}
+    contents = {name: _contents(column) for name, column in offered.items()}
     columns: dict[str, str] = {}
     for role in _ROLES:
         name = chosen.get(role)
         if role == "unseen" and name == "exterior_2":
             name = columns.get(name, name)
+        if name not in contents and f"observation/{name}" in contents:  # in RLDS, the last part is enough
+            name = f"observation/{name}"
         arm = columns.get(_ARMS.get(role, ""))
         if name is None and arm and contents[arm] == _numbers(JOINTS + 1):
             name = arm
-        name = _recognise(role, contents, info) if name is None else name
+        name = _recognise(role, contents, where) if name is None else name
         if name is not None:
-            _check(role, name, contents, info)
+            _check(role, name, contents, where)
             columns[role] = name
     return columns
 
 
-def _recognise(role: str, contents: Mapping[str, str], info: Location) -> str | None:
+def _recognise(role: str, contents: Mapping[str, str], where: str) -> str | None:
     names = [name for name in _ROLES[role].known if contents.get(name) in _ROLES[role].holds]
     # openpi's converters for other robots also write `actions`, 7 wide and Cartesian.
     names = [name for name in names if name != "actions" or contents[name] == _numbers(JOINTS + 1)]
     if len(names) > 1:
         raise SetupError(
-            f"{info}: both `{names[0]}` and `{names[1]}` could be `{role}`. "
+            f"{where}: both `{names[0]}` and `{names[1]}` could be `{role}`. "
             f'Choose one with `{role} = "<column>"` {_SETTING}.'
         )
     if not names and _ROLES[role].required:
-        raise SetupError(_missing(role, contents, info))
+        raise SetupError(_missing(role, contents, where))
     return names[0] if names else None
 
 
-def _missing(role: str, contents: Mapping[str, str], info: Location) -> str:
+def _missing(role: str, contents: Mapping[str, str], where: str) -> str:
     way_out = f'set `{role} = "<column>"` {_SETTING}. {_candidates(role, contents)}'
     if role != "joint_velocity":
-        return f"{info}: no column is recognised as `{role}`. To name one, {way_out}"
+        return f"{where}: no column is recognised as `{role}`. To name one, {way_out}"
     return (
-        f"{info}: no column is known to hold joint velocities, and `action` usually holds positions. "
+        f"{where}: no column is known to hold joint velocities, and `action` usually holds positions. "
         f"If you know that one does, {way_out} Otherwise use a copy that has them: "
         "lerobot/droid_1.0.1 and the RLDS droid_100 do, lerobot/droid_100 does not."
     )
 
 
-def _check(role: str, name: str, contents: Mapping[str, str], info: Location) -> None:
+def _check(role: str, name: str, contents: Mapping[str, str], where: str) -> None:
     holds = _ROLES[role].holds
     if contents.get(name) in holds:
         return
     cause = f"holds {contents[name]}, not {' or '.join(holds)}" if name in contents else "does not exist"
-    raise SetupError(f"{info}: the column `{name}` {cause}. Correct `{role}` {_SETTING}. {_candidates(role, contents)}")
+    raise SetupError(
+        f"{where}: the column `{name}` {cause}. Correct `{role}` {_SETTING}. {_candidates(role, contents)}"
+    )
 
 
 def _candidates(role: str, contents: Mapping[str, str]) -> str:

@@ -1,0 +1,146 @@
+"""The frames of an episode's steps, from a video of its own or from its stretch of a shared one."""
+
+import bisect
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from probes.data.episodes import encode_raw
+from probes.data.lerobot.fetching import LARGEST, Fetcher, RemoteFile
+from probes.data.lerobot.files import reading
+from probes.data.location import Location
+from probes.support.errors import SetupError, require
+
+_BLOCK = 256 * 1024  # the least number of bytes to fetch
+_REORDERING = 0.5  # seconds by which the order of packets may differ from that of frames
+# In an open group of pictures, a decoder that starts at the key frame misses the frames before it and reports damage.
+# It is then started this many seconds earlier. Real damage shows however early it starts.
+_RUN_UPS = (0, 0.5, 4, 30)
+
+
+@dataclass(frozen=True)
+class Clip:
+    """An episode's frames. Times are seconds in the file."""
+
+    file: Location
+    rate: float
+    start: float = 0
+    end: float = math.inf
+    last_end: float = 0  # of any episode in this file
+
+
+def read_frames(clip: Clip, timestamps: np.ndarray, steps: Sequence[int], fetcher: Fetcher) -> list[bytes]:
+    """The frames of these steps, uncompressed, given the timestamps of all the episode's steps."""
+    av = require("av", "lerobot")
+    with reading(clip.file), fetcher.open(clip.file) as handle:
+        if isinstance(handle, RemoteFile):
+            handle.ahead, handle.grows = _BLOCK, True  # the index of a long video takes megabytes
+        with av.open(handle, "r", options={"probesize": "32"}) as container:
+            stream = container.streams.video[0]
+            # By default FFmpeg paints over damage, and the policy would be shown a smeared frame.
+            stream.codec_context.options = {"err_detect": "explode"}
+            stream.codec_context.thread_count = 1  # so that an error belongs to the packet just given
+            seconds = _length(stream, clip)
+            if isinstance(handle, RemoteFile):
+                share = min(1, 1.25 * (clip.end - clip.start + 2 * _REORDERING) / seconds)
+                handle.next_ahead, handle.grows = min(int(share * handle.size), LARGEST), False
+            for run_up in _RUN_UPS[:-1]:
+                try:
+                    return _read(stream, clip, timestamps, steps, run_up)
+                except (av.FFmpegError, ValueError):
+                    continue
+            return _read(stream, clip, timestamps, steps, _RUN_UPS[-1])
+
+
+def _length(stream: Any, clip: Clip) -> float:
+    if not stream.duration:
+        return math.inf if clip.last_end else 1
+    seconds = float(((stream.start_time or 0) + stream.duration) * stream.time_base)
+    if clip.last_end > max(seconds, stream.frames / clip.rate) + 0.5 / clip.rate:
+        raise SetupError(
+            f"{clip.file} ends at {seconds:.3f} s, but meta/episodes has episodes in it up to {clip.last_end:.3f} s: "
+            "it is cut short, or their timestamps are shifted. Copy or convert the dataset again."
+        )
+    return seconds
+
+
+def _read(stream: Any, clip: Clip, timestamps: np.ndarray, steps: Sequence[int], run_up: float) -> list[bytes]:
+    packets = _packets(stream, clip, run_up)
+    shown = _shown(packets, float(stream.time_base), clip, timestamps, steps)
+    decoded = _decoded(stream, packets, sorted(set(shown)), run_up / stream.time_base)
+    images = {frame.pts: encode_raw(frame.to_ndarray(format="rgb24")) for frame in decoded}
+    return [images[pts] for pts in shown]
+
+
+def _packets(stream: Any, clip: Clip, run_up: float) -> list[Any]:
+    """The clip's, from a key frame before it, in the order of decoding."""
+    if clip.start or run_up:
+        earliest = max(0, clip.start - _REORDERING - run_up)
+        stream.container.seek(int(earliest / stream.time_base), stream=stream)
+    packets, end = [], (clip.end + _REORDERING) / float(stream.time_base)
+    for packet in stream.container.demux(stream):
+        if packet.is_corrupt:
+            raise ValueError("a frame is incomplete")
+        if packet.pts is not None:
+            packets.append(packet)
+            if (packet.pts if packet.dts is None else packet.dts) > end:
+                break
+    if clip.end == math.inf and len(packets) < stream.frames and not any(packet.is_discard for packet in packets):
+        raise ValueError(f"it holds {len(packets)} of its {stream.frames} frames")
+    return packets
+
+
+def _shown(packets: list[Any], tick: float, clip: Clip, timestamps: np.ndarray, steps: Sequence[int]) -> list[int]:
+    """The presentation time of each step's frame.
+
+    A recorder that writes one frame a step spaces them evenly, whatever its clock said, so there the timestamps
+    would lead to a neighbour's frame. In any other video the nearest frame is taken, as LeRobot does.
+    """
+    half = 0.5 / clip.rate
+    all_ticks = np.array(sorted(packet.pts for packet in packets if not packet.is_discard))
+    ticks = all_ticks[(clip.start - half <= all_ticks * tick) & (all_ticks * tick < clip.end - half)]
+    if len(ticks) == len(timestamps):
+        return ticks[list(steps)].tolist()
+    reach = max(half, np.median(np.diff(ticks)) * tick / 2 if len(ticks) > 1 else 0) + 1e-4
+    shown = []
+    for time in clip.start + timestamps[list(steps)]:
+        distances = np.abs(ticks * tick - time)
+        if not (distances <= reach).any():
+            raise SetupError(
+                f"{clip.file} has no frame at {time:.3f} s: it is cut short, or its timestamps disagree with the "
+                "episode's. Copy or convert the dataset again."
+            )
+        shown.append(int(ticks[distances.argmin()]))
+    return shown
+
+
+def _decoded(stream: Any, packets: list[Any], wanted: list[int], run_up: float) -> Iterator[Any]:
+    """The frames at these rising times. Only the groups of pictures that hold them are decoded."""
+    av, decoder = require("av", "lerobot"), stream.codec_context
+    keys = [place for place, packet in enumerate(packets) if packet.is_keyframe]
+    key_times = [packets[place].pts for place in keys]
+    place = -1
+    ready: dict[int, Any] = {}
+    for time in wanted:
+        if (key := bisect.bisect_right(key_times, time) - 1) < 0:
+            raise ValueError(f"no key frame comes before {float(time * stream.time_base):.3f} s")
+        start = keys[max(0, bisect.bisect_right(key_times, key_times[key] - run_up) - 1)]
+        if place < start:
+            decoder.flush_buffers()
+            place = start
+        while time not in ready:
+            if place > len(packets):
+                raise ValueError(f"the frame at {float(time * stream.time_base):.3f} s cannot be decoded")
+            try:
+                frames = decoder.decode(packets[place] if place < len(packets) else None)
+                ready |= {frame.pts: frame for frame in frames if frame.pts in wanted}
+            except av.FFmpegError:
+                if place >= keys[key]:  # the frame does not depend on what comes before its key frame
+                    raise
+            place += 1
+        if ready[time].is_corrupt:
+            raise ValueError(f"the frame at {ready[time].time:.3f} s is corrupt")
+        yield ready.pop(time)

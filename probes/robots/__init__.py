@@ -1,0 +1,1 @@
+"""What a robot is, and which columns of a dataset describe it."""
