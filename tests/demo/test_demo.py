@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from recordings import read_recordings
 
 from probes.checks.closed_loop import run_trial
 from probes.data.episodes import decode_image
@@ -25,7 +26,7 @@ NOISE = seeded("noise").normal(size=(15, 32))
 
 
 def first_episodes(count, cameras="varied"):
-    return list(islice(DemoDataset(cameras).episodes(0, lambda _: True), count))
+    return list(islice(read_recordings(DemoDataset(cameras)), count))
 
 
 @pytest.fixture(scope="module")
