@@ -60,11 +60,16 @@ class Location:
     def parent(self) -> "Location":
         return Location(self.fs, self.path.rpartition("/")[0])
 
+    @property
+    def _brief(self) -> dict[str, bool]:
+        """Old releases of the hub's client would also ask for each file's last commit."""
+        return {"expand_info": False} if self.fs.protocol == "hf" else {}
+
     def _ask(self, request: Callable[[], T]) -> T:
         return request() if self.is_local else network.patiently(request, str(self))
 
     def size(self) -> int:
-        return self._ask(lambda: self.fs.info(self.path))["size"]
+        return self._ask(lambda: self.fs.info(self.path, **self._brief))["size"]
 
     def exists(self) -> bool:
         try:
@@ -90,7 +95,7 @@ class Location:
         try:
             if self.is_local:
                 return {path.name: _local_info(path) for path in Path(self.path).iterdir() if path.exists()}
-            found = self._ask(lambda: self.fs.ls(self.path, detail=True))
+            found = self._ask(lambda: self.fs.ls(self.path, detail=True, **self._brief))
         except (FileNotFoundError, NotADirectoryError):
             return {}
         paths = {info["name"].rstrip("/"): info for info in found}
