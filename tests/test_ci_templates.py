@@ -1,0 +1,47 @@
+"""The CI templates in docs/ci."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from command import ROOT
+
+EXAMPLES = ROOT / "docs" / "ci"
+
+
+@pytest.mark.parametrize(("file", "schema"), [("github.yml", "github-workflows"), ("gitlab.yml", "gitlab-ci")])
+def test_the_example_workflows_are_valid(file, schema):
+    linter = [sys.executable, "-m", "check_jsonschema", f"--builtin-schema=vendor.{schema}", EXAMPLES / file]
+    assert subprocess.run(linter).returncode == 0
+
+
+def commands(file):
+    workflow = yaml.safe_load((EXAMPLES / file).read_text())
+    if file == "gitlab.yml":
+        return workflow["gate"]["script"]
+    return [step["run"] for step in workflow["jobs"]["gate"]["steps"] if "run" in step and step["name"] != "Install"]
+
+
+@pytest.mark.parametrize("file", ["github.yml", "gitlab.yml"])
+def test_the_example_workflows_go_from_a_first_baseline_to_a_blocked_checkpoint(probes, file):
+    shutil.copytree(EXAMPLES, probes.folder / "ci")
+    (probes.folder / ".venv").symlink_to(Path(sys.executable).parents[1])
+
+    def job(record="false", **settings):
+        given = {"POLICY": "constructed:policy", "DATASET": str(probes.dataset), "RECORD": record}
+        given |= {"CONSTRUCTED": json.dumps(settings), "GITHUB_STEP_SUMMARY": os.devnull}
+        script = ["bash", "-ec", "\n".join(commands(file))]
+        return subprocess.run(script, cwd=probes.folder, env=probes.environment | given).returncode
+
+    assert job() == 4
+    assert job(record="true") == 0
+    (probes.folder / "baseline").mkdir()
+    shutil.copy(probes.folder / "results" / "results.json", probes.folder / "baseline")
+    assert job(swap=0.16) == 0
+    assert job(wrist=0) == 1
+    assert "<failure" in (probes.folder / "results" / "junit.xml").read_text()
