@@ -45,3 +45,29 @@ def test_the_example_workflows_go_from_a_first_baseline_to_a_blocked_checkpoint(
     assert job(swap=0.16) == 0
     assert job(wrist=0) == 1
     assert "<failure" in (probes.folder / "results" / "junit.xml").read_text()
+
+
+def test_the_example_workflows_install_all_that_is_needed_and_keep_the_checkpoints():
+    github = yaml.safe_load((EXAMPLES / "github.yml").read_text())["jobs"]["gate"]
+    gitlab = yaml.safe_load((EXAMPLES / "gitlab.yml").read_text())
+    steps = {step.get("name") or step["uses"]: step for step in github["steps"]}
+    assert steps["actions/checkout@v4"]["with"]["clean"] is False
+    assert gitlab["gate"]["variables"]["GIT_CLEAN_FLAGS"] == "none"
+    for install, variables in (
+        (steps["Install"]["run"], github["env"]),
+        (gitlab["gate"]["before_script"][-1], gitlab["variables"] | gitlab["gate"]["variables"]),
+    ):
+        assert "uv sync --group rlds" in install
+        assert variables["GIT_LFS_SKIP_SMUDGE"] == "1"
+        assert "OPENPI_CONFIG" in variables
+
+
+@pytest.mark.parametrize(("config", "passed"), [("", []), ("mine:config", ["--openpi-config=mine:config"])])
+def test_the_script_passes_on_a_config_if_there_is_one(tmp_path, config, passed):
+    program = tmp_path / ".venv" / "bin" / "probes"
+    program.parent.mkdir(parents=True)
+    program.write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
+    program.chmod(0o755)
+    given = os.environ | {"POLICY": "a", "DATASET": "b", "OPENPI_CONFIG": config}
+    words = subprocess.check_output(["bash", EXAMPLES / "gate.sh"], cwd=tmp_path, env=given, text=True).splitlines()
+    assert [word for word in words if not word or "config" in word] == passed

@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
 # Gates $POLICY on $DATASET against baseline/results.json. With RECORD=true it makes that first baseline.
+# $OPENPI_CONFIG names the config of a checkpoint whose path does not show it.
 if [ "${RECORD:-false}" = true ]; then mode=--record; else mode=--baseline=baseline; fi
 
 rm -rf results  # so that an earlier job's report cannot pass for this one's
-.venv/bin/probes run --policy "$POLICY" --dataset "$DATASET" "$mode" --out results --junitxml results/junit.xml "$@"
+.venv/bin/probes run --policy "$POLICY" --dataset "$DATASET" ${OPENPI_CONFIG:+"--openpi-config=$OPENPI_CONFIG"} \
+  "$mode" --out results --junitxml results/junit.xml "$@"
 status=$?
 
 case $status in

@@ -6,8 +6,10 @@ on:
   workflow_dispatch:
     inputs:
       policy:
-        description: A checkpoint, or a training run's folder
+        description: A checkpoint, or a training run's folder, best as an absolute path or gs://
         required: true
+      openpi_config:
+        description: For --openpi-config, unless the path ends in <config>/<experiment>/<step>
       record:
         description: Make a first baseline
         type: boolean
@@ -21,14 +23,20 @@ jobs:
     runs-on: [self-hosted, linux]  # with a GPU, uv and the checkpoints
     env:
       POLICY: ${{ inputs.policy }}
+      OPENPI_CONFIG: ${{ inputs.openpi_config }}
       RECORD: ${{ inputs.record }}
       DATASET: /data/held_out
       PROBES_CACHE: .probes-cache
       PROBES_SOURCE: ${{ vars.PROBES_SOURCE }}
+      GIT_LFS_SKIP_SMUDGE: "1"  # openpi's LeRobot dependency cannot be fetched without it
     steps:
+      - name: Remove the last job's results
+        run: rm -rf results
       - uses: actions/checkout@v4
+        with:
+          clean: false  # or it deletes all that git does not track, checkpoints included
       - name: Install
-        run: uv sync && uv pip install "$PROBES_SOURCE"
+        run: uv sync --group rlds && uv pip install "$PROBES_SOURCE"
       - uses: actions/cache/restore@v4
         with:
           path: .probes-cache

@@ -2,7 +2,10 @@
 # Set the CI/CD variable PROBES_SOURCE to the git URL of policy-probes (git+https://...@COMMIT).
 variables:
   POLICY:
-    description: A checkpoint, or a training run's folder
+    description: A checkpoint, or a training run's folder, best as an absolute path or gs://
+    value: ""
+  OPENPI_CONFIG:
+    description: For --openpi-config, unless the path ends in <config>/<experiment>/<step>
     value: ""
   RECORD:
     description: Make a first baseline
@@ -16,12 +19,15 @@ gate:
   variables:
     DATASET: /data/held_out
     PROBES_CACHE: .probes-cache
+    GIT_LFS_SKIP_SMUDGE: "1"  # openpi's LeRobot dependency cannot be fetched without it
+    GIT_CLEAN_FLAGS: none  # or the runner deletes all that git does not track, checkpoints included
   cache:
     key: probes
     paths: [.probes-cache]
     when: always
   before_script:
-    - uv sync && uv pip install "$PROBES_SOURCE"
+    - rm -rf results  # the last job's
+    - uv sync --group rlds && uv pip install "$PROBES_SOURCE"
   script:
     - bash ci/gate.sh
   artifacts:
