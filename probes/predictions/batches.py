@@ -3,15 +3,21 @@
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 
-from probes.policies.protocol import Policy, infer_each, infer_many
+from probes.data.states import Frame, Inputs
+from probes.policies.protocol import Observation, Policy, infer_each, infer_many
+from probes.predictions.repeats import twice
 from probes.predictions.requests import Request
 from probes.support.errors import SetupError, one_line
 
 LARGEST = 64
 _SECONDS = 20  # batches grow until one takes about this long, which is the most that a kill loses
+_KEPT_FRAMES = 64  # decoded; requests that share a frame come together
 
 Keep = Callable[[list[Request], np.ndarray], None]
 
@@ -19,12 +25,22 @@ Keep = Callable[[list[Request], np.ndarray], None]
 def run_batches(policy: Policy, noise_shape: tuple[int, ...] | None, requests: list[Request], keep: Keep) -> None:
     """All of `requests` are made the same way."""
     batched = hasattr(policy, "infer_batch") and requests[0].way != "reference"
-    size = 1
+    decoded = lru_cache(_KEPT_FRAMES)(lambda frame: frame.pixels())
+    size = getattr(policy, "smallest_batch", 1) if batched else 1  # the engine would pad a smaller one
+
+    def predict(batch: list[Request], noises: list[Any]) -> np.ndarray:
+        observations = [_observation(request.inputs, decoded) for request in batch]
+        with _blaming_the_policy(batch[0]):
+            return (infer_many if batched else infer_each)(policy, observations, noises)
+
+    if requests[0].way == "twice":
+        keep(requests, twice(partial(predict, requests), [request.noise(noise_shape) for request in requests]))
+        return
 
     def run(batch: list[Request]) -> None:
         nonlocal size
         start = time.monotonic()
-        keep(batch, _predicted(policy, noise_shape, batch, batched))
+        keep(batch, predict(batch, [request.noise(noise_shape) for request in batch]))
         if batched and time.monotonic() - start < _SECONDS / 2:
             size = min(2 * size, LARGEST)
 
@@ -55,14 +71,24 @@ def _in_threads(run: Callable[[list[Request]], None], batches: Iterator[list[Req
         future.result()
 
 
-def _predicted(policy: Policy, shape: tuple[int, ...] | None, batch: list[Request], batched: bool) -> np.ndarray:
-    observations = [request.inputs.observation() for request in batch]
+def _observation(inputs: Inputs, decoded: Callable[[Frame], np.ndarray]) -> Observation:
+    """Each has its own copy of the pixels, since policies change their inputs in place."""
+
+    def copied(frame: Frame) -> Frame:
+        return Frame(frame.digest, lambda: decoded(frame).copy())
+
+    frames = {name: copied(value) for name, value in vars(inputs).items() if isinstance(value, Frame)}
+    return inputs.replace(**frames).observation()
+
+
+@contextmanager
+def _blaming_the_policy(request: Request) -> Iterator[None]:
     try:
-        return (infer_many if batched else infer_each)(policy, observations, [r.noise(shape) for r in batch])
+        yield
     except SetupError:
         raise
     except Exception as error:
-        state = batch[0].state
+        state = request.state
         raise SetupError(
             f"The policy raised {one_line(error)} (at step {state.step} of episode {state.episode.id}). "
             "Mend that and run the same command again."

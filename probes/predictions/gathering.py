@@ -45,8 +45,19 @@ def _with_references(needs: Set[str], batched: bool) -> set[str]:
 def _predicted(names: Set[str], predictor: Predictor, sample: Sample, design: Design) -> dict[str, Chunks]:
     """Without the sets that apply to no state."""
     sets = {name: requests for name in sorted(names) if (requests := requests_for(name, sample, design))}
+    paired = "repeat" in sets and predictor.traits.batched
+    if paired:
+        sets["repeat"] = {index: dataclasses.replace(each, way="twice") for index, each in sets["repeat"].items()}
     predictor.predict(sharing_order([request for each in sets.values() for request in each.values()], sample))
-    return {
+    found = {
         name: Chunks(np.array(list(requests)), stacked([predictor.read(request) for request in requests.values()]))
         for name, requests in sets.items()
     }
+    return found | _unpaired(found["glance"], found["repeat"]) if paired else found
+
+
+def _unpaired(glance: Chunks, pairs: Chunks) -> dict[str, Chunks]:
+    """A repeat is compared with the glance, which therefore takes the first of each pair."""
+    actions = glance.actions.copy()
+    actions[np.searchsorted(glance.states, pairs.states)] = pairs.actions[:, 0]
+    return {"glance": Chunks(glance.states, actions), "repeat": Chunks(pairs.states, pairs.actions[:, 1])}

@@ -16,8 +16,9 @@ from probes.support.hashing import digest
 GLANCED, REPEATED, COMPARED = 16, 8, 3  # states
 
 # A repeat is the same request made again, and a reference is made through `infer` alone.
-Way = Literal["first", "repeat", "reference"]
-WAYS: tuple[Way, ...] = ("first", "repeat", "reference")
+# A batched policy's repeat is made twice, and both are stored as one prediction.
+Way = Literal["first", "repeat", "twice", "reference"]
+WAYS: tuple[Way, ...] = ("first", "repeat", "twice", "reference")
 
 
 @dataclass(frozen=True)
