@@ -4,7 +4,6 @@ A GPU runs the whole mix of a study of droid_100. A CPU runs one pair of states 
 """
 
 import argparse
-import dataclasses
 import os
 import resource
 import sys
@@ -46,9 +45,7 @@ def stock_policy(folder: Path, small: bool) -> Any:
     os.environ["OPENPI_DATA_HOME"] = str(folder)
     random_openpi.write_tokenizer(folder)
     random_openpi.write_statistics(folder)
-    config = configs.get_config("pi05_droid")
-    if small:
-        config = dataclasses.replace(config, model=random_openpi.SmallConfig(pi05=True, action_horizon=15))
+    config = random_openpi.SMALL_PI05 if small else configs.get_config("pi05_droid")
     with mock.patch.object(models, "restore_params", return_value=random_openpi.random_params(config.model)):
         return policy_config.create_trained_policy(config, folder)
 

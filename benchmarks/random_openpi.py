@@ -10,9 +10,11 @@ from unittest import mock
 import jax
 import jax.numpy as jnp
 import numpy as np
+import orbax.checkpoint as ocp
 import sentencepiece
 from flax import nnx
-from openpi.models import pi0, pi0_config, siglip
+from openpi.models import gemma, pi0, pi0_config, siglip
+from openpi.training import config as configs
 
 from probes.demo.tabletop import draw_scene
 from probes.registration.files import load_registration
@@ -39,6 +41,36 @@ class SmallConfig(pi0_config.Pi0Config):
     def create(self, rng: Any) -> pi0.Pi0:
         with smallest_tower():
             return super().create(rng)
+
+
+@dataclasses.dataclass(frozen=True)
+class TinyConfig(SmallConfig):
+    """With two layers of one head, for whole studies on a CPU."""
+
+    def create(self, rng: Any) -> pi0.Pi0:
+        tiny = dataclasses.replace(gemma.get_config("dummy"), depth=2, num_heads=1)
+        with mock.patch.object(gemma, "get_config", return_value=tiny):
+            return super().create(rng)
+
+
+def small(name: str, **changes: Any) -> Any:
+    """One of openpi's training configs, with the small model."""
+    config = configs.get_config(name)
+    model = SmallConfig(pi05=config.model.pi05, action_horizon=config.model.action_horizon, **changes)
+    return dataclasses.replace(config, model=model)
+
+
+SMALL_PI05 = small("pi05_droid")
+TINY_PI05 = dataclasses.replace(SMALL_PI05, model=TinyConfig(**vars(SMALL_PI05.model)))
+
+
+def write_checkpoint(folder: Path, config: Any = SMALL_PI05, seed: int = 0, extra: Any = None) -> Path:
+    """As openpi's training saves one."""
+    params = random_params(config.model, seed) | (extra or {})
+    with ocp.PyTreeCheckpointer() as checkpointer:
+        checkpointer.save(folder / "params", {"params": jax.tree.map(lambda leaf: {"value": leaf}, params)})
+    write_statistics(folder, config.model.action_dim)
+    return folder
 
 
 def random_params(config: Any, seed: int = 0) -> dict[str, Any]:

@@ -1,4 +1,33 @@
-"""`--ray`, on a real cluster of two workers."""
+"""`--ray`, on a real cluster of two workers; and its waiting, on a pretended one."""
+
+import json
+import subprocess
+import sys
+from types import SimpleNamespace
+from unittest import mock
+
+import pytest
+
+from probes.policies.remote import placement
+from probes.support.errors import SetupError
+
+BUSY = """
+import ray, sys, time
+from probes.policies.remote import placement
+
+ray.init(sys.argv[1], logging_level="ERROR")
+holder = ray.remote(num_gpus=1, num_cpus=0)(type("Holder", (), {})).remote()
+while ray.available_resources().get("GPU") != 1:
+    time.sleep(0.1)
+for _ in range(100):  # the first report takes some seconds
+    try:
+        types, launching = placement._reported(ray)
+        break
+    except (TypeError, KeyError):
+        time.sleep(0.2)
+print(bool(types), launching, placement.autoscaler(ray).present, flush=True)
+sys.stdin.read()
+"""
 
 MORTAL = """
 import os, signal, constructed
@@ -33,3 +62,57 @@ def test_a_lost_workers_batch_is_done_again_and_losing_all_is_one_message(probes
     assert "2 Ray workers" in survived.results["policies"][0]["engine"]
     assert survived.figures == probes.run("-m", "h1 or h2").figures
     assert run(only_one=False).is_one_message("Every Ray worker was lost")
+
+
+def test_free_gpus_are_used_at_once_while_others_are_busy(probes, ray_address):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", BUSY, ray_address], env=probes.environment, **pipes) as other:
+        assert other.stdout.readline().split() == ["True", "False", "False"]  # Ray's own report shows no autoscaler
+        run = probes.run("-m", "open_loop", "--episodes", 2, "--ray", ray_address)
+    assert "Using 1 of the Ray cluster's 2 GPUs" in run.output
+    assert run.results["policies"][0]["engine"] == "infer, on 1 Ray workers"
+
+
+class Pretended:
+    """Ray, with no GPU free. Each wait finds the next number of workers started."""
+
+    def __init__(self, capsys, gpus, started):
+        self.capsys, self.started, self.said, self.killed = capsys, iter(started), [], []
+        self.cluster_resources, self.available_resources = lambda: {"GPU": gpus}, lambda: {"CPU": 1}
+        self.nodes, self.kill = lambda: [{"Alive": True, "Resources": {"CPU": 1}}], self.killed.append
+
+    def remote(self, num_gpus, **_):
+        return lambda _: SimpleNamespace(remote=lambda: mock.Mock(gpus=num_gpus))
+
+    def wait(self, calls, **_):
+        self.said.append(self.capsys.readouterr().err)
+        count = next(self.started)
+        return calls[:count], calls[count:]
+
+
+def test_waiting_for_busy_gpus_is_said_first_and_ends_with_the_first_that_is_free(capsys):
+    ray = Pretended(capsys, gpus=3, started=[1, 1])
+    assert (len(placement.start_workers(ray, object)), len(ray.killed)) == (1, 2)
+    assert "All 3 of the Ray cluster's GPUs are busy" in ray.said[0]
+    with pytest.raises(SetupError, match="no free GPU in 600 s"):
+        placement.start_workers(Pretended(capsys, gpus=3, started=[0]), object)
+
+
+@pytest.mark.parametrize(
+    ("head", "pending", "started", "gpus", "words"),
+    [
+        ("head", {"a100": 1}, [0, 1, 1], 1, "no GPU yet"),
+        ("head", {}, [0, 1, 1], 0, "began to add no GPU"),
+        ("node_5f", {}, [1, 1], 0, "runs on its CPUs"),
+    ],
+)
+def test_an_autoscaler_is_asked_for_a_gpu(capsys, monkeypatch, head, pending, started, gpus, words):
+    pytest.importorskip("ray")
+    report = {"active_nodes": {head: 1}, "pending_launches": pending, "pending_nodes": []}
+    monkeypatch.setattr("ray.autoscaler.v2.utils.is_autoscaler_v2", lambda: False)
+    monkeypatch.setattr(
+        "ray.experimental.internal_kv._internal_kv_get", lambda _: json.dumps({"autoscaler_report": report})
+    )
+    ray = Pretended(capsys, gpus=0, started=started)
+    assert [worker.gpus for worker in placement.start_workers(ray, object)] == [gpus]
+    assert words in "".join(ray.said)

@@ -15,7 +15,18 @@ def data_home(tmp_path_factory):
     write_tokenizer(home)
     os.environ["OPENPI_DATA_HOME"] = str(home)
     os.environ["JAX_COMPILATION_CACHE_DIR"] = str(home / "compiled")
+    os.environ["HF_HUB_OFFLINE"] = "1"
+    os.environ["HF_HUB_CACHE"] = str(home / "hub")
     return home
+
+
+@pytest.fixture(autouse=True)
+def bucket():
+    """In this process gs:// leads to a server on loopback."""
+    import small_bucket
+
+    with small_bucket.serving() as served:
+        yield served
 
 
 @pytest.fixture(scope="session")

@@ -56,7 +56,8 @@ def test_a_training_runs_latest_finished_step_and_its_config_are_taken(opened, t
         opened(tmp_path / "loose", None)
 
 
-def test_the_released_address_is_recognised_and_read_through_openpis_cache(opened, checkpoint, data_home):
+def test_the_released_address_is_recognised_and_read_through_openpis_cache(opened, checkpoint, data_home, bucket):
+    bucket.refuses = True
     address = "gs://openpi-assets/checkpoints/pi05_droid"
     shutil.copytree(checkpoint, data_home / address.removeprefix("gs://"))
     released = opened(address + "/", None)
@@ -121,6 +122,14 @@ def test_preflight_finds_dropped_weights_cut_prompts_and_missing_statistics(exam
         study.ratio_to_floor("camera_swap")
 
 
+def test_statistics_under_another_asset_id_are_a_broken_set_up(probes, checkpoint):
+    copy = shutil.copytree(checkpoint, probes.folder / "other")
+    (copy / "assets" / "me").mkdir()
+    (copy / "assets" / "droid").rename(copy / "assets" / "me" / "cups")
+    run = probes.run("-m", "preflight or h1", "--policy", copy, *SMALL)
+    assert run.is_one_message("asset id droid", "--openpi-config", "has them under: me/cups")
+
+
 def test_a_cut_checkpoint_is_one_message(probes, checkpoint):
     copy = shutil.copytree(checkpoint, probes.folder / "cut")
     largest = max((path for path in copy.rglob("*") if path.is_file()), key=lambda path: path.stat().st_size)
@@ -128,7 +137,9 @@ def test_a_cut_checkpoint_is_one_message(probes, checkpoint):
     assert probes.run("-m", "h1", "--policy", copy, *SMALL).is_one_message("openpi cannot load")
 
 
-def test_a_ray_cluster_is_sent_the_checkpoint(probes, checkpoint, ray_address):
-    run = probes.run("-m", "open_loop", "--episodes", 1, "--policy", checkpoint, *SMALL, "--ray", ray_address)
+def test_a_ray_cluster_is_sent_the_checkpoint_whatever_its_path(probes, checkpoint, ray_address):
+    step = shutil.copytree(checkpoint, probes.folder / "a::b" / "run[v2]" / "7", ignore=lambda *_: ["params"])
+    (step / "params").symlink_to(checkpoint / "params")
+    run = probes.run("-m", "open_loop", "--episodes", 1, "--policy", step.parent, *SMALL, "--ray", ray_address)
     assert run.status == 0, run.output
     assert run.results["policies"][0]["engine"] == "staged, on 2 Ray workers"

@@ -1,5 +1,7 @@
 """The staged engine against `Policy.infer`, on small models in which every input matters."""
 
+import dataclasses
+
 import jax
 import numpy as np
 import pytest
@@ -58,21 +60,18 @@ def test_parity_holds_and_every_input_matters(study_of, engine, few):
         assert study.ratio_to_floor(condition).value > RULE.limit
 
 
-def exchanged(inputs):
-    images = inputs["image"]
-    return inputs | {
-        "image": images | {"base_0_rgb": images["left_wrist_0_rgb"], "left_wrist_0_rgb": images["base_0_rgb"]}
-    }
+def exchanged(prefix):
+    return dataclasses.replace(prefix, images=prefix.images[::-1])
 
 
-def unprompted(inputs):
-    return inputs | {"tokenized_prompt_mask": np.zeros_like(inputs["tokenized_prompt_mask"])}
+def unprompted(prefix):
+    return dataclasses.replace(prefix, prompt_mask=np.zeros_like(prefix.prompt_mask))
 
 
 @pytest.mark.parametrize("fault", [exchanged, unprompted])
 def test_an_engine_that_exchanges_cameras_or_drops_the_prompt_fails_parity(study_of, engine, few, monkeypatch, fault):
-    sound = engines.Prefix.of
-    monkeypatch.setattr(engines.Prefix, "of", lambda inputs: sound(fault(inputs)))
+    sound = engines.Prefixes.of
+    monkeypatch.setattr(engines.Prefixes, "of", lambda self, observation: fault(sound(self, observation)))
     assert parity_gaps(study_of(engine, few), RULE.limit, RULE.effect_limit)
 
 
@@ -93,6 +92,16 @@ def test_each_distinct_image_is_embedded_once(engine, few, monkeypatch):
     assert len(embedded) == 2 * len(few.studied)
 
 
+def test_an_input_gets_the_same_actions_in_any_company(engine, few, monkeypatch):
+    (replica,), (observations, noise) = engine.replicas, batch(few, "unchanged")
+    monkeypatch.setattr(replica, "batch", 4)
+    found = []
+    for chosen in (slice(0, 7), slice(2, 3)):
+        replica._embedded.clear()
+        found.append(engine.infer_batch(observations[chosen], noise[chosen]))
+    np.testing.assert_array_equal(found[0][2], found[1][0])
+
+
 def test_out_of_memory_halves_the_batch_and_padded_batches_give_the_same_actions(engine, few, monkeypatch):
     observations, noise = (part[:7] for part in batch(few, "unchanged"))
     (replica,), expected = engine.replicas, engine.infer_batch(observations, noise)
@@ -104,9 +113,9 @@ def test_out_of_memory_halves_the_batch_and_padded_batches_give_the_same_actions
         return sample(weights, images, *rest)
 
     monkeypatch.setattr(replica, "_sample", limited)
-    monkeypatch.setattr(replica, "batch", 32)
+    monkeypatch.setattr(replica, "batch", 8)
     np.testing.assert_allclose(engine.infer_batch(observations, noise), expected, atol=0.03)
-    assert replica.batch == 16
+    assert replica.batch == 4
     room = 0
     with pytest.raises(SetupError, match="no memory"):
         engine.infer_batch(observations, noise)

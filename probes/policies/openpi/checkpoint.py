@@ -1,10 +1,14 @@
 """Which checkpoint and which config the user means."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache as remembered
 from pathlib import Path, PurePosixPath
 
-from probes.support.errors import SetupError, one_line
+from probes.policies.openpi import downloads
+from probes.policies.openpi.files import has_weights
+from probes.support.errors import SetupError
 
 # In the bucket, and in openpi's download cache.
 _RELEASED = re.compile(r"(?:^gs://|/)openpi-assets/checkpoints/(?:\w+/)?(?P<config>\w+)$")
@@ -14,6 +18,7 @@ _RELEASED = re.compile(r"(?:^gs://|/)openpi-assets/checkpoints/(?:\w+/)?(?P<conf
 class Checkpoint:
     address: str  # an absolute path, or gs://
     config: str  # a name, or module:attribute
+    folder: Callable[[], Path] = field(compare=False)  # downloads it, if need be
 
     @property
     def name(self) -> str:
@@ -26,12 +31,13 @@ class Checkpoint:
         match = _RELEASED.search(self.address)
         return match is not None and match["config"] == self.config == "pi05_droid"
 
-    def folder(self) -> Path:
-        return downloaded(self.address) if "://" in self.address else Path(self.address)
-
 
 def locate(spec: str, config: str | None) -> Checkpoint:
-    address = spec.rstrip("/") if spec.startswith("gs://") else str(_finished_step(spec))
+    if spec.startswith("gs://"):
+        address, folder = downloads.find(spec.rstrip("/"))
+    else:
+        step = _finished_step(spec)
+        address, folder = str(step), lambda: step
     parts = PurePosixPath(address).parts
     if config is None and (released := _RELEASED.search(address)):
         config = released["config"]
@@ -42,7 +48,7 @@ def locate(spec: str, config: str | None) -> Checkpoint:
             f"The config of {spec} cannot be told from its path, and a wrong one would load silently. "
             "Give it with --openpi-config, as a name or as module:attribute."
         )
-    return Checkpoint(address, config)
+    return Checkpoint(address, config, remembered(folder))
 
 
 def _finished_step(spec: str) -> Path:
@@ -53,30 +59,12 @@ def _finished_step(spec: str) -> Path:
             f"{spec} is not a folder. Give --policy an openpi checkpoint (a folder or gs://), "
             "ws://host:port, package.module:factory or `demo`."
         )
-    if _has_weights(folder):
+    if has_weights(folder):
         return folder
-    steps = [path for path in folder.iterdir() if path.name.isdecimal() and _has_weights(path)]
+    steps = [path for path in folder.iterdir() if path.name.isdecimal() and has_weights(path)]
     if not steps:
         raise SetupError(
             f"{spec} has no params folder, no model.safetensors and no finished step. "
             "Give a checkpoint, or the training run's folder that holds the numbered steps."
         )
     return max(steps, key=lambda path: int(path.name))
-
-
-def _has_weights(folder: Path) -> bool:
-    return (folder / "params").is_dir() or (folder / "model.safetensors").is_file()
-
-
-def downloaded(address: str) -> Path:
-    """Through openpi's own cache. Its public buckets are read without credentials."""
-    public = address.startswith(("gs://openpi-assets/", "gs://big_vision/"))
-    try:
-        from openpi.shared import download
-
-        return download.maybe_download(address, **({"gs": {"token": "anon"}} if public else {}))
-    except Exception as error:  # gsutil's and gcsfs's
-        raise SetupError(
-            f"{address} cannot be downloaded ({one_line(error)}). Check the address and the network, "
-            f"or put a copy at $OPENPI_DATA_HOME/{address.removeprefix('gs://')}."
-        ) from error

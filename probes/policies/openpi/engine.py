@@ -10,54 +10,42 @@ from typing import Any, TypeVar
 import jax
 import numpy as np
 from flax import nnx
-from openpi.models.model import IMAGE_KEYS
 
 from probes.policies.devices import device_words
 from probes.policies.openpi import stages
+from probes.policies.openpi.prefixes import Prefix, Prefixes
 from probes.policies.protocol import Observation
 from probes.support.errors import SetupError
-from probes.support.hashing import digest
 from probes.support.progress import say
 
-GPU_BATCH = 16
-PROMPT_STEP = 32  # prompts are padded to a multiple of this, so that few shapes are compiled
 KEPT_IMAGES = 256  # embeddings on each device, 1 MB each at full size
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Prefix:
-    """One observation after openpi's transforms, without masked cameras and most of the padding."""
+class Tuning:
+    """Every batch is filled up to one size, so that an input's rounding does not depend on its company."""
 
-    images: list[tuple[str, np.ndarray]]  # with their digests
-    prompt: np.ndarray
-    prompt_mask: np.ndarray
-    state: np.ndarray
+    batch: int
+    prompt_step: int  # prompts are padded to a multiple of this
+    callers: int  # while one has the device, the others decode, resize and tokenize
 
-    @classmethod
-    def of(cls, inputs: dict[str, Any]) -> "Prefix":
-        images = [np.asarray(inputs["image"][key]) for key in IMAGE_KEYS if inputs["image_mask"].get(key, True)]
-        mask = inputs["tokenized_prompt_mask"]
-        length = PROMPT_STEP * (np.flatnonzero(mask).max(initial=0) // PROMPT_STEP + 1)
-        return cls(
-            [(digest(image), image) for image in images],
-            inputs["tokenized_prompt"][:length].astype(np.int32),
-            mask[:length],
-            np.asarray(inputs["state"], np.float32),
-        )
+
+# A CPU is already full with one input, and padding would only cost. On a GPU nearly all prompts get one length.
+ON_CPU = Tuning(batch=1, prompt_step=32, callers=1)
+ON_GPU = Tuning(batch=16, prompt_step=96, callers=4)
 
 
 class Replica:
     """The model on one device."""
 
-    def __init__(self, graph: Any, weights: Any, device: Any) -> None:
+    def __init__(self, graph: Any, weights: Any, device: Any, tuning: Tuning) -> None:
         self._weights = jax.device_put(weights, device)
         self._embed = jax.jit(partial(stages.embed, graph))
         self._sample = jax.jit(partial(stages.sample, graph))
         self._embedded: OrderedDict[str, jax.Array] = OrderedDict()
-        # A CPU is already full with one input, and padding a batch would only cost.
-        self.batch = 1 if device.platform == "cpu" else GPU_BATCH
+        self.batch, self._prompt_step = tuning.batch, tuning.prompt_step
 
     def run(self, prefixes: list[Prefix], noise: np.ndarray) -> list[np.ndarray]:
         while True:
@@ -75,14 +63,15 @@ class Replica:
             say(f"Out of memory: going on in batches of {self.batch}")
 
     def _run(self, prefixes: list[Prefix], noise: np.ndarray) -> list[np.ndarray]:
-        self._embed_new({key: image for prefix in prefixes for key, image in prefix.images})
+        self._embed_new({image.key: image.pixels for prefix in prefixes for image in prefix.images})
         alike = defaultdict(list)
         for index, prefix in enumerate(prefixes):
-            alike[len(prefix.images), len(prefix.prompt)].append(index)
+            steps = np.flatnonzero(prefix.prompt_mask).max(initial=0) // self._prompt_step + 1
+            alike[len(prefix.images), steps * self._prompt_step].append(index)
         # All is dispatched before anything is awaited, so the device never waits for Python.
         running = [
-            (batch, self._start([prefixes[index] for index in batch], noise[batch]))
-            for indices in alike.values()
+            (batch, self._start([prefixes[index] for index in batch], length, noise[batch]))
+            for (_, length), indices in alike.items()
             for batch in self._batches(indices)
         ]
         done = {i: row for batch, rows in running for i, row in zip(batch, np.asarray(rows), strict=True)}
@@ -97,22 +86,21 @@ class Replica:
         for key in images:
             self._embedded.move_to_end(key)
 
-    def _start(self, prefixes: list[Prefix], noise: np.ndarray) -> jax.Array:
+    def _start(self, prefixes: list[Prefix], length: int, noise: np.ndarray) -> jax.Array:
         return self._sample(
             self._weights,
-            [[self._embedded[key] for key, _ in prefix.images] for prefix in prefixes],
-            np.stack([prefix.prompt for prefix in prefixes]),
-            np.stack([prefix.prompt_mask for prefix in prefixes]),
+            [[self._embedded[image.key] for image in prefix.images] for prefix in prefixes],
+            np.stack([prefix.prompt[:length] for prefix in prefixes]),
+            np.stack([prefix.prompt_mask[:length] for prefix in prefixes]),
             np.stack([prefix.state for prefix in prefixes]),
             noise,
         )
 
     def _batches(self, items: list[T]) -> Iterator[list[T]]:
-        """Of two sizes only: full ones, then quarters, the last filled up with repeats."""
-        while items:
-            size = self.batch if len(items) >= self.batch else max(1, self.batch // 4)
-            batch, items = items[:size], items[size:]
-            yield batch + batch[-1:] * (size - len(batch))
+        """The last is filled up with repeats."""
+        for start in range(0, len(items), self.batch):
+            batch = items[start : start + self.batch]
+            yield batch + batch[-1:] * (self.batch - len(batch))
 
 
 class Engine:
@@ -122,20 +110,21 @@ class Engine:
 
     def __init__(self, policy: Any) -> None:
         self._policy = policy
+        self._prefixes = Prefixes(policy._input_transform.transforms)
         self.infer = policy.infer
         self.noise_shape = (policy._model.action_horizon, policy._model.action_dim)
         self.device = device_words()
         graph, weights = nnx.split(policy._model)
-        self.replicas = [Replica(graph, weights, device) for device in jax.local_devices()]
-        self._idle: queue.SimpleQueue[Replica] = queue.SimpleQueue()
+        tuning = ON_CPU if jax.default_backend() == "cpu" else ON_GPU
+        self.replicas = [Replica(graph, weights, device, tuning) for device in jax.local_devices()]
+        self._idle: queue.LifoQueue[Replica] = queue.LifoQueue()  # so that a repeat stays on its device
         for replica in self.replicas:
             self._idle.put(replica)
-        # While one caller has a device, the others decode, resize and tokenize.
-        on_cpu = jax.default_backend() == "cpu"
-        self.concurrency = len(self.replicas) * (1 if on_cpu else 4)
+        self.concurrency = len(self.replicas) * tuning.callers
+        self.smallest_batch = tuning.batch
 
     def infer_batch(self, observations: Sequence[Observation], noise: np.ndarray) -> np.ndarray:
-        prefixes = [Prefix.of(self._policy._input_transform(dict(each))) for each in observations]
+        prefixes = [self._prefixes.of(each) for each in observations]
         replica = self._idle.get()
         try:
             sampled = replica.run(prefixes, noise.astype(np.float32))

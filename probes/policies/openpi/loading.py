@@ -1,6 +1,7 @@
 """A checkpoint loaded, or examined, with openpi's own functions and transforms."""
 
 import dataclasses
+import inspect
 import json
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from flax import nnx, traverse_util
 from openpi import transforms
 from openpi.models import model as models
 from openpi.models.pi0 import Pi0
+from openpi.models.tokenizer import FASTTokenizer
 from openpi.policies import policy_config
 from openpi.training import config as configs
 
@@ -19,7 +21,9 @@ from probes.data.episodes import JOINTS
 from probes.policies.devices import device_words
 from probes.policies.imports import imported, is_reference
 from probes.policies.openpi.checkpoint import Checkpoint
+from probes.policies.openpi.downloads import tokenizer
 from probes.policies.openpi.engine import Engine
+from probes.policies.openpi.files import files_below
 from probes.policies.protocol import CheckpointFacts, Observation, Policy
 from probes.support.cache import Cache
 from probes.support.errors import BrokenPolicyError, SetupError, one_line
@@ -61,6 +65,7 @@ def load(checkpoint: Checkpoint, cache: Cache, *, engine: bool) -> Policy:
 def _configured(checkpoint: Checkpoint, folder: Path) -> tuple[Any, Any]:
     """The training config and its data config."""
     config = _train_config(checkpoint.config)
+    tokenizer()  # or openpi would fetch it, and keep it even if it were cut short
     # The fine-tune configs look in a bucket for statistics that the checkpoint has, and loads in any case.
     assets = dataclasses.replace(config.data.assets, assets_dir=str(folder / "assets"))
     config = dataclasses.replace(config, data=dataclasses.replace(config.data, assets=assets))
@@ -72,7 +77,18 @@ def _configured(checkpoint: Checkpoint, folder: Path) -> tuple[Any, Any]:
             f"openpi cannot set up the config {checkpoint.config} with {folder / 'assets'} ({one_line(error)})."
         ) from error
     _refuse_positions(checkpoint, any(isinstance(t, transforms.AbsoluteActions) for t in data.data_transforms.outputs))
+    _refuse_other_assets(checkpoint, folder, data)
     return config, data
+
+
+def action_tokenizers(name: str) -> list[str]:
+    """Where a FAST config takes its action tokenizer from: folders, or names on the Hugging Face hub."""
+    model = _train_config(name).model
+    if model.model_type != models.ModelType.PI0_FAST:
+        return []
+    parameters = inspect.signature(model.fast_model_tokenizer or FASTTokenizer).parameters
+    given = {key: each.default for key, each in parameters.items()} | (model.fast_model_tokenizer_kwargs or {})
+    return [str(value) for key, value in given.items() if key.endswith("path") and isinstance(value, str | Path)]
 
 
 def _train_config(name: str) -> Any:
@@ -91,6 +107,18 @@ def _refuse_positions(checkpoint: Checkpoint, gives_positions: bool) -> None:
         raise SetupError(
             f"The config {checkpoint.config} gives joint positions, and the study compares joint velocities. "
             "Use a velocity config, such as pi05_droid or pi05_droid_finetune."
+        )
+
+
+def _refuse_other_assets(checkpoint: Checkpoint, folder: Path, data: Any) -> None:
+    """A checkpoint that has statistics, under another name, is sound. It is the config that does not fit."""
+    assets = folder / "assets"
+    found = [str(path.parent.relative_to(assets)) for path in files_below(assets) if path.name == "norm_stats.json"]
+    if found and not _statistics_path(folder, data).is_file():
+        raise SetupError(
+            f"The config {checkpoint.config} looks for statistics under the asset id {data.asset_id}, and {assets} "
+            f"has them under: {', '.join(found)}. Give --openpi-config the config that it was trained with, "
+            "or one whose data.assets.asset_id names the right folder."
         )
 
 

@@ -14,22 +14,32 @@ from probes.support.errors import SetupError, one_line
 
 
 def checkpoint_source(spec: str, config: str | None, cache: Cache, *, engine: bool) -> PolicySource:
+    if spec.startswith("gs://"):
+        _require_openpi()  # before the bucket is asked
     checkpoint = locate(spec, config)
-    if find_spec("openpi") is None or not (source_of("openpi") / "transforms.py").exists():
-        raise SetupError(
-            "An openpi checkpoint needs openpi, which is not installed here. Install policy-probes "
-            "into openpi's own environment (docs/policies.md), or serve the checkpoint from there."
-        )
+    _require_openpi()
     return PolicySource(
         name=checkpoint.name,
         kind="openpi",
         spec=checkpoint.address,
         load=lambda: _loading().load(checkpoint, cache, engine=engine),
-        fingerprint=remembered(lambda: fingerprint(checkpoint, cache, engine=engine)),
+        fingerprint=remembered(lambda: fingerprint(checkpoint, cache, _tokenizers, engine=engine)),
         config=checkpoint.config,
         released=checkpoint.is_released,
         examine=lambda prompts: _loading().examine(checkpoint, prompts),
     )
+
+
+def _require_openpi() -> None:
+    if find_spec("openpi") is None or not (source_of("openpi") / "transforms.py").exists():
+        raise SetupError(
+            "An openpi checkpoint needs openpi, which is not installed here. Install policy-probes "
+            "into openpi's own environment (docs/policies.md), or serve the checkpoint from there."
+        )
+
+
+def _tokenizers(config: str) -> list[str]:
+    return _loading().action_tokenizers(config)
 
 
 def _loading() -> ModuleType:

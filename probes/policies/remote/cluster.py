@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 
 from probes.policies.imports import is_reference, source_of
-from probes.policies.openpi.identity import checkpoint_files
+from probes.policies.openpi.files import checkpoint_files, python_files
 from probes.policies.protocol import Observation, PolicySource, PolicyTraits, infer, infer_many
+from probes.policies.remote.placement import start_workers
 from probes.policies.specs import open_source
 from probes.support.cache import Cache
 from probes.support.errors import BrokenPolicyError, SetupError, one_line, require
 from probes.support.progress import say
 
-START_SECONDS = 600  # for the cluster to find room for a worker
 _PIECE = 64 << 20
 
 
@@ -65,10 +65,10 @@ class Worker:
 class Cluster:
     def __init__(self, source: PolicySource, address: str, engine: bool) -> None:
         self._ray = require("ray", "ray")
-        self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._idle: queue.LifoQueue[Any] = queue.LifoQueue()  # so that a repeat stays on its worker
         try:
             self._ray.init(address=address, logging_level="ERROR", log_to_driver=False)
-            self._workers = self._start()
+            self._workers = start_workers(self._ray, Worker)
             traits = self._load(source, engine)
         except Exception as error:
             self.close()
@@ -83,18 +83,6 @@ class Cluster:
         self.engine = f"{traits[0].engine}, on {len(traits)} Ray workers"
         self.device = ", ".join(sorted({about.device for about in traits}))
 
-    def _start(self) -> list[Any]:
-        """One worker a GPU, or one a machine in a cluster that has none."""
-        gpus = int(self._ray.cluster_resources().get("GPU", 0))
-        machines = sum(node["Alive"] and "CPU" in node["Resources"] for node in self._ray.nodes())
-        remote = self._ray.remote(num_cpus=int(not gpus), num_gpus=int(bool(gpus)), scheduling_strategy="SPREAD")
-        asked = [remote(Worker).remote() for _ in range(gpus or machines)]
-        calls = {worker.ready.remote(): worker for worker in asked}
-        started, _ = self._ray.wait(list(calls), num_returns=len(calls), timeout=START_SECONDS)
-        if not started:
-            raise SetupError(f"The Ray cluster had no room for a worker in {START_SECONDS} s.")
-        return [calls[call] for call in started]
-
     def _load(self, source: PolicySource, engine: bool) -> list[PolicyTraits]:
         for name, path in _files(source).items():
             with path.open("rb") as file:
@@ -103,7 +91,9 @@ class Cluster:
                     self._ray.get([worker.receive.remote(name, piece) for worker in self._workers])
         loaded = self._ray.get([w.load.remote(source.spec, source.config, engine) for w in self._workers])
         if any(fingerprint != source.fingerprint() for _, fingerprint in loaded):
-            raise SetupError("A Ray worker has other code than this machine. Install the same versions on all.")
+            raise SetupError(
+                "A Ray worker has other code, libraries or weights than this machine. Install the same versions on all."
+            )
         return [about for about, _ in loaded]
 
     def infer(self, obs: Observation, *, noise: np.ndarray | None = None) -> dict[str, Any]:
@@ -144,5 +134,5 @@ def _files(source: PolicySource) -> dict[str, Path]:
         files = {f"checkpoint/{p.relative_to(source.spec)}": p for p in checkpoint_files(Path(source.spec))}
     reference = source.spec if source.kind == "own" else source.config or ""
     if is_reference(reference) and (root := source_of(reference)).is_relative_to(Path.cwd()):
-        files |= {f"code/{p.relative_to(root.parent)}": p for p in list(root.rglob("*.py")) or [root]}
+        files |= {f"code/{p.relative_to(root.parent)}": p for p in python_files(root)}
     return files
