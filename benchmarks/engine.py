@@ -32,6 +32,7 @@ from probes.policies.protocol import PolicySource, infer
 from probes.predictions.predictor import Predictor
 from probes.predictions.requests import Request, requests_for, sharing_order
 from probes.registration.files import load_registration
+from probes.robots.droid import DROID
 from probes.support.cache import Cache
 
 REGISTRATION = load_registration()
@@ -66,7 +67,7 @@ def time_engine(engine: Engine, requests: list[Request]) -> tuple[float, dict[st
     start = time.perf_counter()
     with predictor.turn():
         predictor.predict(requests)
-    found = {request.key: predictor.read(request) for request in requests}
+    found = {request.key: predictor.read(request.key) for request in requests}
     return time.perf_counter() - start, found
 
 
@@ -82,7 +83,7 @@ def time_stock(engine: Engine, requests: list[Request]) -> tuple[list[float], li
 
 def print_parity(compared: dict[str, Request], stock: list[np.ndarray], found: dict[str, np.ndarray]) -> bool:
     """The study's rule for parity, on the first draw."""
-    rule, scale = REGISTRATION.cases["sanity_parity.engine"], REGISTRATION.actions
+    rule, scale = REGISTRATION.cases["sanity_parity.engine"], DROID
     typical = float(np.median(floor(np.stack(list(found.values())), scale)))
     holds = True
     for (name, request), chunk in zip(compared.items(), stock, strict=False):

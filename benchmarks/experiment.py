@@ -12,7 +12,7 @@ from scipy import stats
 
 from probes import Estimate, open_study
 from probes.analysis.estimates import Bootstrap
-from probes.checks.closed_loop import run_trials
+from probes.checks.closed_loop import Loop
 from probes.demo.environment import Tabletop
 from probes.registration.files import load_registration
 
@@ -33,7 +33,7 @@ def measure(arm: tuple[bool, bool, int]) -> Row:
     name = "-".join(["fixed_cameras"] * (not varied) + ["one_task"] * (not two) + [f"seed{seed}"])
     study = open_study(f"demo:{name}", f"demo:{PLAN['cameras']}_cameras", episodes=PLAN["episodes"])
     study.prepare(RATIOS.values())
-    trials = run_trials(study.predictor.policy, Tabletop(PLAN["cameras"]), PLAN["trials"], study.registration.study)
+    trials = Loop(study.predictor.policy, Tabletop(PLAN["cameras"])).trials(PLAN["trials"], study.registration.study)
     return {
         "cameras": varied,
         "tasks": two,

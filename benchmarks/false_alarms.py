@@ -30,7 +30,7 @@ def subset(sample: Sample, count: int, trial: int) -> Sample:
 
 def table_of(policy: Replay, sample: Sample) -> Table:
     chunks = {name: policy.chunks(name) for name in REGISTRATION.needs(*RULES.values())}
-    return Table(sample, measure(sample.states, sample.studied, chunks, REGISTRATION.actions, 15), REGISTRATION.study)
+    return Table(sample, measure(sample, chunks, 15), REGISTRATION.study)
 
 
 def gate(candidate: Table, baseline: Table) -> dict[str, Comparison]:

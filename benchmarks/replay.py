@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from probes.data.inputs import Inputs
 from probes.data.sample import Sample
-from probes.data.states import Inputs
 from probes.predictions.chunks import Chunks
 from probes.predictions.requests import requests_for
 from probes.registration.files import load_registration

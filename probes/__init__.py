@@ -16,10 +16,11 @@ if TYPE_CHECKING:
     from probes.analysis.rules import decide as decide
     from probes.analysis.study import Study as Study
     from probes.conditions import condition as condition
-    from probes.data.states import Frame as Frame
-    from probes.data.states import Inputs as Inputs
+    from probes.data.inputs import Frame as Frame
+    from probes.data.inputs import Inputs as Inputs
     from probes.data.states import State as State
     from probes.registration.schema import Case as Case
+    from probes.robots.robot import Robot as Robot
     from probes.session import open_study as open_study
     from probes.support.errors import BrokenPolicyError as BrokenPolicyError
     from probes.support.errors import NotApplicableError as NotApplicableError
@@ -30,7 +31,9 @@ __path__.append(str(Path(__file__).with_name("released")))
 
 _HOMES = {
     "conditions": ["condition"],
-    "data.states": ["Frame", "Inputs", "State"],
+    "data.inputs": ["Frame", "Inputs"],
+    "data.states": ["State"],
+    "robots.robot": ["Robot"],
     "support.errors": ["BrokenPolicyError", "NotApplicableError", "SetupError"],
     "analysis.estimates": ["Estimate", "difference"],
     "analysis.figures": ["describe"],
@@ -45,4 +48,6 @@ def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"probes.{home}"), name)
+    if Path(__path__[-1], f"{name}.py").is_file():
+        return import_module(f"probes.{name}")
     raise AttributeError(f"module 'probes' has no attribute {name!r}")

@@ -53,7 +53,7 @@ def sampled_cache(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def sample(dataset, sampled_cache):
-    return load_sample(str(dataset), 40, load_registration(), Cache.at(sampled_cache))
+    return load_sample(str(dataset), 100, load_registration(), Cache.at(sampled_cache))
 
 
 @pytest.fixture

@@ -13,10 +13,9 @@ import numpy as np
 from recordings import Recording
 
 from probes.data.episodes import encode_png
-from probes.registration.files import load_registration
+from probes.robots.droid import DROID
 
-SCALE = load_registration().actions
-HALF_RANGE = np.subtract(SCALE.high, SCALE.low) / 2
+HALF_RANGE = DROID.scales
 CAMERAS = ("exterior_1", "exterior_2", "wrist", "unseen")
 LENGTH = 30
 FLOOR = 0.1

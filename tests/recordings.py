@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probes.data.sample import selection
-from probes.robots import droid_columns
+from probes.data.recordings import selection_of
+from probes.robots.choices import RobotChoices
+from probes.robots.droid_columns import wire_droid
 
 
 @dataclass(frozen=True)
@@ -23,16 +24,15 @@ class Recording:
 
 
 def read_recordings(dataset, seed=0, wanted=lambda _: True, **chosen):
-    droid_columns.check_rate(dataset.rate, dataset.name)
-    roles = droid_columns.assign(dataset.columns, chosen, dataset.name)
-    return (_recording(episode, roles) for episode in dataset.episodes(seed, wanted, selection(roles)))
+    wiring = wire_droid(dataset.columns, dataset.rate, RobotChoices(), chosen, dataset.name)
+    return (_recording(episode, wiring) for episode in dataset.episodes(seed, wanted, selection_of(wiring)))
 
 
-def _recording(episode, roles):
+def _recording(episode, wiring):
     def frames(steps):
         images = episode.frames(steps)
-        return {role: images[roles[role]] for role in droid_columns.CAMERAS if role in roles}
+        return {"exterior_1" if name == "exterior" else name: images[column] for name, column in wiring.images.items()}
 
-    poses, actions = droid_columns.poses_and_actions(episode.numbers, roles)
+    poses, actions = wiring.track(episode.numbers)
     facts = (episode.id, episode.lab, episode.success, episode.instructions[0])
     return Recording(*facts, poses[:, :-1], poses[:, -1], actions, frames, episode.feasible)

@@ -1,4 +1,4 @@
-"""Do the actions depend on where the exterior camera stands?"""
+"""Do the actions depend on where a camera stands?"""
 
 import pytest
 

@@ -1,10 +1,16 @@
-"""When the policy acts, does it still succeed from a new view, and at the task that it was given?"""
+"""When the policy acts, does it succeed, from a new view too, and at the task that it was given?"""
 
 import pytest
 
 from probes.fixtures import decide, registered
 
 pytestmark = pytest.mark.closed_loop
+
+
+@pytest.mark.parametrize("case", registered("closed_loop_success"))
+def test_policy_succeeds(trials, case):
+    share = trials(case.trials).success("trained")
+    assert decide(share, passes=share.above(case.pass_above), fails=share.below(case.fail_below))
 
 
 @pytest.mark.parametrize("case", registered("closed_loop_view"))

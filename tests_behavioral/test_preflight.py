@@ -28,6 +28,11 @@ def test_actions_are_not_joint_positions(study, case):
     assert finds_nothing(preflight.positions(study, case.limit))
 
 
+@pytest.mark.parametrize("case", registered("preflight_units"))
+def test_actions_are_in_the_units_of_the_data(study, case):
+    assert finds_nothing(preflight.other_units(study, case.limit))
+
+
 @pytest.mark.parametrize("case", registered("preflight_output"))
 def test_output_is_not_constant(study, case):
     assert finds_nothing(preflight.constant_output(study, case.limit))

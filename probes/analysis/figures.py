@@ -5,21 +5,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from probes.analysis.estimates import Estimate, quotient
-from probes.analysis.measures import BASELINES, PARTS
+from probes.analysis.measures import BASELINES, horizons, parts
 from probes.analysis.table import Table
-
-_HORIZONS = [part for part in PARTS if not part or part.startswith(".steps")]
 
 
 def describe(table: Table) -> Iterator[Estimate]:
     yield from _data(table)
     for baseline in BASELINES:
-        for part in _HORIZONS:
+        for part in horizons(table.sample.robot):
             yield table.median(f"baseline.{baseline}{part}", f"baseline.{baseline}{part}")
     if "error" in table.columns:
         yield from _accuracy(table)
     for column in table.columns:
-        if column.endswith(".effect"):
+        if column.partition(".")[2] == "effect":
             yield from _condition(table, column.removesuffix(".effect"))
 
 
@@ -43,9 +41,9 @@ def _groups(table: Table, measure: str) -> Iterator[tuple[str, np.ndarray]]:
 
 def _accuracy(table: Table) -> Iterator[Estimate]:
     for measure in ("floor", "error"):
-        yield from (table.median(measure + part, measure + part) for part in PARTS)
+        yield from (table.median(measure + part, measure + part) for part in parts(table.sample.robot))
         yield from (table.median(f"{measure}.{name}", measure, at) for name, at in _groups(table, measure))
-    yield from (table.error_minus(baseline, part) for baseline in BASELINES for part in _HORIZONS)
+    yield from (table.error_minus(baseline, part) for baseline in BASELINES for part in horizons(table.sample.robot))
     if np.nanmax(table.columns["floor"]) > 0:
         yield table.ratio("error.ratio", "error")
         at, bootstrap = table.resample("error")
@@ -59,7 +57,9 @@ def _condition(table: Table, name: str) -> Iterator[Estimate]:
     yield table.median(f"{name}.error_change", f"{name}.error_change")
     if np.nanmax(table.columns["floor"]) == 0:
         return
-    yield from (table.ratio(f"{name}.ratio{part}", effect + part, floor=f"floor{part}") for part in PARTS)
+    yield from (
+        table.ratio(f"{name}.ratio{part}", effect + part, floor=f"floor{part}") for part in parts(table.sample.robot)
+    )
     yield from (table.ratio(f"{name}.ratio.{group}", effect, at) for group, at in _groups(table, effect))
     at, bootstrap = table.resample(effect)
     effects, floors = table.columns[effect][at], table.columns["floor"][at]

@@ -1,41 +1,44 @@
 """From predicted chunks to numbers for each state. Plain NumPy; no model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
-from probes.data.episodes import JOINTS
-from probes.data.states import CLOSED, State
+from probes.data.sample import Sample
+from probes.data.states import START, State
 from probes.predictions.chunks import Chunks
-from probes.registration.schema import Actions
+from probes.robots.robot import Robot
 
-EXECUTED = 8  # the steps of a chunk that the robot's client runs
-BASELINES = ("zero_velocity", "mean_action", "previous_action")
-# The parts of a (steps, 8) chunk that are also measured alone, by the ending of the measure's name.
-PARTS: dict[str, Any] = {
-    "": np.s_[..., :, :],
-    ".steps_1": np.s_[..., :1, :],
-    f".steps_{EXECUTED}": np.s_[..., :EXECUTED, :],
-    **{f".joint_{joint + 1}": np.s_[..., :, joint : joint + 1] for joint in range(JOINTS)},
-    ".gripper": np.s_[..., :, JOINTS:],
-}
-
-# The share of chunks that move the gripper, and the moment at which each is measured.
-GRIPPER_SHARES = {"gripper.closes": "closing", "gripper.opens": "opening"}
+BASELINES = ("zero_velocity", "mean_action", "previous_action")  # the first is standing still, on any robot
+_MOVING = 0.05  # the least motion of a recording, in scales, that a chunk can freeze in
+_FROZEN, _CONSTANT = 0.1, 0.01  # of the recording's distance from standing still, and of its spread over the steps
 
 Columns = dict[str, np.ndarray]
 
 
-def distance(a: np.ndarray, b: np.ndarray, actions: Actions) -> np.ndarray:
-    """Root mean square over steps and dimensions, each in halves of its registered range."""
-    return _root_mean(_squares(a, b, actions))
+def distance(a: np.ndarray, b: np.ndarray, robot: Robot) -> np.ndarray:
+    """Root mean square over the steps and the dimensions that move, each in its scale."""
+    return _root_mean(_squares(a, b, robot)[..., robot.moving])
 
 
-def floor(draws: np.ndarray, actions: Actions) -> np.ndarray:
-    """The mean distance between pairs of draws, for (states, draws, steps, 8)."""
-    return distance(*_pairs(draws), actions).mean(axis=1)
+def floor(draws: np.ndarray, robot: Robot) -> np.ndarray:
+    """The mean distance between pairs of draws, for (states, draws, steps, dimensions)."""
+    return distance(*_pairs(draws), robot).mean(axis=1)
+
+
+def horizons(robot: Robot) -> dict[str, int | None]:
+    """The first steps of a chunk that are also measured alone, by the ending of the measure's name."""
+    return {"": None, ".steps_1": 1, f".steps_{robot.executed}": robot.executed}
+
+
+def parts(robot: Robot) -> list[str]:
+    """Those endings, and one for each dimension that moves."""
+    return [*horizons(robot), *(f".{robot.dimensions[index].name}" for index in robot.moving)]
+
+
+def standing_still(states: Sequence[State], robot: Robot) -> np.ndarray:
+    return robot.standing_still(np.array([s.inputs.state for s in states]), np.array([s.previous for s in states]))
 
 
 def _pairs(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -43,78 +46,83 @@ def _pairs(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return draws[:, list(first)], draws[:, list(second)]
 
 
-def _squares(a: np.ndarray, b: np.ndarray, actions: Actions) -> np.ndarray:
-    half_range = np.subtract(actions.high, actions.low) / 2
-    return np.square(np.subtract(a, b, dtype=float) / half_range)
+def _squares(a: np.ndarray, b: np.ndarray, robot: Robot) -> np.ndarray:
+    return np.square(np.subtract(a, b, dtype=float) / robot.scales)
 
 
 def _root_mean(squares: np.ndarray) -> np.ndarray:
-    return np.sqrt(squares.mean(axis=(-2, -1)))
+    """Over steps and dimensions. Steps past an episode's end are NaN, and are left out."""
+    return np.sqrt(np.nanmean(squares, axis=(-2, -1)) if np.isnan(squares).any() else squares.mean(axis=(-2, -1)))
 
 
-def _by_part(name: str, a: np.ndarray, b: np.ndarray, actions: Actions) -> Columns:
-    squares = _squares(a, b, actions)
-    return {name + ending: _root_mean(squares[part]).mean(axis=1) for ending, part in PARTS.items()}
+def _by_part(name: str, a: np.ndarray, b: np.ndarray, robot: Robot, dimensions: Sequence[int]) -> Columns:
+    """Means over the draws."""
+    squares = _squares(a, b, robot)
+    moving, each = squares[..., robot.moving], np.sqrt(np.nanmean(squares, axis=-2)).mean(axis=1)
+    found = {name + end: _root_mean(moving[..., :steps, :]).mean(axis=1) for end, steps in horizons(robot).items()}
+    return found | {f"{name}.{robot.dimensions[index].name}": each[:, index] for index in dimensions}
 
 
-def _errors(name: str, predicted: np.ndarray, recorded: np.ndarray, actions: Actions) -> Columns:
-    """As `_by_part`, without the steps past the episode's end."""
-    squares = _squares(predicted, recorded[:, None], actions)
-    return {
-        name + ending: np.sqrt(np.nanmean(squares[part], axis=(-2, -1))).mean(axis=1) for ending, part in PARTS.items()
-    }
-
-
-def measure(
-    states: list[State], studied: list[int], chunks: Mapping[str, Chunks], actions: Actions, horizon: int
-) -> Columns:
-    """Every measure that `chunks` allows, over all of `states`, with NaN where it does not apply.
+def measure(sample: Sample, chunks: Mapping[str, Chunks], horizon: int) -> Columns:
+    """Every measure that `chunks` allows, over all of the sample's states, with NaN where it does not apply.
 
     `chunks` holds "unchanged", "moments" and conditions, or only some of them.
     """
-    recorded = np.stack([state.recorded[:horizon] for state in states])
-    cut = {name: Chunks(c.states, c.actions[:, :, :horizon]) for name, c in chunks.items()}
-    columns: Columns = {}
+    states, robot, columns = sample.states, sample.robot, Columns()
+    recorded = np.stack([state.recorded[:horizon] for state in states])[:, None]
+    still = standing_still(states, robot)[:, None, None]
 
-    def add(at: np.ndarray | list[int], found: Columns) -> None:
+    def add(at: np.ndarray, found: Columns) -> None:
         for name, values in found.items():
-            columns[name] = np.full(len(states), np.nan)
-            columns[name][at] = values
+            columns.setdefault(name, np.full(len(states), np.nan))[at] = values
 
-    for name, guess in _baselines([states[index] for index in studied], actions).items():
-        add(studied, _errors(f"baseline.{name}", guess[:, None, None], recorded[studied], actions))
-    if moments := cut.pop("moments", None):
-        phases = np.array([states[index].phase for index in moments.states])
-        add(moments.states, _at_moments(moments.actions, phases))
-    if unchanged := cut.pop("unchanged", None):
-        add(unchanged.states, _on_unchanged(unchanged.actions, recorded[unchanged.states], actions))
-        for name, changed in cut.items():
-            at = changed.states
-            add(at, _by_part(f"{name}.effect", changed.actions, unchanged.at(at), actions))
-            error = _errors("error", changed.actions, recorded[at], actions)["error"]
-            add(at, {f"{name}.error_change": error - columns["error"][at]})
+    at = np.array(sample.studied)
+    mean, previous = [each.mean for each in robot.dimensions], np.stack([state.previous for state in states])
+    for name, guess in zip(BASELINES, (still[at], np.array(mean), previous[at, None, None]), strict=True):
+        add(at, _by_part(f"baseline.{name}", guess, recorded[at], robot, robot.moving))
+    for name in sorted(chunks, key=lambda name: name not in ("moments", "unchanged")):
+        for at, whole in chunks[name].blocks():
+            actions = whole[:, :, :horizon]
+            if name == "moments":
+                add(at, _at_moments(actions, still[at], np.array([states[index].phase for index in at]), robot))
+            elif name == "unchanged":
+                add(at, _on_unchanged(actions, recorded[at], still[at], robot))
+            else:
+                unchanged = chunks["unchanged"].at(at)[:, :, :horizon]
+                add(at, _by_part(f"{name}.effect", actions, unchanged, robot, robot.moving))
+                error = distance(actions, recorded[at], robot).mean(axis=1)
+                add(at, {f"{name}.error_change": error - columns["error"][at]})
     return columns
 
 
-def _baselines(states: list[State], actions: Actions) -> Columns:
-    """The one action that each baseline repeats, for each state."""
-    still = np.array([[0.0] * JOINTS + [state.inputs.gripper] for state in states])
-    guesses = (still, np.tile(actions.mean, (len(states), 1)), np.stack([state.previous for state in states]))
-    return dict(zip(BASELINES, guesses, strict=True))
-
-
-def _on_unchanged(predicted: np.ndarray, recorded: np.ndarray, actions: Actions) -> Columns:
-    speeds = np.sqrt(np.square(predicted, dtype=float).mean(axis=2)).mean(axis=1)
+def _on_unchanged(predicted: np.ndarray, recorded: np.ndarray, still: np.ndarray, robot: Robot) -> Columns:
+    """A dimension's motion is in its own units."""
+    motion = np.sqrt(np.square(predicted - still).mean(axis=2)).mean(axis=1)
     return (
-        _by_part("floor", *_pairs(predicted), actions)
-        | _errors("error", predicted, recorded, actions)
-        | {f"motion.joint_{joint + 1}": speeds[:, joint] for joint in range(JOINTS)}
+        _by_part("floor", *_pairs(predicted), robot, robot.moving)
+        | _by_part("error", predicted, recorded, robot, range(len(robot.dimensions)))
+        | {f"motion.{dimension.name}": motion[:, index] for index, dimension in enumerate(robot.dimensions)}
+        | {"frozen": _frozen(predicted, recorded, still, robot)}
     )
 
 
-def _at_moments(predicted: np.ndarray, phases: np.ndarray) -> Columns:
-    closed = predicted[..., JOINTS] > CLOSED
-    motion = _root_mean(np.square(predicted[..., :JOINTS], dtype=float))
-    at = {"start": motion, "closing": closed.any(axis=2), "opening": (~closed).any(axis=2)}
-    moments = {"motion.start": "start", **GRIPPER_SHARES}
-    return {name: np.where(phases == moment, at[moment].mean(axis=1), np.nan) for name, moment in moments.items()}
+def _frozen(predicted: np.ndarray, recorded: np.ndarray, still: np.ndarray, robot: Robot) -> np.ndarray:
+    """1 where the recording moves and every draw stands still, or holds one action that the recording does not."""
+
+    def reach(actions: np.ndarray, centre: np.ndarray) -> np.ndarray:
+        return _root_mean(_squares(actions, centre, robot)[..., robot.joints or robot.moving]).max(axis=1)
+
+    motion, spread = reach(recorded, still), reach(recorded, recorded[:, :, :1])
+    holds = (reach(predicted, predicted[:, :, :1]) < _CONSTANT * spread) & (spread > _MOVING)
+    return np.where(motion > _MOVING, (reach(predicted, still) < _FROZEN * motion) | holds, np.nan)
+
+
+def _at_moments(predicted: np.ndarray, still: np.ndarray, phases: np.ndarray, robot: Robot) -> Columns:
+    """A chunk makes a turn if it reaches the far side, unless it runs from that side to the near one."""
+    motion = _root_mean(np.square(predicted - still)[..., robot.joints or robot.moving])
+    found = {"motion.start": np.where(phases == START, motion.mean(axis=1), np.nan)}
+    for turn in robot.turns:
+        done = turn.is_done(predicted)
+        makes_it = done.any(axis=2) & ~(done[:, :, 0] & ~done[:, :, -1])
+        found[turn.measure] = np.where(phases == turn.phase, makes_it.mean(axis=1), np.nan)
+    return found

@@ -4,8 +4,9 @@ import numpy as np
 
 from probes.analysis.measures import distance, floor
 from probes.data.sample import Sample
-from probes.predictions.chunks import Predictions
-from probes.registration.schema import Actions, Registration
+from probes.predictions.chunks import Noise, Predictions
+from probes.registration.schema import Registration
+from probes.robots.robot import Robot
 
 
 def broken_precondition(predictions: Predictions, sample: Sample, registration: Registration) -> str:
@@ -13,7 +14,7 @@ def broken_precondition(predictions: Predictions, sample: Sample, registration: 
     if places := not_finite(predictions, sample):
         return f"The actions are not finite, as for {places[0]}."
     limit = registration.cases["sanity_repeat.same_noise"].limit or 0
-    if predictions.noise == "given" and (gaps := unrepeated(predictions, registration.actions, limit)):
+    if predictions.noise is Noise.GIVEN and (gaps := unrepeated(predictions, sample.robot, limit)):
         return (
             f"The same input and noise gave other actions ({gaps[0]}), so no effect can be told from noise. "
             "Use the `noise` that infer() is given, or declare noise_shape = None."
@@ -26,18 +27,18 @@ def not_finite(predictions: Predictions, sample: Sample) -> list[str]:
     return [
         f"`{name}` at step {sample.states[index].step} of episode {sample.states[index].episode.id}"
         for name, chunks in predictions.sets.items()
-        for index in chunks.states[~np.isfinite(chunks.actions).all(axis=(1, 2, 3))]
+        for index in chunks.not_finite
     ]
 
 
-def unrepeated(predictions: Predictions, actions: Actions, limit: float) -> list[str]:
+def unrepeated(predictions: Predictions, robot: Robot, limit: float) -> list[str]:
     """The repeats that landed more than `limit` floors from their first result, the farthest first."""
-    again, typical = predictions.sets["repeat"], median_floor(predictions, actions)
-    gaps = distance(again.actions, predictions.sets["glance"].at(again.states), actions).mean(axis=1)
+    again, typical = predictions.sets["repeat"], median_floor(predictions, robot)
+    gaps = distance(again.actions, predictions.sets["glance"].at(again.states), robot).mean(axis=1)
     far = [gap for gap in np.sort(gaps)[::-1] if not gap <= limit * typical]
     return [f"a repeat is {gap:.3g} away, against a floor of {typical:.3g}" for gap in far]
 
 
-def median_floor(predictions: Predictions, actions: Actions) -> float:
+def median_floor(predictions: Predictions, robot: Robot) -> float:
     chunks = predictions.sets.get("unchanged") or predictions.sets["glance"]
-    return float(np.median(floor(chunks.actions[:, :, : predictions.horizon], actions)))
+    return float(np.median(np.concatenate([floor(a[:, :, : predictions.horizon], robot) for _, a in chunks.blocks()])))

@@ -6,8 +6,6 @@ import numpy as np
 
 from probes.analysis.estimates import Estimate
 
-_Z = 1.959964
-
 
 def share(name: str, hits: np.ndarray, min_trials: int) -> Estimate:
     """With Wilson's score interval."""
@@ -15,10 +13,10 @@ def share(name: str, hits: np.ndarray, min_trials: int) -> Estimate:
     doubt = f"it takes {min_trials} trials, not {trials}" if trials < min_trials else ""
     if not trials:
         return Estimate(name, math.nan, math.nan, math.nan, 0, 0, doubt)
-    value = float(hits.mean())
-    centre = (trials * value + _Z**2 / 2) / (trials + _Z**2)
-    reach = _Z * math.sqrt(trials * value * (1 - value) + _Z**2 / 4) / (trials + _Z**2)
-    return Estimate(name, value, max(0, centre - reach), min(1, centre + reach), trials, trials, doubt)
+    from scipy import stats
+
+    low, high = stats.binomtest(int(hits.sum()), trials).proportion_ci(method="wilson")
+    return Estimate(name, float(hits.mean()), float(low), float(high), trials, trials, doubt)
 
 
 def paired_difference(name: str, first: np.ndarray, second: np.ndarray, min_trials: int) -> Estimate:

@@ -8,7 +8,7 @@ from probes.analysis.measures import BASELINES, measure
 from probes.analysis.preconditions import broken_precondition
 from probes.analysis.table import Table
 from probes.data.sample import Sample
-from probes.predictions.chunks import Chunks, Predictions
+from probes.predictions.chunks import Chunks, Noise, Predictions
 from probes.predictions.gathering import gather
 from probes.predictions.predictor import Predictor
 from probes.registration.schema import Registration, sets_for
@@ -20,7 +20,7 @@ class Study:
 
     def __init__(self, predictor: Predictor, sample: Sample, registration: Registration) -> None:
         self.predictor, self.sample, self.registration = predictor, sample, registration
-        self.predictions = Predictions()
+        self.predictions = Predictions(sample.robot.window)
         self.problem = ""  # why no claim about this policy may pass
         self.table = self.table_over(self.predictions.horizon)  # the measures of all that is predicted so far
         self._loads = True
@@ -33,7 +33,7 @@ class Study:
     def ratio_to_floor(self, condition: str, phase: str | None = None, *, where: str | None = None) -> Estimate:
         """The median effect over the median floor. `where` keeps to the states of a second condition."""
         table = self.paired(condition, *filter(None, [where]))
-        if self.predictions.noise == "none":
+        if self.predictions.noise is Noise.NONE:
             raise NotApplicableError("the policy is deterministic, so it has no floor to measure against")
         states = table.has(f"{where or condition}.effect") & (table.groups[phase] if phase else True)
         name = ".".join(filter(None, [condition, "ratio", phase, where and f"where_{where}"]))
@@ -77,14 +77,14 @@ class Study:
         if not self._loads:
             raise BrokenPolicyError(self.problem)
         if name not in self.predictions.sets:
-            raise NotApplicableError(conditions.named(name).lacking)
+            raise NotApplicableError(conditions.named(name, self.sample).lacking)
         return self.predictions.sets[name]
 
     def table_over(self, steps: int) -> Table:
         """A broken policy has only the measures that need no model."""
-        measurable = () if self.problem else ("unchanged", "moments", *conditions.CONDITIONS)
+        measurable = () if self.problem else ("unchanged", "moments", *conditions.conditions_of(self.sample))
         chunks = {name: self.predictions.sets[name] for name in measurable if name in self.predictions.sets}
-        columns = measure(self.sample.states, self.sample.studied, chunks, self.registration.actions, steps)
+        columns = measure(self.sample, chunks, steps)
         return Table(self.sample, columns, self.registration.study)
 
     def measured(self, *names: str) -> Table:
@@ -101,8 +101,8 @@ class Study:
 
     def paired(self, *names: str) -> Table:
         """The table with these conditions in it, if the policy and the data allow them."""
-        table = self.measured(*(conditions.named(name).name for name in names))
-        if self.predictions.noise == "own":
+        table = self.measured(*(conditions.named(name, self.sample).name for name in names))
+        if self.predictions.noise is Noise.OWN:
             raise NotApplicableError(
                 "the policy samples on its own, so its draws cannot be paired; "
                 "in place of a stock server, use `probes serve`"

@@ -7,7 +7,7 @@ import numpy as np
 
 from probes.analysis.estimates import Bootstrap, Estimate, quotient
 from probes.analysis.measures import Columns
-from probes.conditions import CONDITIONS
+from probes.conditions import conditions_of
 from probes.data.sample import Sample
 from probes.data.states import PHASES
 from probes.registration.schema import Design
@@ -40,6 +40,10 @@ class Table:
         }
         return {None: np.unique(ids, return_inverse=True)[1], **paired}
 
+    @cached_property
+    def _partners(self) -> dict[str, str | None]:
+        return {name: condition.partner for name, condition in conditions_of(self.sample).items()}
+
     def has(self, measure: str) -> np.ndarray:
         return ~np.isnan(self.columns[measure])
 
@@ -48,8 +52,7 @@ class Table:
         at = self.has(measure) & where
         if not at.any():
             raise NotApplicableError(f"no state has {measure}")
-        condition = CONDITIONS.get(measure.partition(".")[0])
-        units = self._units[condition.partner if condition else None]
+        units = self._units[self._partners.get(measure.partition(".")[0])]
         return at, Bootstrap(units[at], len(np.unique(self._units[None][at])), self.design)
 
     def median(self, name: str, measure: str, where: np.ndarray | bool = True) -> Estimate:

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from probes.analysis.measures import distance
+from probes.analysis.measures import distance, standing_still
 from probes.analysis.study import Study
-from probes.data.episodes import JOINTS
+from probes.data.states import State
 from probes.policies.protocol import CheckpointFacts
+from probes.robots.robot import Dimension, Kind, Robot
 from probes.support.errors import NotApplicableError
 
-_DIMENSIONS = np.array([*(f"joint {joint + 1}" for joint in range(JOINTS)), "the gripper"])
 _NARROWEST = 1e-4  # a smaller spread blows an input up, or flattens an output
 _WIDEST = 20  # times the data's range, on every joint
+_FAR = 4  # scales from the middle of the data's range
 
 
 def _facts(study: Study) -> CheckpointFacts:
@@ -27,30 +28,33 @@ def bad_statistics(study: Study, limit: float) -> list[str]:
         return [f"{facts.statistics_path} is missing"]
     states = study.sample.states
     data = {
-        "state": np.array([[*state.inputs.joints, state.inputs.gripper] for state in states]),
+        "state": np.array([state.inputs.state for state in states]),
         "actions": np.array([state.recorded[0] for state in states]),
     }
     return [
         f"the statistics of {key} {problem}"
         for key, values in data.items()
-        for problem in _against_data(facts.statistics.get(key) or {}, values, limit)
+        for problem in _against_data(facts.statistics.get(key) or {}, values, limit, study.sample.robot)
     ]
 
 
-def _against_data(statistics: dict[str, list[float | None] | None], data: np.ndarray, limit: float) -> Iterator[str]:
-    given = {key: np.array(values[: JOINTS + 1], float) for key, values in statistics.items() if values}
-    if not {"mean", "std"} <= given.keys() or any(len(values) <= JOINTS for values in given.values()):
-        yield "are missing, or have fewer than 8 dimensions"
+def _against_data(
+    statistics: dict[str, list[float | None] | None], data: np.ndarray, limit: float, robot: Robot
+) -> Iterator[str]:
+    width = data.shape[1]
+    given = {key: np.array(values[:width], float) for key, values in statistics.items() if values}
+    if not {"mean", "std"} <= given.keys() or any(len(values) < width for values in given.values()):
+        yield f"are missing, or have fewer than {width} dimensions"
         return
     reach = 2.33 * given["std"]  # to a normal's 1st and 99th percentiles
     low, high = given.get("q01", given["mean"] - reach), given.get("q99", given["mean"] + reach)
     sound = np.isfinite(list(given.values())).all(axis=0) & (np.minimum(given["std"], high - low) > _NARROWEST)
     if not sound.all():
-        yield f"are degenerate for {', '.join(_DIMENSIONS[~sound])}"
+        yield f"are degenerate for {robot.labels(np.flatnonzero(~sound))}"
     slack = 0.05 * (high - low)
     if (far := sound & (((data < low - slack) | (data > high + slack)).mean(axis=0) > limit)).any():
-        yield f"are far from the data for {', '.join(_DIMENSIONS[far])}"
-    if (high - low > _WIDEST * np.ptp(data, axis=0))[:JOINTS].all():
+        yield f"are far from the data for {robot.labels(np.flatnonzero(far))}"
+    if (high - low > _WIDEST * np.ptp(data, axis=0))[robot.joints].all():
         yield f"are over {_WIDEST} times as wide as the data on every joint"
 
 
@@ -62,21 +66,64 @@ def cut_prompts(study: Study) -> list[str]:
     return [f"the tokens run out on {prompt[:80]!r}" for prompt in _facts(study).cut_prompts]
 
 
-def positions(study: Study, limit: float) -> list[str]:
-    """A position command starts near the joints; a velocity is far nearer to zero than to a Franka's pose."""
+def _glanced(study: Study) -> tuple[list[State], np.ndarray]:
+    """A few states, with the mean over draws of each one's chunk."""
     study.measured("glance")
     chunks = study.chunks("glance")
-    first = chunks.actions[:, :, 0, :JOINTS].mean(axis=1)
-    joints = np.array([study.sample.states[index].inputs.joints for index in chunks.states])
-    telling = np.linalg.norm(joints, axis=1) > 1
+    return [study.sample.states[i] for i in chunks.states], chunks.actions.mean(axis=1)[:, : study.predictions.horizon]
+
+
+def positions(study: Study, limit: float) -> list[str]:
+    """A position command starts near the state and a velocity near zero, so each shows where the other is due."""
+    robot, (states, predicted) = study.sample.robot, _glanced(study)
+    at = [index for index in robot.joints if robot.dimensions[index].follows is not None]
+    joints, scales = [robot.dimensions[index] for index in at], robot.scales[at]
+    is_rate = np.array([joint.kind is Kind.RATE for joint in joints], bool)
+    pose = np.array([[state.inputs.state[joint.follows or 0] for joint in joints] for state in states])
+    right, wrong, mean = standing_still(states, robot)[:, at], pose * is_rate, [joint.mean for joint in joints]
+    telling = np.square((wrong - mean) / scales).sum(axis=1) > len(at)
     if not telling.any():
         raise NotApplicableError("the joints are too near zero to tell positions from velocities")
-    share = (np.linalg.norm(first - joints, axis=1) < np.linalg.norm(first, axis=1))[telling].mean()
-    return [f"in {share:.0%} of states the actions are nearer the joint positions than zero"] if share > limit else []
+    gaps = [np.linalg.norm((predicted[:, 0, at] - guess) / scales, axis=1) for guess in (wrong, right, mean)]
+    share = (gaps[0] < np.minimum(gaps[1], gaps[2]))[telling].mean()
+    what = "the joint positions than zero" if is_rate.mean() > 0.5 else "zero than the joint positions"
+    return [f"in {share:.0%} of states the actions are nearer {what}"] if share > limit else []
+
+
+def other_units(study: Study, limit: float) -> list[str]:
+    """`limit` is the share of the joints that may look so. A gripper may not."""
+    robot, (states, predicted) = study.sample.robot, _glanced(study)
+    recorded = np.stack([state.recorded[: predicted.shape[1]] for state in states])
+    seen = ~np.isnan(recorded[..., 0])
+    ours, theirs = predicted[seen].T, recorded[seen].T
+    odd = [i for i in robot.moving if _in_other_units(ours[i], theirs[i], robot.dimensions[i])]
+    found = []
+    if sum(index in robot.joints for index in odd) > limit * len(robot.joints) or set(odd) & set(robot.grippers):
+        ranges = (f"{values[odd[0]].min():.3g} to {values[odd[0]].max():.3g}" for values in (ours, theirs))
+        found.append(
+            f"the actions of {robot.labels(odd)} are not in the data's units: the first runs from {next(ranges)}, "
+            f"where the recording runs from {next(ranges)}. Check the policy's statistics and output transform"
+        )
+    if driven := [i for i in robot.idle if np.median(np.abs(ours[i] - theirs[i])) > 2 * robot.scales[i]]:
+        found.append(f"the policy drives {robot.labels(driven)} far from where the data leaves them idle")
+    return found
+
+
+def _in_other_units(predicted: np.ndarray, recorded: np.ndarray, dimension: Dimension) -> bool:
+    """Far outside the range, or true to the recording's shape and yet far from it."""
+    if np.percentile(np.abs(predicted - (dimension.low + dimension.high) / 2), 75) > _FAR * dimension.scale:
+        return True
+    if not (predicted.std() and recorded.std()) or np.corrcoef(predicted, recorded)[0, 1] < 0.8:
+        return False
+    gap = np.sqrt(np.square(predicted - recorded).mean())
+    return bool(gap > 1.25 * dimension.scale or predicted.std() < recorded.std() / 20)
 
 
 def constant_output(study: Study, limit: float) -> list[str]:
     study.measured("same_noise")
-    actions = study.chunks("same_noise").actions
-    spread = distance(actions, actions[:1], study.registration.actions).max()
+    chunks = study.chunks("same_noise")
+    if len({study.sample.states[index].inputs for index in chunks.states}) < 2:
+        raise NotApplicableError("every sampled state has the same inputs")
+    actions = chunks.actions
+    spread = distance(actions, actions[:1], study.sample.robot).max()
     return [] if spread > limit else [f"under one noise, {len(actions)} states give actions within {spread:.2g}"]

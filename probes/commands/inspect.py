@@ -5,16 +5,16 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterator
 
-from probes.analysis.measures import GRIPPER_SHARES
-from probes.conditions import CONDITIONS
+from probes.conditions import conditions_of
+from probes.data.pictures import brightness
 from probes.data.sample import Sample
 from probes.record.measurements import data_record
 from probes.registration.files import registration_here
 from probes.registration.schema import Case, Registration
+from probes.robots.columns import Holds
+from probes.robots.robot import Dimension
 from probes.session import Session, StudyOptions
 from probes.support.text import printable
-
-_CAMERAS = {"exterior_2": "a distinct exterior 2", "unseen": "an unseen view"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -31,7 +31,7 @@ def main(arguments: Namespace) -> None:
     if arguments.ids:
         lines = [episode.id for episode in run.sample.episodes]
     else:
-        lines = [*_contents(run.sample), "", *_tests(run.sample, run.registration)]
+        lines = [*_contents(run.sample), "", *_robot(run.sample), "", *_tests(run.sample, run.registration)]
     print("\n".join(map(printable, lines)))
 
 
@@ -40,17 +40,52 @@ def _contents(sample: Sample) -> Iterator[str]:
     lengths = [episode.steps for episode in episodes]
     outcomes = Counter({True: "successful", False: "failed", None: "not recorded"}[e.success] for e in episodes)
     idle = sum(episode.idle_steps for episode in episodes)
-    height, width, _ = sample.states[0].inputs.exterior.pixels().shape
-    views = {text: len({s.episode.id for s in sample.states if key in s.views}) for key, text in _CAMERAS.items()}
     yield f"{data.address}: {data.name}, {data.format}"
     yield f"Episodes     {len(episodes)} of {data.total}, giving {data.counts['data.states']} states"
     yield f"Steps        {sum(lengths)}; from {min(lengths)} to {max(lengths)}, median {statistics.median(lengths):g}"
-    yield f"Idle steps   {idle} ({idle / sum(lengths):.0%}), in runs that openpi's training filter drops"
+    yield f"Idle steps   {idle} ({idle / sum(lengths):.0%}), in runs in which no joint's action changes"
     yield f"Outcomes     {_listed(outcomes)}"
     yield f"Labs         {f'{len(data.labs)}: {_listed(data.labs)}' if data.labs else 'not recorded'}"
     yield f"Annotated    {data.counts['data.annotated']}"
-    yield f"Cameras      exterior 1 ({width}x{height}) and wrist; episodes with {_listed(views)}"
     yield from (f"Note         {note}" for note in data.notes)
+
+
+def _robot(sample: Sample) -> Iterator[str]:
+    robot, wiring, columns = sample.robot, sample.recordings.wiring, sample.recordings.dataset.columns
+    origin = f"the preset {robot.preset}" if robot.preset else "read from the data"
+    yield f"Robot        {origin}, at {robot.rate:g} steps a second (Hz); chunks are compared over {robot.window} steps"
+    yield from _cameras(sample) if robot.cameras else ["Cameras      none"]
+    yield f"State        {', '.join(f'{part.key} ({len(part.home)})' for part in robot.state) or 'none'}"
+    action = ", ".join(dict.fromkeys(piece.column for piece in wiring.action))
+    yield f"Action       {action}: {len(robot.dimensions)} dimensions, of which {len(robot.moving)} move"
+    width = max(len(dimension.name) for dimension in robot.dimensions)
+    for dimension in robot.dimensions:
+        yield from _dimension(dimension, width)
+    yield f"Grippers     {', '.join(robot.dimensions[index].name for index in robot.grippers) or 'none'}"
+    used = {*wiring.numbers, *wiring.images.values(), wiring.path, wiring.success}
+    if unused := [name for name, column in columns.items() if name not in used and column.holds is not Holds.TEXT]:
+        yield f"Not used     {', '.join(unused)}"
+
+
+def _cameras(sample: Sample) -> Iterator[str]:
+    robot, states = sample.robot, [sample.states[index] for index in sample.studied]
+    for camera in robot.cameras:
+        height, width, _ = states[0].inputs.cameras[camera.name].pixels().shape
+        is_still = len(states) > 1 and len({state.pictures[camera.name] for state in states}) == 1
+        shade = "black" if brightness(states[0].pictures[camera.name]) < 2 else "the same picture"
+        warning = f". It shows {shade} in every state; leave it out with robot.cameras" if is_still else ""
+        yield f"Camera       {camera.name} ({width}x{height}), given as {camera.key}{warning}"
+    for condition, view in robot.views.items():
+        if count := len({state.episode.id for state in states if view in state.views}):
+            yield f"View         {view} takes the place of {robot.swapped} in {condition}, in {count} episodes"
+
+
+def _dimension(dimension: Dimension, width: int) -> Iterator[str]:
+    role = "idle" if not dimension.moves else "moves, a gripper" if dimension.grip else "moves"
+    span = f"{dimension.low:.3g} to {dimension.high:.3g}"
+    yield f"  {dimension.name:{width}}  {dimension.kind:8}  {role:16}  {span:18}  {dimension.evidence}"
+    if dimension.doubt:
+        yield f"  {'':{width}}  {dimension.doubt}"
 
 
 def _listed(counts: dict[str, int]) -> str:
@@ -63,21 +98,24 @@ def _tests(sample: Sample, registration: Registration) -> Iterator[str]:
     clear = [name for name, obstacle in obstacles.items() if not obstacle]
     yield f"Can run      {', '.join(name for name in clear if not name.startswith('gate.')) or 'no claim'}"
     yield f"Gate rules   {sum(name.startswith('gate.') for name in clear)} of {len(registration.claims['gate'])}"
-    yield from (f"{name}: {obstacle}" for name, obstacle in obstacles.items() if obstacle and clear)
+    for obstacle in dict.fromkeys(filter(None, obstacles.values())) if clear else ():
+        yield f"{', '.join(name for name in obstacles if obstacles[name] == obstacle)}: {obstacle}"
     if not clear:
         yield f"No test can reach a verdict: that takes {registration.study.min_units} episodes or more."
 
 
 def _obstacle(case: Case, sample: Sample, registration: Registration) -> str:
+    if not case.enabled:
+        return "will be skipped: the registration turns it off"
     least, ids, units = registration.study.min_units, {episode.id for episode in sample.episodes}, None
-    if condition := CONDITIONS.get(case.condition or ""):
+    if condition := conditions_of(sample).get(case.condition or ""):
         ids = {sample.states[index].episode.id for index in condition.apply(sample)}
         if not ids:
             return f"will be skipped: {condition.lacking}"
         units = {sample.pairings[condition.partner].unit[key] for key in ids} if condition.partner else None
-    if moment := GRIPPER_SHARES.get(case.measure or ""):
+    if moment := next((turn.phase for turn in sample.robot.turns if turn.measure == case.measure), None):
         if (count := sum(state.phase == moment for state in sample.states)) < least:
-            return f"will be skipped: {count} episodes show the gripper {moment}, and it takes {least}"
+            return f"will be skipped: {count} episodes show that move of the gripper, and it takes {least}"
     elif (count := len(units or ids)) < least:
         return f"will be unclassified: {count} {'pairs' if units else 'episodes'}, and a verdict takes {least}"
     if len(ids) < (case.min_episodes or 0):

@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from probes.registration.files import FILE_NAME, load_registration
-from probes.registration.lock import changes_since_lock, lock_path, write_lock
+from probes.registration.files import FILE_NAME, read_template
+from probes.registration.lock import lock_path, read_lock, write_lock
 from probes.support.errors import SetupError
 
 
@@ -14,10 +14,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> None:
-    registration, lock = load_registration(arguments.file), lock_path(arguments.file)
-    changed = None if arguments.force else changes_since_lock(registration, arguments.file)
-    if changed:
-        raise SetupError(f"{lock} locks another registration: {', '.join(changed)} changed. --force replaces it.")
-    if changed is None:
-        write_lock(registration, arguments.file)
-    print(f"{registration.sha256} is locked in {lock}. Commit both files before the first run.")
+    template, file = read_template(arguments.file), lock_path(arguments.file)
+    lock = None if arguments.force else read_lock(arguments.file)
+    if lock and (changed := lock.changes(template)):
+        raise SetupError(f"{file} locks another registration: {', '.join(changed)} changed. --force replaces it.")
+    lock = lock or write_lock(template)
+    print(f"{lock.sha256} is locked in {file}. Commit it, with the registration and the probes, before the first run.")

@@ -1,6 +1,6 @@
 """Each condition changes one input of a state and keeps the rest."""
 
-from probes.conditions import swaps
-from probes.conditions.registry import CONDITIONS, Condition, condition, named
+from probes.conditions.lookup import conditions_of, named
+from probes.conditions.registry import CONDITIONS, Condition, condition
 
-__all__ = ["CONDITIONS", "Condition", "condition", "named", "swaps"]
+__all__ = ["CONDITIONS", "Condition", "condition", "conditions_of", "named"]

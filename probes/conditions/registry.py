@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from probes.data.inputs import Inputs
 from probes.data.sample import Sample
-from probes.data.states import Inputs, State
+from probes.data.states import State
 from probes.support.errors import SetupError, users_code
 
 Change = Callable[..., Inputs | None]
@@ -46,11 +47,13 @@ class Condition:
 
     def mistakes(self, sample: Sample) -> list[str]:
         """The states in which it changed an input that it does not name, or nothing."""
-        found = []
+        found, robot = [], sample.robot
+        wholes = {"cameras": [camera.name for camera in robot.cameras], "state": list(robot.state_slices)}
+        allowed = {name for change in self.changes for name in wholes.get(change, [change])}
         for index, inputs in self.apply(sample).items():
             state = sample.states[index]
             changed = inputs.differences(state.inputs)
-            if not changed or not changed <= set(self.changes):
+            if not changed or not changed <= allowed:
                 what = " and ".join(sorted(changed)) or "nothing"
                 found.append(f"{self.name} changed {what} at step {state.step} of episode {state.episode.id}")
         return found
@@ -59,20 +62,21 @@ class Condition:
 CONDITIONS: dict[str, Condition] = {}
 # A condition gives its name to a set of predictions and to figures. These names are taken by others of each.
 RESERVED = {
-    *("unchanged", "moments", "glance", "repeat", "same_noise", "parity"),
+    *("unchanged", "moments", "glance", "repeat", "same_noise", "parity", "later"),
     *("floor", "error", "motion", "gripper", "frozen", "baseline", "data", "gate", "closed_loop"),
 }
 
 
 def condition(
-    *changes: Literal["exterior", "wrist", "joints", "gripper", "prompt"],
+    *changes: str,
     partner: Literal["scene", "instruction"] | None = None,
     lacking: str = "it applies to no state",
 ) -> Callable[[Change], Change]:
     """Register a function as the condition of its name.
 
     It takes a `State` (and, with `partner`, the partner episode's state at the same point) and returns
-    the changed `Inputs`, or None where it does not apply. `changes` names the inputs that it may change.
+    the changed `Inputs`, or None where it does not apply. `changes` names the inputs that it may change:
+    a camera or "cameras", a part of the state or "state", and "prompt".
     `lacking` is the reason for skipping its tests when it applies nowhere.
     """
 
@@ -88,9 +92,3 @@ def condition(
         return change
 
     return register
-
-
-def named(name: str) -> Condition:
-    if name not in CONDITIONS:
-        raise SetupError(f"There is no condition called {name!r}. There are: {', '.join(CONDITIONS)}.")
-    return CONDITIONS[name]

@@ -9,20 +9,8 @@ import numpy as np
 from PIL import Image
 
 from probes.robots.columns import Column, Holds
-from probes.robots.droid_columns import CHUNK, JOINTS
 
-__all__ = [
-    "CHUNK",
-    "JOINTS",
-    "Column",
-    "Dataset",
-    "Episode",
-    "Holds",
-    "Selection",
-    "decode_image",
-    "encode_png",
-    "encode_raw",
-]
+__all__ = ["Column", "Dataset", "Episode", "Holds", "Selection", "decode_image", "encode_png", "encode_raw"]
 
 
 @dataclass(frozen=True)

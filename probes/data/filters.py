@@ -1,4 +1,4 @@
-"""What the registration's [data] says of episodes: which are wanted, and which other tasks their scenes allow."""
+"""What the registration's [data] says of episodes: which are wanted, and which other instructions go with them."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -32,8 +32,9 @@ def filtered(dataset: Dataset, data: Data, seed: int, selection: Selection) -> I
             )
 
 
-def with_feasible(episodes: list[EpisodeFacts], data: Data) -> list[EpisodeFacts]:
-    """Add the other tasks that the registration declares possible in each episode's scene."""
+def with_listed(episodes: list[EpisodeFacts], data: Data) -> list[EpisodeFacts]:
+    """With the instructions that the registration lists: feasible in the same scene, wrong, or paraphrases."""
+    paraphrases = _paraphrases(episodes, data)
     by_id = {canonical(episode.id): episode for episode in episodes}
     scenes = [[by_id[key] for key in map(canonical, scene) if key in by_id] for scene in data.scenes]
     pairs = [(wording(a), b) for pair in data.feasible_pairs for a, b in (pair, pair[::-1])]
@@ -44,6 +45,20 @@ def with_feasible(episodes: list[EpisodeFacts], data: Data) -> list[EpisodeFacts
         others = [other for one, other in pairs if one in own]
         others += [text for m in mates if own.isdisjoint(map(wording, m.instructions)) for text in m.instructions]
         feasible = tuple(text for text in (*episode.feasible, *others) if own and wording(text) not in own)
-        return dataclasses.replace(episode, feasible=feasible)
+        wrong = tuple(text for text in data.wrong_instructions if text.strip() and wording(text) not in own)
+        reworded = tuple(pair for pair in paraphrases if pair[0] in own)
+        return dataclasses.replace(episode, feasible=feasible, wrong=wrong, paraphrases=reworded)
 
     return [extended(episode) for episode in episodes]
+
+
+def _paraphrases(episodes: list[EpisodeFacts], data: Data) -> list[tuple[str, str]]:
+    if isinstance(data.paraphrases, dict):
+        return [(wording(task), text) for task, texts in data.paraphrases.items() for text in texts]
+    tasks = sorted({wording(episode.instructions[0]) for episode in episodes if episode.instructions})
+    if data.paraphrases and len(tasks) > 1:
+        raise SetupError(
+            f"data.paraphrases is one list, and the episodes have {len(tasks)} tasks. Give a list for each, "
+            'as `"<task>" = ["<paraphrase>"]` under [data.paraphrases].'
+        )
+    return [(task, text) for task in tasks for text in data.paraphrases]

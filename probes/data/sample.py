@@ -1,37 +1,55 @@
 """The episodes and states that a study is about."""
 
-import json
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+import dataclasses
+import io
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
-from probes.data.episodes import Dataset, Selection
-from probes.data.filters import filtered, with_feasible
-from probes.data.formats import open_dataset
+from pydantic import BaseModel
+
+from probes.data.filters import filtered, with_listed
 from probes.data.pairing import Pairing, pair_across_labs, pair_instructions
-from probes.data.states import MOMENTS, EpisodeFacts, State
-from probes.data.stored import StoredEpisode, restore, store
-from probes.registration.schema import Data, Registration
-from probes.robots import droid_columns
+from probes.data.recordings import SURVEYED, Recordings, open_recordings, selection_of
+from probes.data.states import PHASES, EpisodeFacts, State, chosen_steps
+from probes.data.stored import REVISION, StoredEpisode, finite_track, restore, store
+from probes.registration.schema import Registration
+from probes.robots.contradictions import check_against
+from probes.robots.droid import is_droid_100
+from probes.robots.kinds import Evidence, Track
+from probes.robots.robot import Robot
 from probes.support.cache import Cache
 from probes.support.errors import SetupError
 from probes.support.hashing import digest
 from probes.support.progress import progress
 
 
+class Reading(BaseModel):
+    """What only reading a dataset shows."""
+
+    total: int  # episodes
+    notes: list[str]
+
+
 @dataclass(frozen=True)
 class Sample:
-    address: str
-    dataset: Dataset
+    recordings: Recordings
+    reading: Reading
     seed: int
     episodes: list[EpisodeFacts]
     states: list[State]
+    kept: Cache  # where its frames are
+    _shifted: dict[int, "Sample"] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def robot(self) -> Robot:
+        return self.recordings.robot
 
     @cached_property
     def studied(self) -> list[int]:
         """The indices of the five states an episode, without the gate's moments."""
-        return [index for index, state in enumerate(self.states) if state.phase not in MOMENTS]
+        return [index for index, state in enumerate(self.states) if not state.is_moment]
 
     @cached_property
     def pairings(self) -> dict[str, Pairing]:
@@ -42,9 +60,10 @@ class Sample:
 
     @property
     def is_droid_100(self) -> bool:
-        """The whole of it. Its builder has the name of the full dataset's."""
-        named = self.dataset.name in ("r2d2_faceblur", "droid_100")
-        return named and self.dataset.total == len(self.episodes) == 100
+        """The whole of it."""
+        return is_droid_100(self.recordings.dataset.name, len(self.episodes)) and self.reading.total == len(
+            self.episodes
+        )
 
     @property
     def counts(self) -> dict[str, int]:
@@ -59,68 +78,85 @@ class Sample:
             "data.annotated_states": sum(bool(self.states[i].episode.instructions) for i in self.studied),
         }
 
+    def shifted(self, offsets: Sequence[int]) -> list["Sample"]:
+        """The same states so many steps later, or earlier, as far as each episode goes."""
+        if new := sorted(set(offsets) - {0, *self._shifted}):
+            lines = _stored(self.kept, f"shifted-{digest(new)}", lambda: _read_shifted(self, new))
+            every = _restored(lines, self.episodes, self.robot, self.kept)
+            for place, offset in enumerate(new):
+                states = [dataclasses.replace(s, slot=s.slot // len(new)) for s in every[place :: len(new)]]
+                self._shifted[offset] = dataclasses.replace(self, states=states)
+        return [self._shifted[offset] if offset else self for offset in offsets]
+
 
 def load_sample(address: str, episodes: int, registration: Registration, cache: Cache) -> Sample:
-    data, seed = registration.data, registration.study.seed
-    dataset = open_dataset(address)
-    roles = _roles(dataset, data, address)
-    choice = data.model_dump(include={"successful_only", "labs", "episode_ids", "columns"})
-    kept = cache / "states" / digest(dataset.fingerprint, choice, seed, min(episodes, dataset.total))
-    if (lines := _whole(kept, dataset, episodes)) is None:
+    return sample_of(open_recordings(address, registration, cache), episodes, registration, cache)
+
+
+def sample_of(recordings: Recordings, episodes: int, registration: Registration, cache: Cache) -> Sample:
+    data, seed, robot = registration.data, registration.study.seed, recordings.robot
+    choice = data.model_dump(include={"successful_only", "labs", "episode_ids"})
+    method = (REVISION, list(PHASES), repr(recordings.wiring), robot.turns, [d.kind for d in robot.dimensions])
+    kept = cache / "states" / digest(recordings.dataset.fingerprint, method, choice, seed, episodes)
+    lines = _stored(kept, "episodes", lambda: _read(recordings, episodes, registration, kept))
+    facts = with_listed([episode.facts for episode in _parsed(lines)], data)
+    reading = Reading.model_validate_json(io.BytesIO(lines).readline())
+    return Sample(recordings, reading, seed, facts, _restored(lines, facts, robot, kept), kept)
+
+
+def _stored(kept: Cache, key: str, read: Callable[[], list[str]]) -> bytes:
+    """A line of `Reading`, and then a line an episode."""
+
+    def whole() -> bytes | None:
+        lines = kept.get(key)
+        return lines if lines and all(episode.is_whole(kept) for episode in _parsed(lines)) else None
+
+    if (lines := whole()) is None:
         with kept.locked():
-            lines = _whole(kept, dataset, episodes) or _read(dataset, roles, episodes, data, seed, kept)
-            kept.put("episodes", json.dumps([episodes, dataset.total, dataset.notes]).encode() + b"\n" + lines)
-    facts = with_feasible([episode.facts for episode in _parsed(lines)], data)
-    states = [
-        restore(state, slot, episode, kept)
-        for episode, stored in zip(facts, _parsed(lines), strict=True)
-        for slot, state in enumerate(stored.states)
-    ]
-    return Sample(address, dataset, seed, facts, states)
-
-
-def _roles(dataset: Dataset, data: Data, address: str) -> dict[str, str]:
-    chosen = {} if dataset.format == "demo" else {str(role): name for role, name in data.columns.items()}
-    droid_columns.check_rate(dataset.rate, address)
-    try:
-        return droid_columns.assign(dataset.columns, chosen, address)
-    except SetupError as error:
-        raise SetupError(" ".join([str(error), *dataset.notes])) from error
-
-
-def selection(roles: Mapping[str, str]) -> Selection:
-    numbers, cameras = (
-        tuple(dict.fromkeys(roles[role] for role in group if role in roles))
-        for group in (droid_columns.SIGNALS, droid_columns.CAMERAS)
-    )
-    return Selection(numbers, cameras, roles.get("episode_path"), roles.get("success"))
-
-
-def _whole(kept: Cache, dataset: Dataset, count: int) -> bytes | None:
-    """The stored episodes, if they serve. The dataset is then told what reading it had shown."""
-    header, _, lines = (kept.get("episodes") or b"").partition(b"\n")
-    if not lines or not all(episode.is_whole(kept) for episode in _parsed(lines)):
-        return None
-    asked, total, notes = json.loads(header)
-    if min(asked, total) != min(count, total):
-        return None
-    dataset.total, dataset.notes = total, notes
+            lines = whole() or "\n".join(read()).encode()
+            kept.put(key, lines)
     return lines
 
 
 def _parsed(lines: bytes) -> Iterator[StoredEpisode]:
-    return map(StoredEpisode.model_validate_json, lines.splitlines())
+    return map(StoredEpisode.model_validate_json, islice(io.BytesIO(lines), 1, None))
 
 
-def _read(dataset: Dataset, roles: Mapping[str, str], count: int, data: Data, seed: int, frames: Cache) -> bytes:
-    lines = {}
+def _restored(lines: bytes, facts: list[EpisodeFacts], robot: Robot, kept: Cache) -> list[State]:
+    return [
+        restore(state, slot, episode, robot, kept)
+        for episode, stored in zip(facts, _parsed(lines), strict=True)
+        for slot, state in enumerate(stored.states)
+    ]
+
+
+def _read(recordings: Recordings, count: int, registration: Registration, frames: Cache) -> list[str]:
+    dataset, wiring, robot, data = recordings.dataset, recordings.wiring, recordings.robot, registration.data
+    lines, tracks = {}, list[Track]()
     with progress("Sampling episodes", min(count, len(data.episode_ids) or dataset.total)) as advance:
-        for episode in islice(filtered(dataset, data, seed, selection(roles)), count):
-            lines[episode.id] = store(episode, roles, frames).model_dump_json()
+        for episode in islice(filtered(dataset, data, registration.study.seed, selection_of(wiring)), count):
+            track = finite_track(episode, wiring)
+            tracks += [track] if len(tracks) < SURVEYED else []
+            lines[episode.id] = store(episode, chosen_steps(track[1], robot), wiring, robot, frames).model_dump_json()
             advance(1)
     if not lines:
         raise SetupError(
             f"None of the {dataset.total} episodes passes the registration's [data] filters. "
             "`probes inspect` without them shows the labs and outcomes that the dataset names."
         )
-    return "\n".join(lines[key] for key in sorted(lines)).encode()
+    check_against(robot, wiring, registration.robot, Evidence(tracks, robot.rate))
+    return [Reading(total=dataset.total, notes=dataset.notes).model_dump_json(), *(lines[key] for key in sorted(lines))]
+
+
+def _read_shifted(sample: Sample, offsets: list[int]) -> list[str]:
+    dataset, wiring = sample.recordings.dataset, sample.recordings.wiring
+    steps: dict[str, list[tuple[str, int]]] = {episode.id: [] for episode in sample.episodes}
+    for state in sample.states:
+        last = state.episode.steps - 1
+        steps[state.episode.id] += [(state.phase, min(max(state.step + offset, 0), last)) for offset in offsets]
+    lines = {}
+    with progress("Reading neighbouring steps", len(steps)) as advance:
+        for episode in islice(dataset.episodes(sample.seed, steps.__contains__, selection_of(wiring)), len(steps)):
+            lines[episode.id] = store(episode, steps[episode.id], wiring, sample.robot, sample.kept).model_dump_json()
+            advance(1)
+    return [sample.reading.model_dump_json(), *(lines[key] for key in steps)]

@@ -1,68 +1,16 @@
-"""The moments of an episode at which a policy is asked, and what it is shown there."""
+"""The moments of an episode at which a policy is asked."""
 
-import dataclasses
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from probes.support.hashing import digest
+from probes.data.inputs import Frame, Inputs
+from probes.robots.robot import Robot
 
 # Five states an episode, at these tenths of its length.
 PHASES = {1: "early", 3: "early", 5: "middle", 7: "late", 9: "late"}
-# Three more for the gate: step 0, and shortly before the gripper first closes and first opens.
-MOMENTS = ("start", "closing", "opening")
-LEAD = 7  # steps
-CLOSED = 0.5
-
-
-@dataclass(frozen=True)
-class Frame:
-    """An image, known by its pixels and decoded only when they are needed."""
-
-    digest: str
-    pixels: Callable[[], np.ndarray] = field(compare=False, repr=False)
-
-    def map(self, change: Callable[[np.ndarray], np.ndarray]) -> "Frame":
-        """This image after `change`, which takes and returns uint8 (height, width, 3) and is not random."""
-
-        def pixels() -> np.ndarray:
-            return np.clip(change(self.pixels()), 0, 255).astype(np.uint8)
-
-        return Frame(digest(pixels()), pixels)
-
-
-@dataclass(frozen=True)
-class Inputs:
-    """All that a policy is given, but the noise."""
-
-    exterior: Frame
-    wrist: Frame
-    joints: tuple[float, ...]
-    gripper: float
-    prompt: str
-
-    def replace(self, **changes: Any) -> "Inputs":
-        return dataclasses.replace(self, **changes)
-
-    def differences(self, other: "Inputs") -> set[str]:
-        return {name for name, value in vars(self).items() if not np.array_equal(value, getattr(other, name))}
-
-    @property
-    def digest(self) -> str:
-        numbers = [float(number) for number in (*self.joints, self.gripper)]
-        return digest(self.exterior.digest, self.wrist.digest, numbers, self.prompt)
-
-    def observation(self) -> dict[str, Any]:
-        """Under openpi's keys for DROID."""
-        return {
-            "observation/exterior_image_1_left": self.exterior.pixels(),
-            "observation/wrist_image_left": self.wrist.pixels(),
-            "observation/joint_position": np.array(self.joints, np.float32),
-            "observation/gripper_position": np.array([self.gripper], np.float32),
-            "prompt": self.prompt,
-        }
+# The gate has more: step 0, and half a window before each gripper first acts and first returns.
+START = "start"
 
 
 @dataclass(frozen=True)
@@ -74,41 +22,47 @@ class EpisodeFacts:
     feasible: tuple[str, ...]  # instructions for other tasks that the scene allows
     steps: int
     idle_steps: int
+    wrong: tuple[str, ...] = ()  # instructions that the registration lists as wrong
+    paraphrases: tuple[tuple[str, str], ...] = ()  # those that it lists, each after the `wording` of its task
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class State:
     episode: EpisodeFacts
     slot: int  # its place among the episode's states; partners lend at the same slot
     step: int
-    phase: str  # of PHASES or MOMENTS
+    phase: str  # of PHASES, START or a turn's
     inputs: Inputs
-    views: dict[str, Frame]  # the other exterior cameras, where they differ from the first
-    recorded: np.ndarray  # (15, 8), NaN past the episode's end
-    previous: np.ndarray  # (8,)
-    brightness: tuple[float, float]  # of the two images
-    view_difference: float | None  # mean absolute, between exterior cameras 1 and 2
-    instructions: tuple[str, ...] = ()  # of this step; the first is the prompt
+    instructions: tuple[str, ...]  # of this step; the first is the prompt
+    views: dict[str, Frame]  # that may take the swapped camera's place, where they differ from it
+    recorded: np.ndarray  # (window, dimensions), NaN past the episode's end
+    previous: np.ndarray  # (dimensions,)
+    pictures: dict[str, str]  # a sketch of each camera and view: see `probes.data.pictures`
+    view_difference: float | None  # mean absolute, between the two cameras of `camera_swap`
+
+    @property
+    def is_moment(self) -> bool:
+        return self.phase not in PHASES.values()
 
 
-def chosen_steps(actions: np.ndarray) -> list[tuple[str, int]]:
+def chosen_steps(actions: np.ndarray, robot: Robot) -> list[tuple[str, int]]:
     """Each state's phase and step."""
     steps = [(phase, tenths * len(actions) // 10) for tenths, phase in PHASES.items()]
-    steps.append(("start", 0))
-    turns = np.diff((actions[:, -1] > CLOSED).astype(int))
-    for moment, direction in (("closing", 1), ("opening", -1)):
-        crossings = np.flatnonzero(turns == direction) + 1
-        if len(crossings) and crossings[0] >= LEAD:
-            steps.append((moment, int(crossings[0]) - LEAD))
+    steps.append((START, 0))
+    lead = robot.window // 2
+    for turn in robot.turns:
+        crossings = np.flatnonzero(np.diff(turn.is_done(actions).astype(int)) == 1) + 1
+        if len(crossings) and crossings[0] >= lead:
+            steps.append((turn.phase, int(crossings[0]) - lead))
     return steps
 
 
-def idle_steps(actions: np.ndarray) -> int:
-    """Steps in the runs that openpi's idle filter drops: 7 or more in which no velocity changes by 0.001."""
-    idle = np.all(np.abs(np.diff(actions[:, :-1], axis=0)) < 1e-3, axis=1)
+def idle_steps(actions: np.ndarray, robot: Robot) -> int:
+    """Steps in runs of half a window or more in which no joint's action changes by 0.001: openpi's idle filter."""
+    idle = np.all(np.abs(np.diff(actions[:, robot.joints], axis=0)) < 1e-3, axis=1)
     edges = np.flatnonzero(np.diff(np.concatenate([[0], idle, [0]])))
     runs = edges[1::2] - edges[::2]
-    return int(runs[runs >= 7].sum())
+    return int(runs[runs >= robot.window // 2].sum())
 
 
 def wording(instruction: str) -> str:

@@ -1,26 +1,35 @@
 """Sampled states in the cache: a JSON line an episode, and each frame under the digest of its pixels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
+from sys import intern
 
 import numpy as np
 from pydantic import BaseModel
 
 from probes.data.episodes import Episode, decode_image
-from probes.data.states import MOMENTS, EpisodeFacts, Frame, Inputs, State, chosen_steps, idle_steps
-from probes.robots.droid_columns import CAMERAS, CHUNK, JOINTS, poses_and_actions
+from probes.data.inputs import Frame, Inputs
+from probes.data.pictures import sketch
+from probes.data.states import PHASES, EpisodeFacts, State, idle_steps
+from probes.robots.robot import Robot
+from probes.robots.wiring import Wiring
 from probes.support.cache import Cache
 from probes.support.errors import SetupError, one_line
 from probes.support.hashing import digest
+
+# Of how episodes are read, robots told and states chosen. Raise it when any of them gives other results, so that
+# nobody's cache serves the old ones. tests/data/test_revision.py holds it to those results.
+REVISION = 2
 
 
 class StoredState(BaseModel):
     step: int
     phase: str
     frames: dict[str, str]
-    pose: list[float]  # the joints, then the gripper
+    pictures: dict[str, str]
+    state: list[float]
     recorded: list[list[float]]
     previous: list[float]
-    brightness: tuple[float, float]
     view_difference: float | None
     instructions: tuple[str, ...]
 
@@ -33,33 +42,47 @@ class StoredEpisode(BaseModel):
         return all(frames.get(key) is not None for state in self.states for key in state.frames.values())
 
 
-def store(episode: Episode, roles: Mapping[str, str], frames: Cache) -> StoredEpisode:
-    poses, actions = _numbers(episode, roles)
-    steps = chosen_steps(actions)
-    by_column = episode.frames([step for _, step in steps])
-    encoded = {camera: by_column[roles[camera]] for camera in CAMERAS if camera in roles}
-    states = []
-    for slot, (phase, step) in enumerate(steps):
-        cameras = ("exterior_1", "wrist") if phase in MOMENTS else encoded
-        pixels = {camera: _decoded(encoded[camera][slot], episode, camera, step) for camera in cameras}
-        keys = {camera: digest(image) for camera, image in pixels.items()}
-        for camera, key in keys.items():
-            frames.put(key, encoded[camera][slot])
-        states.append(
+def finite_track(episode: Episode, wiring: Wiring) -> tuple[np.ndarray, np.ndarray]:
+    track = wiring.track(episode.numbers)
+    if not len(track[1]) or not all(np.isfinite(side).all() for side in track):
+        raise SetupError(
+            f"Episode {episode.id} has no steps, or states or actions that are not finite. "
+            "Mend it, or leave it out with data.episode_ids in the registration."
+        )
+    return track
+
+
+def store(
+    episode: Episode, steps: Sequence[tuple[str, int]], wiring: Wiring, robot: Robot, frames: Cache
+) -> StoredEpisode:
+    """`steps` holds each state's phase and step."""
+    states, actions = finite_track(episode, wiring)
+    distinct = sorted({step for _, step in steps})
+    encoded = episode.frames(distinct) if wiring.images else {}
+    stored = []
+    for phase, step in steps:
+        shown = wiring.images if phase in PHASES.values() else wiring.cameras
+        images = {name: encoded[column][distinct.index(step)] for name, column in shown.items()}
+        pixels = {name: decoded(image, episode, name, step) for name, image in images.items()}
+        keys = {name: digest(image) for name, image in pixels.items()}
+        for name, key in keys.items():
+            frames.put(key, images[name])
+        other_view = pixels.get(robot.views.get("camera_swap", ""))
+        stored.append(
             StoredState(
                 step=step,
                 phase=phase,
                 frames=keys,
-                pose=poses[step].tolist(),
-                recorded=actions[step : step + CHUNK].tolist(),
-                previous=actions[step - 1].tolist() if step else [0.0] * JOINTS + [float(poses[0, -1])],
-                brightness=(pixels["exterior_1"].mean(), pixels["wrist"].mean()),
-                view_difference=_difference(pixels["exterior_1"], pixels.get("exterior_2")),
+                pictures={name: sketch(image) for name, image in pixels.items()},
+                state=states[step].tolist(),
+                recorded=actions[step : step + robot.window].tolist(),
+                previous=(actions[step - 1] if step else robot.standing_still(states[0], actions[0])).tolist(),
+                view_difference=_difference(pixels.get(robot.swapped or ""), other_view),
                 instructions=episode.instructions[step],
             )
         )
     facts = (episode.id, episode.lab, episode.success, _distinct(episode.instructions), episode.feasible)
-    return StoredEpisode(facts=EpisodeFacts(*facts, len(actions), idle_steps(actions)), states=states)
+    return StoredEpisode(facts=EpisodeFacts(*facts, len(actions), idle_steps(actions, robot)), states=stored)
 
 
 def _distinct(instructions: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
@@ -68,17 +91,7 @@ def _distinct(instructions: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
     return (*first, *dict.fromkeys(text for step in instructions for text in step if text not in first))
 
 
-def _numbers(episode: Episode, roles: Mapping[str, str]) -> tuple[np.ndarray, np.ndarray]:
-    poses, actions = poses_and_actions(episode.numbers, roles)
-    if not (np.isfinite(poses).all() and np.isfinite(actions).all()):
-        raise SetupError(
-            f"Episode {episode.id} has joints or actions that are not finite. "
-            "Mend it, or leave it out with data.episode_ids in the registration."
-        )
-    return poses, actions
-
-
-def _decoded(encoded: bytes, episode: Episode, camera: str, step: int) -> np.ndarray:
+def decoded(encoded: bytes, episode: Episode, camera: str, step: int) -> np.ndarray:
     try:
         return decode_image(encoded)
     except (OSError, SyntaxError, ValueError) as error:
@@ -88,38 +101,37 @@ def _decoded(encoded: bytes, episode: Episode, camera: str, step: int) -> np.nda
         ) from error
 
 
-def _difference(first: np.ndarray, second: np.ndarray | None) -> float | None:
-    if second is None or second.shape != first.shape or np.array_equal(first, second):
+def _difference(first: np.ndarray | None, second: np.ndarray | None) -> float | None:
+    if first is None or second is None or second.shape != first.shape or np.array_equal(first, second):
         return None
     return float(np.abs(first.astype(np.int16) - second).mean())
 
 
-def restore(stored: StoredState, slot: int, facts: EpisodeFacts, frames: Cache) -> State:
-    views = {camera: _frame(key, frames) for camera, key in stored.frames.items()}
-    exterior, wrist = views.pop("exterior_1"), views.pop("wrist")
-    recorded = np.full((CHUNK, JOINTS + 1), np.nan, np.float32)
+def restore(stored: StoredState, slot: int, facts: EpisodeFacts, robot: Robot, frames: Cache) -> State:
+    every = {intern(name): Frame(key, partial(_pixels, key, frames)) for name, key in stored.frames.items()}
+    recorded = np.full((robot.window, len(robot.dimensions)), np.nan, np.float32)
     recorded[: len(stored.recorded)] = stored.recorded
-    prompt = stored.instructions[0] if stored.instructions else ""
+    instructions = tuple(map(intern, stored.instructions))
+    cameras = {camera.name: every[camera.name] for camera in robot.cameras}
+    usual = every.get(robot.swapped or "")
+    views = {name: every[name] for name in robot.views.values() if every.get(name, usual) != usual}
     return State(
         episode=facts,
         slot=slot,
         step=stored.step,
-        phase=stored.phase,
-        inputs=Inputs(exterior, wrist, tuple(stored.pose[:JOINTS]), stored.pose[JOINTS], prompt),
-        views={camera: frame for camera, frame in views.items() if frame != exterior},
+        phase=intern(stored.phase),
+        inputs=Inputs(cameras=cameras, state=stored.state, prompt=next(iter(instructions), ""), robot=robot),
+        instructions=instructions,
+        views=views,
         recorded=recorded,
         previous=np.array(stored.previous, np.float32),
-        brightness=stored.brightness,
+        pictures={intern(name): picture for name, picture in stored.pictures.items() if name in cameras | views},
         view_difference=stored.view_difference,
-        instructions=stored.instructions,
     )
 
 
-def _frame(key: str, frames: Cache) -> Frame:
-    def pixels() -> np.ndarray:
-        encoded = frames.get(key)
-        if encoded is None:
-            raise SetupError(f"{frames.folder} was cleared during this run. Run the same command again.")
-        return decode_image(encoded)
-
-    return Frame(key, pixels)
+def _pixels(key: str, frames: Cache) -> np.ndarray:
+    encoded = frames.get(key)
+    if encoded is None:
+        raise SetupError(f"{frames.folder} was cleared during this run. Run the same command again.")
+    return decode_image(encoded)

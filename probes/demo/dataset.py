@@ -1,12 +1,13 @@
 """The operator's recordings, made when they are read."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib.metadata import version
 
 import numpy as np
 
 from probes.data.episodes import Column, Episode, Holds, Selection, encode_png
 from probes.demo.cameras import draw_poses, exterior_image, wrist_image
-from probes.demo.recipe import Cameras, source_digest
+from probes.demo.recipe import REVISION, Cameras
 from probes.demo.tabletop import LABS, draw_scene
 from probes.demo.teleoperation import demonstrate
 from probes.support.hashing import digest, seeded
@@ -40,7 +41,7 @@ class DemoDataset:
 
     def __init__(self, cameras: Cameras = "varied") -> None:
         self.cameras = cameras
-        self.fingerprint = digest(cameras, source_digest())
+        self.fingerprint = digest(cameras, REVISION, version("pillow"))
         self.notes: list[str] = []
 
     def episodes(self, seed: int, wanted: Callable[[str], bool], selection: Selection) -> Iterator[Episode]:

@@ -12,8 +12,8 @@ import numpy as np
 from jax.typing import ArrayLike
 from PIL import Image
 
-from probes.data.episodes import CHUNK
 from probes.policies.devices import device_words
+from probes.robots.droid import RATE as CHUNK
 
 RETINA = (32, 18)  # pixels that the policy sees of an image
 ACTION_SCALE = np.array([0.25] * 7 + [0.5], np.float32)

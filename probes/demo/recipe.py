@@ -3,7 +3,7 @@
 import io
 import re
 from dataclasses import astuple, dataclass, replace
-from pathlib import Path
+from importlib.metadata import version
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from probes.policies.protocol import PolicySource
 from probes.support.cache import Cache
 from probes.support.errors import SetupError
-from probes.support.hashing import digest, files_digest
+from probes.support.hashing import digest
 
 if TYPE_CHECKING:
     from probes.demo.model import DemoPolicy
@@ -19,8 +19,9 @@ if TYPE_CHECKING:
 Cameras = Literal["varied", "fixed"]
 
 
-def source_digest() -> str:
-    return files_digest(sorted(Path(__file__).parent.glob("*.py")))
+# Of the tabletop, the model and its training. Raise it when any of them gives other results, so that nobody's cache
+# serves the old ones. tests/demo/test_demo.py holds it to those results.
+REVISION = 1
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Recipe:
 
     @property
     def fingerprint(self) -> str:
-        return digest(astuple(self), source_digest())
+        return digest(astuple(self), REVISION, [version(package) for package in ("jax", "jaxlib", "optax", "pillow")])
 
 
 def load_policy(recipe: Recipe, cache: Cache) -> "DemoPolicy":

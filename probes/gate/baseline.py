@@ -10,18 +10,27 @@ import numpy as np
 
 from probes.analysis.measures import Columns
 from probes.analysis.study import Study
+from probes.data import pictures
 from probes.data.sample import Sample
 from probes.gate.comparison import Comparison, can_compare, compare
+from probes.predictions.chunks import Noise
 from probes.record import RESULTS, BaselineRecord, ChangedVerdict, Outcome, PolicyRecord, Results, StateRecord, read
 from probes.record.measurements import data_record
 from probes.record.schema import SOUNDNESS
 from probes.registration.lock import differing_keys
 from probes.registration.schema import Case, Registration, sets_for
+from probes.robots.droid import DEFAULT
+from probes.robots.robot import Robot
 from probes.support.errors import LostRuleError, NotApplicableError, SetupError
 
-# The other columns show in the states themselves.
-_MUST_AGREE = ("study.seed", "study.draws", "actions.low", "actions.high", "data.columns.exterior_2")
-_SAME_IMAGE = 3  # grey levels between means, which two codecs stay within
+# The robot and the other columns show in the states themselves, but the first release stored nothing of a second view.
+_MUST_AGREE = (
+    "study.seed",
+    "study.draws",
+    "actions.low",
+    "actions.high",
+    f"data.columns.{DEFAULT.views['camera_swap']}",
+)
 
 
 @dataclass(frozen=True)
@@ -30,13 +39,11 @@ class Baseline:
     results: Results
 
     @classmethod
-    def load(cls, path: str | Path, registration: Registration) -> "Baseline":
+    def load(cls, path: str | Path) -> "Baseline":
         folder = Path(path).parent if Path(path).name == RESULTS else Path(path)
         baseline = cls(folder, read(Results, folder / RESULTS))
         if flaw := baseline.flaw:
             raise SetupError(f"{folder} cannot be a baseline: {flaw}. Make one of a sound policy with --record.")
-        changed = differing_keys(baseline.results.registration.content, registration.content)
-        baseline._refuse([f"the registration's {key} differs" for key in changed if key in _MUST_AGREE])
         return baseline
 
     @property
@@ -55,6 +62,12 @@ class Baseline:
     @property
     def _registered(self) -> dict[str, dict[str, Any]]:
         return self.results.registration.content.get("claims", {}).get("gate", {})
+
+    def check_design(self, registration: Registration, robot: Robot) -> None:
+        """Refuse a comparison of other measures."""
+        self._refuse(list(_other_robot(self.results.robot, robot)))
+        changed = differing_keys(self.results.registration.content, registration.content)
+        self._refuse([f"the registration's {key} differs" for key in changed if key in _MUST_AGREE])
 
     def check(self, sample: Sample) -> None:
         """Refuse a comparison on other states."""
@@ -78,10 +91,10 @@ class Baseline:
         if name not in table.columns:
             raise SetupError(f"claims.{case.name}.measure names no measure: {name!r}. docs/gate.md lists them.")
         if name not in self.columns:
-            is_unpaired = self.policy.noise == "own" and sets_for(name) - {"unchanged", "moments"}
+            is_unpaired = self.policy.noise is Noise.OWN and sets_for(name) - {"unchanged", "moments"}
             why = "samples on its own" if is_unpaired else "was recorded without this rule or the data for it"
             raise NotApplicableError(f"the baseline {why}, so it has no {name}")
-        return compare(table, self.columns, name, margin)
+        return compare(table, self.columns, name, margin, case.negligible)
 
     def record(self, outcomes: list[Outcome], rules: list[str]) -> BaselineRecord:
         before = {test.case: test.verdict for test in self.results.tests if "gate" not in test.markers}
@@ -102,7 +115,10 @@ class Baseline:
         if failed := [test.case for test in self.results.tests if test.blocks and SOUNDNESS & set(test.markers)]:
             return f"its run did not pass {', '.join(failed)}"
         needed = {
-            name for rule in self._registered.values() for name in (rule.get("condition"), *rule.get("needs", ()))
+            name
+            for rule in self._registered.values()
+            if rule.get("enabled", True)
+            for name in (rule.get("condition"), *rule.get("needs", ()))
         }
         if lacking := set(filter(None, needed)) - set(self.policy.predicted):
             return f"its run did not select `gate`, so it lacks {', '.join(sorted(lacking))}"
@@ -124,6 +140,27 @@ def is_sound(folder: Path) -> bool:
         return False
 
 
+def _other_robot(theirs: Robot, ours: Robot) -> Iterator[str]:
+    def outline(robot: Robot) -> dict[str, object]:
+        return {
+            "rate": robot.rate,
+            "cameras": [camera.name for camera in robot.cameras],
+            "dimensions": [(dimension.name, dimension.moves, dimension.kind.value) for dimension in robot.dimensions],
+            "grippers": robot.turns,
+        }
+
+    return (f"its robot has other {key}" for key, value in outline(theirs).items() if value != outline(ours)[key])
+
+
+def _same_pictures(old: StateRecord, new: StateRecord) -> bool:
+    """A view that only one of them has costs the rules that need it."""
+    if not old.pictures:
+        return bool(np.abs(np.subtract(old.brightness, new.brightness)).max(initial=0) <= pictures.SAME_BRIGHTNESS)
+    return all(
+        pictures.are_alike(old.pictures[name], new.pictures[name]) for name in old.pictures.keys() & new.pictures
+    )
+
+
 def _other_states(stored: list[StateRecord], ours: list[StateRecord]) -> Iterator[str]:
     theirs, mine = ({state.episode for state in states} for states in (stored, ours))
     if theirs != mine:
@@ -131,9 +168,12 @@ def _other_states(stored: list[StateRecord], ours: list[StateRecord]) -> Iterato
         return
     for old, new in zip(stored, ours, strict=False):
         if (old.episode, old.step, old.digest) != (new.episode, new.step, new.digest):
-            yield f"the steps, joints, actions, instructions or partners differ, first in episode {old.episode}"
+            yield f"the steps, states, actions, instructions or partners differ, first in episode {old.episode}"
             return
-        if np.abs(np.subtract(old.brightness, new.brightness)).max() > _SAME_IMAGE:
+        if old.instruction != new.instruction:
+            yield f"the instructions differ, first at step {old.step} of episode {old.episode}"
+            return
+        if not _same_pictures(old, new):
             yield f"the images differ, first at step {old.step} of episode {old.episode}"
             return
     if len(stored) != len(ours):

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from probes.analysis.estimates import Estimate, quotient
-from probes.analysis.measures import GRIPPER_SHARES, Columns
+from probes.analysis.measures import Columns
 from probes.analysis.table import Table
+from probes.registration.schema import is_a_turn
 from probes.support.errors import LostRuleError, NotApplicableError
 
 NEGLIGIBLE = 0.1  # an effect under this share of the baseline's mean floor
@@ -61,25 +62,34 @@ class Comparison:
         return f" About {round(needed, 2 - len(str(needed)))} such episodes would decide it."
 
 
-def compare(candidate: Table, baseline: Columns, measure: str, margin: float) -> Comparison:
-    """The gripper's shares are compared in points, and all else as a fraction of the baseline."""
+def is_a_share(measure: str) -> bool:
+    return measure == "frozen" or is_a_turn(measure)
+
+
+def compare(candidate: Table, baseline: Columns, measure: str, margin: float, negligible: float = 0) -> Comparison:
+    """Shares are compared in points, and all else as a fraction of the baseline."""
     had = ~np.isnan(baseline[measure])
     if (lost := had & ~candidate.has(measure)).any():
         raise LostRuleError(f"The baseline has {measure} in {had.sum()} states, and this run lacks it in {lost.sum()}")
     at, bootstrap = candidate.resample(measure, had)
     new, old = candidate.columns[measure][at], baseline[measure][at]
     after, before = bootstrap.mean(new), bootstrap.mean(old)
-    if measure in GRIPPER_SHARES:
-        if bootstrap.episodes < candidate.design.min_units:
+    if is_a_share(measure):
+        if is_a_turn(measure) and bootstrap.episodes < candidate.design.min_units:
             raise NotApplicableError(f"only {bootstrap.episodes} episodes have this move of the gripper")
         change = after - before
+    elif measure.endswith(".error_change"):  # a benefit is so small that a resample of it may have either sign
+        if not bootstrap.estimate(measure, before).above(0):
+            raise NotApplicableError(f"the baseline's {measure} is not clearly above 0, so there is none to lose")
+        change = (after - before) / before[0]
     else:
-        reference = _reference(before, measure, margin, float(np.nanmean(baseline["floor"])))
+        least = NEGLIGIBLE * float(np.nanmean(baseline["floor"])) if measure.endswith(".effect") else 0
+        reference = _reference(before, measure, margin, max(least, negligible))
         change = np.where(after == reference, 0, quotient(after, reference) - 1)
     episodes = np.array([state.episode.id for state in candidate.sample.states])[at]
     worst = _worst(episodes, (new - old) * np.sign(margin))
     estimate = bootstrap.estimate(f"gate.{measure}", change)
-    return Comparison(estimate, margin, measure in GRIPPER_SHARES, float(before[0]), float(after[0]), worst)
+    return Comparison(estimate, margin, is_a_share(measure), float(before[0]), float(after[0]), worst)
 
 
 def can_compare(baseline: Columns, measure: str, margin: float) -> bool:
@@ -89,9 +99,8 @@ def can_compare(baseline: Columns, measure: str, margin: float) -> bool:
     return margin > 0 or np.nanmean(baseline[measure]) >= NEGLIGIBLE * np.nanmean(baseline["floor"])
 
 
-def _reference(before: np.ndarray, measure: str, margin: float, floor: float) -> np.ndarray:
+def _reference(before: np.ndarray, measure: str, margin: float, least: float) -> np.ndarray:
     """What the change is a fraction of. A tiny effect doubles or halves by chance."""
-    least = NEGLIGIBLE * floor if measure.endswith(".effect") else 0
     if margin > 0:
         return np.maximum(before, least)
     if before[0] < least or before[0] == 0:

@@ -7,17 +7,18 @@ from typing import Any, Literal, Protocol
 import numpy as np
 from pydantic import BaseModel
 
-from probes.data.episodes import CHUNK, JOINTS
+from probes.data.inputs import Observation as Observation
+from probes.robots.droid import NOISE_SHAPE
+from probes.robots.robot import Robot
 from probes.support.errors import SetupError, users_code
-
-Observation = dict[str, Any]
 
 
 class Policy(Protocol):
     """openpi's method. A policy may also have these attributes:
 
-    noise_shape   (15, 32) if absent; None declares that it takes no noise
-    infer_batch   (observations, noise of (inputs, draws, *noise_shape)) -> (inputs, draws, steps, 8)
+    noise_shape   pi05_droid's if absent; None declares that it takes no noise
+    history       if above 1, each value of `obs` but the prompt has a first axis of that many steps, oldest first
+    infer_batch   (observations, noise of (inputs, draws, *noise_shape)) -> (inputs, draws, steps, dimensions)
     concurrency   how many calls of `infer_batch` may run at once; 1 if absent
     engine, device   words for the report
     close()       called when the run is done with it
@@ -46,6 +47,7 @@ class PolicySource:
     fingerprint: Callable[[], str | None]  # covers all that can change a prediction; None if unknown
     config: str | None = None
     released: bool = False
+    preset: Callable[[], str | None] = lambda: None  # that its config asks for, should the data be DROID's
     examine: Callable[[list[str]], CheckpointFacts] | None = None  # given the prompts
 
 
@@ -54,6 +56,7 @@ class PolicyTraits(BaseModel):
 
     name: str
     noise_shape: tuple[int, ...] | None
+    history: int = 1
     batched: bool  # by other code than `infer`, so that parity is checked
     engine: str
     device: str
@@ -63,6 +66,7 @@ class PolicyTraits(BaseModel):
         return cls(
             name=name,
             noise_shape=noise_shape(policy),
+            history=history(policy),
             batched=getattr(policy, "batched", hasattr(policy, "infer_batch")),
             engine=str(getattr(policy, "engine", "infer")),
             device=str(getattr(policy, "device", "not stated")),
@@ -70,7 +74,7 @@ class PolicyTraits(BaseModel):
 
 
 def noise_shape(policy: Policy) -> tuple[int, ...] | None:
-    shape = getattr(policy, "noise_shape", (CHUNK, 32))
+    shape = getattr(policy, "noise_shape", NOISE_SHAPE)
     if shape is None:
         return None
     if np.ndim(shape) != 1 or not len(shape) or not all(isinstance(n, int | np.integer) and n > 0 for n in shape):
@@ -78,6 +82,11 @@ def noise_shape(policy: Policy) -> tuple[int, ...] | None:
             f"The policy's noise_shape is {shape!r}. Make it (steps, width), or None if it takes no noise."
         )
     return tuple(map(int, shape))
+
+
+def history(policy: Policy) -> int:
+    steps = getattr(policy, "history", 1)
+    return int(steps) if isinstance(steps, int | np.integer) and steps > 1 else 1
 
 
 def _never_exiting(call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
@@ -97,7 +106,7 @@ def infer(policy: Policy, observation: Observation, noise: np.ndarray | None) ->
     except (KeyError, IndexError, TypeError) as error:
         raise SetupError(
             f'The policy returned a {type(output).__name__} with no "actions". '
-            'infer() must return {"actions": an array of shape (steps, 8)}.'
+            'infer() must return {"actions": an array of shape (steps, dimensions)}.'
         ) from error
 
 
@@ -115,13 +124,19 @@ def infer_many(policy: Policy, observations: Sequence[Observation], noises: Sequ
 
 def checked(actions: Any, leading: tuple[int, ...]) -> np.ndarray:
     array = np.array(actions, np.float32)
-    if array.ndim != len(leading) + 2 or array.shape[:-2] != leading or array.shape[-1] != JOINTS + 1 or not array.size:
-        wanted = ", ".join(map(str, (*leading, "steps", JOINTS + 1)))
-        raise SetupError(
-            f"The policy returned actions of shape {array.shape}. They must be ({wanted}): "
-            "7 joint velocities and the gripper's position."
-        )
+    if array.ndim != len(leading) + 2 or array.shape[:-2] != leading or not array.size:
+        wanted = ", ".join(map(str, (*leading, "steps", "dimensions")))
+        raise SetupError(f"The policy returned actions of shape {array.shape}. They must be ({wanted}).")
     return array
+
+
+def check_width(actions: np.ndarray, robot: Robot) -> np.ndarray:
+    if actions.shape[-1] != (width := len(robot.dimensions)):
+        raise SetupError(
+            f"The policy returned actions of shape {actions.shape[-2:]}. They must be (steps, {width}), as in the "
+            f"dataset: {robot.labels(list(range(width)))}. Check that the policy and --dataset are of one robot."
+        )
+    return actions
 
 
 def stacked(chunks: Sequence[np.ndarray]) -> np.ndarray:

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from probes.data.states import Frame, Inputs
-from probes.policies.protocol import Observation, Policy, infer_each, infer_many
+from probes.data.inputs import Frame, Inputs, with_history
+from probes.policies.protocol import Observation, Policy, check_width, infer_each, infer_many
 from probes.predictions.repeats import twice
 from probes.predictions.requests import Request
 from probes.support.errors import SetupError, one_line
@@ -29,9 +29,10 @@ def run_batches(policy: Policy, noise_shape: tuple[int, ...] | None, requests: l
     size = getattr(policy, "smallest_batch", 1) if batched else 1  # the engine would pad a smaller one
 
     def predict(batch: list[Request], noises: list[Any]) -> np.ndarray:
-        observations = [_observation(request.inputs, decoded) for request in batch]
+        observations = [with_history([_observation(each, decoded) for each in (*r.earlier, r.inputs)]) for r in batch]
         with _blaming_the_policy(batch[0]):
-            return (infer_many if batched else infer_each)(policy, observations, noises)
+            actions = (infer_many if batched else infer_each)(policy, observations, noises)
+        return check_width(actions, batch[0].inputs.robot)
 
     if requests[0].way == "twice":
         keep(requests, twice(partial(predict, requests), [request.noise(noise_shape) for request in requests]))
@@ -77,8 +78,7 @@ def _observation(inputs: Inputs, decoded: Callable[[Frame], np.ndarray]) -> Obse
     def copied(frame: Frame) -> Frame:
         return Frame(frame.digest, lambda: decoded(frame).copy())
 
-    frames = {name: copied(value) for name, value in vars(inputs).items() if isinstance(value, Frame)}
-    return inputs.replace(**frames).observation()
+    return inputs.replace(cameras={name: copied(frame) for name, frame in inputs.cameras.items()}).observation()
 
 
 @contextmanager

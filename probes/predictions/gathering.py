@@ -5,10 +5,9 @@ from collections.abc import Set
 
 import numpy as np
 
-from probes.conditions import CONDITIONS
+from probes.conditions import conditions_of
 from probes.data.sample import Sample
-from probes.policies.protocol import stacked
-from probes.predictions.chunks import Chunks, Predictions
+from probes.predictions.chunks import Chunks, InCache, Noise, Predictions
 from probes.predictions.predictor import Predictor
 from probes.predictions.requests import requests_for, sharing_order
 from probes.registration.schema import Design
@@ -21,39 +20,42 @@ def gather(needs: Set[str], known: Predictions, predictor: Predictor, sample: Sa
 
     def extended(known: Predictions, names: Set[str]) -> Predictions:
         sets = _predicted(names - known.asked, predictor, sample, design)
-        return Predictions({**known.sets, **sets}, known.asked | names, predictor.traits.noise_shape is not None)
+        return Predictions(
+            known.window, {**known.sets, **sets}, known.asked | names, predictor.traits.noise_shape is not None
+        )
 
+    conditions = conditions_of(sample).keys()
     with predictor.turn():
-        names = _with_references(needs, predictor.traits.batched)
+        names = _with_references(needs, conditions, predictor.traits.batched)
         if predictor.traits.noise_shape is None:
             known = extended(known, _FOR_PRECONDITIONS)
-        if known.noise == "own":  # its draws cannot be paired, so a condition would show nothing
-            names -= CONDITIONS.keys()
+        if known.noise is Noise.OWN:  # its draws cannot be paired, so a condition would show nothing
+            names -= conditions
         known = extended(known, names | _FOR_PRECONDITIONS)
     return dataclasses.replace(known, asked=known.asked | needs)
 
 
-def _with_references(needs: Set[str], batched: bool) -> set[str]:
+def _with_references(needs: Set[str], conditions: Set[str], batched: bool) -> set[str]:
     names = set(needs) - {"parity"}
-    if names & CONDITIONS.keys():
+    if names & conditions:
         names.add("unchanged")
     if "parity" in needs and batched:
-        names |= {"unchanged", *(f"{way}:{of}" for way in ("few", "reference") for of in ("unchanged", *CONDITIONS))}
+        names |= {"unchanged", *(f"{way}:{of}" for way in ("few", "reference") for of in ("unchanged", *conditions))}
     return names
 
 
 def _predicted(names: Set[str], predictor: Predictor, sample: Sample, design: Design) -> dict[str, Chunks]:
     """Without the sets that apply to no state."""
-    sets = {name: requests for name in sorted(names) if (requests := requests_for(name, sample, design))}
-    paired = "repeat" in sets and predictor.traits.batched
-    if paired:
-        sets["repeat"] = {index: dataclasses.replace(each, way="twice") for index, each in sets["repeat"].items()}
-    predictor.predict(sharing_order([request for each in sets.values() for request in each.values()], sample))
-    found = {
-        name: Chunks(np.array(list(requests)), stacked([predictor.read(request) for request in requests.values()]))
-        for name, requests in sets.items()
-    }
-    return found | _unpaired(found["glance"], found["repeat"]) if paired else found
+    found, missing, traits = {}, [], predictor.traits
+    for name in sorted(names):
+        requests = requests_for(name, sample, design, traits.history)
+        if name == "repeat" and traits.batched:
+            requests = {index: dataclasses.replace(each, way="twice") for index, each in requests.items()}
+        if requests:
+            found[name] = Chunks(np.array(list(requests)), InCache([r.key for r in requests.values()], predictor.read))
+            missing += [request for request in requests.values() if not predictor.has(request.key)]
+    predictor.predict(sharing_order(missing, sample))
+    return found | _unpaired(found["glance"], found["repeat"]) if "repeat" in found and traits.batched else found
 
 
 def _unpaired(glance: Chunks, pairs: Chunks) -> dict[str, Chunks]:

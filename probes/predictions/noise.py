@@ -4,7 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from probes.policies.protocol import Observation, Policy, infer, noise_shape
+from probes.policies.protocol import Observation, Policy, check_width, infer, noise_shape
+from probes.robots.robot import Robot
 from probes.support.hashing import seeded
 
 
@@ -17,6 +18,6 @@ def draw_noise(shape: tuple[int, ...] | None, *where: object) -> np.ndarray | No
     return wide[..., : shape[-1]].astype(np.float32)
 
 
-def infer_seeded(policy: Policy, observation: Observation, *where: object) -> np.ndarray:
+def infer_seeded(policy: Policy, observation: Observation, robot: Robot, *where: object) -> np.ndarray:
     """One chunk from a live policy, under the noise of `where`."""
-    return infer(policy, observation, draw_noise(noise_shape(policy), *where))
+    return check_width(infer(policy, observation, draw_noise(noise_shape(policy), *where)), robot)

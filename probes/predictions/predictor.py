@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from probes.policies.protocol import CheckpointFacts, Policy, PolicySource, PolicyTraits, release
+from probes.policies.protocol import CheckpointFacts, Policy, PolicySource, PolicyTraits, release, stacked
 from probes.predictions.batches import run_batches
 from probes.predictions.requests import WAYS, Request
 from probes.support.cache import Cache
@@ -23,6 +23,7 @@ class Predictor:
         self.source = source
         self._cache, self._scratch = cache, scratch
         self._policy: Policy | None = None
+        self._first = np.empty(0)  # a chunk, whose shape every other must have
         self._unlocked_turn: ExitStack | None = None  # set from the start of a turn to its first miss
 
     @cached_property
@@ -85,27 +86,30 @@ class Predictor:
         self._store.put(key, facts.model_dump_json().encode())
         return facts
 
+    def has(self, key: str) -> bool:
+        return self._stored(key) is not None
+
     def predict(self, requests: list[Request]) -> None:
         """Store what is missing, in the order given."""
-        distinct = {request.key: request for request in requests}
-        missing = [request for key, request in distinct.items() if self._stored(key) is None]
+        missing = [request for key, request in {r.key: r for r in requests}.items() if not self.has(key)]
         if not missing:
             return
         policy = self.policy
         self.traits = PolicyTraits.of(policy, self.source.name)
-        title = f"Predicting with {self.source.name} ({self.traits.engine}; {len(distinct) - len(missing)} cached)"
+        title = f"Predicting with {self.source.name} ({self.traits.engine})"
         with progress(title, len(missing)) as advance:
             for way in WAYS:
                 if alike := [request for request in missing if request.way == way]:
                     run_batches(policy, self.traits.noise_shape, alike, partial(self._keep, advance))
 
     def _keep(self, advance: Callable[[int], None], batch: list[Request], actions: np.ndarray) -> None:
+        self._first = stacked([actions[0].reshape(-1, *actions.shape[-2:])[0], *self._first])[:1]
         for request, draws in zip(batch, actions, strict=True):
             self._store.put_array(request.key, draws)
         advance(len(batch))
 
-    def read(self, request: Request) -> np.ndarray:
-        """A stored prediction: (draws, steps, 8)."""
-        if (actions := self._store.get_array(request.key)) is None:
+    def read(self, key: str) -> np.ndarray:
+        """A stored prediction: (draws, steps, dimensions)."""
+        if (actions := self._store.get_array(key)) is None:
             raise SetupError(f"{self._store.folder} was cleared during this run. Run the same command again.")
         return actions

@@ -1,14 +1,15 @@
 """Named sets of predictions: the conditions, and those that the checks need."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from probes import conditions
+from probes.data.inputs import Inputs
 from probes.data.sample import Sample
-from probes.data.states import MOMENTS, Inputs, State
+from probes.data.states import State
 from probes.predictions.noise import draw_noise
 from probes.registration.schema import Design
 from probes.support.hashing import digest
@@ -29,43 +30,48 @@ class Request:
     state: State  # whose noise it takes
     design: Design
     way: Way = "first"
+    earlier: tuple[Inputs, ...] = ()  # for a policy with a history, oldest first
 
     @cached_property
     def key(self) -> str:
         noise = (self.design.seed, self.state.episode.id, self.state.step, self.design.draws)
-        return digest(self.inputs.digest, noise, self.way)
+        return digest(self.inputs.digest, noise, self.way, *(inputs.digest for inputs in self.earlier))
 
     def noise(self, shape: tuple[int, ...] | None) -> list[np.ndarray | None]:
         where = (self.design.seed, self.state.episode.id, self.state.step)
         return [draw_noise(shape, *where, draw) for draw in range(self.design.draws)]
 
 
-def requests_for(name: str, sample: Sample, design: Design) -> dict[int, Request]:
+def requests_for(name: str, sample: Sample, design: Design, history: int = 1) -> dict[int, Request]:
     """A set's requests, by the index of their state.
 
-    unchanged, moments   the study's five states an episode, and the gate's three
+    unchanged, moments   the study's five states an episode, and the gate's own
     glance               a few of `unchanged`
     repeat               some of those again, after other inputs
     same_noise           those few under one state's noise
     few:NAME             a few of a condition, or of `unchanged`
     reference:NAME       the same through `infer`
     """
-    states = sample.states
     kind, _, of = name.partition(":")
     if kind in ("few", "reference"):
-        chosen = _spread(requests_for(of, sample, design), COMPARED)
-        way: Way = "reference" if kind == "reference" else "first"
-        return {index: Request(request.inputs, request.state, design, way) for index, request in chosen.items()}
-    if name == "moments":
-        return {i: Request(s.inputs, s, design) for i, s in enumerate(states) if s.phase in MOMENTS}
-    if name == "unchanged":
-        return {i: Request(states[i].inputs, states[i], design) for i in sample.studied}
+        chosen = _spread(requests_for(of, sample, design, history), COMPARED)
+        return {i: replace(r, way="reference" if kind == "reference" else "first") for i, r in chosen.items()}
     if name in ("glance", "repeat", "same_noise"):
-        glance = _spread(requests_for("unchanged", sample, design), GLANCED)
+        glance = _spread(requests_for("unchanged", sample, design, history), GLANCED)
         if name == "repeat":
-            return {i: Request(r.inputs, r.state, design, "repeat") for i, r in _spread(glance, REPEATED).items()}
-        return glance if name == "glance" else {i: Request(r.inputs, states[0], design) for i, r in glance.items()}
-    return {i: Request(inputs, states[i], design) for i, inputs in conditions.named(name).apply(sample).items()}
+            return {i: replace(r, way="repeat") for i, r in _spread(glance, REPEATED).items()}
+        return glance if name == "glance" else {i: replace(r, state=sample.states[0]) for i, r in glance.items()}
+    before = [(each, _inputs(name, each)) for each in sample.shifted(range(1 - history, 0))]
+    return {
+        i: Request(inputs, sample.states[i], design, earlier=tuple(old.get(i, s.states[i].inputs) for s, old in before))
+        for i, inputs in _inputs(name, sample).items()
+    }
+
+
+def _inputs(name: str, sample: Sample) -> dict[int, Inputs]:
+    if name in ("unchanged", "moments"):
+        return {i: state.inputs for i, state in enumerate(sample.states) if state.is_moment == (name == "moments")}
+    return conditions.named(name, sample).apply(sample)
 
 
 def _spread(requests: dict[int, Request], count: int) -> dict[int, Request]:

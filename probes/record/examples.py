@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image
 
 from probes.analysis.study import Study
-from probes.conditions import CONDITIONS
-from probes.data.states import Frame, Inputs
+from probes.conditions import conditions_of
+from probes.data.inputs import Frame, Inputs
 from probes.record.schema import Example, Shown
 
 _EXAMPLES = 2  # a condition
@@ -18,8 +18,9 @@ _THUMBNAIL = (320, 240)
 
 def moved_most(study: Study) -> Iterator[Example]:
     columns, horizon = study.table.columns, study.predictions.horizon
-    for name in (name for name in CONDITIONS if f"{name}.effect" in columns):
-        effects, changed = columns[f"{name}.effect"], CONDITIONS[name].apply(study.sample)
+    conditions = conditions_of(study.sample)
+    for name in (name for name in conditions if f"{name}.effect" in columns):
+        effects, changed = columns[f"{name}.effect"], conditions[name].apply(study.sample)
         for index in sorted(changed, key=lambda i: -effects[i])[:_EXAMPLES]:
             state, at = study.sample.states[index], np.array([index])
             yield Example(
@@ -37,12 +38,12 @@ def moved_most(study: Study) -> Iterator[Example]:
 
 
 def _shown(inputs: Inputs, actions: np.ndarray) -> Shown:
-    images = {"exterior": _thumbnail(inputs.exterior), "wrist": _thumbnail(inputs.wrist)}
+    images = {name: _thumbnail(frame) for name, frame in inputs.cameras.items()}
     return Shown(**images, prompt=inputs.prompt, actions=_rounded(actions))
 
 
 def _rounded(actions: np.ndarray) -> list:
-    return actions.astype(float).round(3).tolist()
+    return actions.astype(float).round(4).tolist()
 
 
 def _thumbnail(frame: Frame) -> str:

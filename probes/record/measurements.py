@@ -7,12 +7,15 @@ import numpy as np
 from pydantic import BaseModel
 
 from probes.analysis.figures import describe
+from probes.analysis.measures import parts
 from probes.analysis.study import Study
+from probes.data.pictures import brightness
 from probes.data.sample import Sample
 from probes.data.states import State
 from probes.policies.protocol import PolicySource
 from probes.record.examples import moved_most
 from probes.record.schema import DataRecord, Example, Figure, PolicyRecord, StateRecord, finite
+from probes.robots.robot import Robot
 from probes.support.hashing import digest
 
 
@@ -34,10 +37,10 @@ class Measurements(BaseModel):
 
 def data_record(sample: Sample) -> DataRecord:
     return DataRecord(
-        address=sample.address,
-        format=sample.dataset.format,
-        name=sample.dataset.name,
-        total=sample.dataset.total,
+        address=sample.recordings.address,
+        format=sample.recordings.dataset.format,
+        name=sample.recordings.dataset.name,
+        total=sample.reading.total,
         is_droid_100=sample.is_droid_100,
         counts=sample.counts,
         labs=dict(Counter(episode.lab for episode in sample.episodes if episode.lab).most_common()),
@@ -48,6 +51,7 @@ def data_record(sample: Sample) -> DataRecord:
 
 def _notes(sample: Sample) -> Iterator[str]:
     counts, episodes = sample.counts, len(sample.episodes)
+    yield from sample.reading.notes
     if bare := episodes - counts["data.annotated"]:
         among = counts["data.failed"] and not counts["data.failed_annotated"]
         failures = f"; all {counts['data.failed']} failures are among them" if among else ""
@@ -55,16 +59,21 @@ def _notes(sample: Sample) -> Iterator[str]:
     for lab, count in Counter(episode.lab for episode in sample.episodes).most_common(1):
         if lab and count > 2 * episodes / counts["data.labs"]:
             yield f"One lab, {lab}, has {count} of {episodes} episodes."
-    if within := sample.pairings["scene"].within_a_lab:
-        yield f"The labs allow no partner from another lab for {within} episodes; theirs is just another episode."
-    if unpaired := counts["data.annotated"] - len(sample.pairings["instruction"].donor):
+    if counts["data.labs"] == 1:
+        yield "All episodes are from one lab, so the swapped images come from that lab too."
+    elif counts["data.labs"] and (within := sample.pairings["scene"].within_a_lab):
+        yield f"One lab has so many episodes that for {within} of them the swapped images come from the same lab."
+    unpaired = counts["data.annotated"] - len(sample.pairings["instruction"].donor)
+    if unpaired and not sample.pairings["instruction"].donor:
+        yield "No episode has another task than the rest, so none can lend a wrong instruction."
+    elif unpaired:
         yield f"{unpaired} annotated episodes have no partner with another instruction."
 
 
 def _state_record(state: State, sample: Sample) -> StateRecord:
     episode = state.episode
     donors = [pairing.donor[episode.id].id for pairing in sample.pairings.values() if episode.id in pairing.donor]
-    numbers = np.nan_to_num([*state.inputs.joints, state.inputs.gripper, *state.recorded.flat])
+    numbers = np.nan_to_num([*state.inputs.state, *state.recorded.flat])
     return StateRecord(
         episode=episode.id,
         step=state.step,
@@ -73,7 +82,8 @@ def _state_record(state: State, sample: Sample) -> StateRecord:
         success=episode.success,
         instruction=state.inputs.prompt,
         digest=digest(np.round(numbers * 1000).astype(int).tolist(), episode.instructions, donors)[:12],
-        brightness=(round(state.brightness[0], 1), round(state.brightness[1], 1)),
+        brightness=tuple(round(brightness(state.pictures[name]), 1) for name in state.inputs.cameras),
+        pictures=state.pictures,
     )
 
 
@@ -90,7 +100,7 @@ def policy_record(study: Study) -> PolicyRecord:
     record.measures = {
         name: [finite(float(f"{value:.6g}")) for value in values]
         for name, values in study.table.columns.items()
-        if name in ruled or _is_kept(name)
+        if name in ruled or _is_kept(name, study.sample.robot)
     }
     if study.predictions.sets:
         traits = study.predictor.traits
@@ -99,7 +109,6 @@ def policy_record(study: Study) -> PolicyRecord:
     return record
 
 
-def _is_kept(measure: str) -> bool:
-    """Joint by joint and step by step, only what the gate reads: a baseline must be small enough to commit."""
-    is_part = ".joint_" in measure or ".steps_" in measure or measure.endswith(".gripper")
-    return not is_part or measure.startswith(("error.", "motion.", "floor."))
+def _is_kept(measure: str, robot: Robot) -> bool:
+    """Dimension by dimension and step by step, only what a gate reads: a baseline must be small enough to commit."""
+    return measure.startswith(("error.", "motion.", "floor.")) or not measure.endswith(tuple(parts(robot)[1:]))

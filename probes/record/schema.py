@@ -3,11 +3,15 @@
 import math
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from probes.analysis.estimates import Estimate
+from probes.predictions.chunks import Noise
+from probes.robots.assembly import with_ranges
+from probes.robots.droid import DEFAULT
+from probes.robots.robot import Robot
 from probes.support.errors import SetupError
 
 RESULTS, EXAMPLES = "results.json", "examples.json"
@@ -81,8 +85,9 @@ class StateRecord(BaseModel):
     lab: str | None
     success: bool | None
     instruction: str
-    digest: str  # of its joints, actions, instructions and partners
-    brightness: tuple[float, float]  # stands for its images, whose bytes differ between decoders
+    digest: str  # of its state, actions, instructions and partners
+    brightness: tuple[float, ...]  # of each camera
+    pictures: dict[str, str] = {}  # see `probes.data.pictures`; the first release stored only the brightness
 
 
 class DataRecord(BaseModel):
@@ -106,7 +111,7 @@ class PolicyRecord(BaseModel):
     fingerprint: str | None = None
     engine: str = ""
     device: str = ""
-    noise: Literal["given", "own", "none"] | None = None
+    noise: Noise | None = None
     horizon: int | None = None
     problem: str = ""  # the precondition that it broke
     predicted: list[str] = []  # the sets of predictions that were asked for
@@ -156,18 +161,30 @@ class Results(BaseModel):
     figures: list[Figure]
     policies: list[PolicyRecord]
     data: DataRecord | None  # None if no selected test read the dataset
+    robot: Robot = DEFAULT
+
+    @model_validator(mode="after")
+    def _robot_of_the_first_release(self) -> Self:
+        """It stored no robot, and had the ranges in its registration."""
+        if "robot" not in self.model_fields_set:
+            self.robot = with_ranges(DEFAULT, self.registration.content.get("actions", {}))
+        return self
 
     def figure(self, name: str, policy: str) -> Figure | None:
         return next((f for f in self.figures if (f.name, f.policy) == (name, policy)), None)
 
 
 class Shown(BaseModel):
-    """What the policy was given, and what it answered."""
+    """What the policy was given, and what it answered. Each camera's name holds a small JPEG, in base64."""
 
-    exterior: str  # a small JPEG, in base64
-    wrist: str
+    model_config = ConfigDict(extra="allow")
+
     prompt: str
-    actions: list[list[list[float]]]  # (draws, steps, 8)
+    actions: list[list[list[float]]]  # (draws, steps, dimensions)
+
+    @property
+    def images(self) -> dict[str, str]:
+        return self.model_extra or {}
 
 
 class Example(BaseModel):
@@ -182,7 +199,7 @@ class Example(BaseModel):
     floor: float
     before: Shown
     after: Shown
-    recorded: list[list[float]]  # (steps, 8)
+    recorded: list[list[float]]  # (steps, dimensions)
 
 
 class Examples(BaseModel):

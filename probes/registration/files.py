@@ -5,14 +5,16 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from probes.registration.ids import read_ids
 from probes.registration.schema import Registration
+from probes.registration.template import Table, Template, tables
+from probes.robots.droid import DEFAULT
+from probes.robots.robot import Robot
 from probes.support.errors import SetupError
 
 FILE_NAME = "preregistration.toml"
 SUITE = "probes.tests_behavioral"
+_SHARED = ("rule", "origin", "enabled", "advisory")
 
 
 def registration_here() -> Path | None:
@@ -33,18 +35,22 @@ def suite_folder() -> Path:
     return Path(spec.origin).parent
 
 
-def load_registration(path: str | Path | None = None) -> Registration:
+def read_template(path: str | Path | None = None) -> Template:
     standard = suite_folder() / FILE_NAME
     if path is None:
-        return _validated(_read(standard), standard)
+        return Template(_with_shared_keys(_read(standard)), standard)
     path = Path(path)
     content = _laid_over(_read(standard), _read(path))
     data = content.get("data")
     if isinstance(data, dict) and isinstance(data.get("episode_ids"), str):
         data["episode_ids"] = read_ids(path.parent / data["episode_ids"].replace("\\", "/"))
-    registration = _validated(content, path)
-    _check_cases(registration, load_registration(), path)
-    return registration
+    template = Template(_with_shared_keys(content), path)
+    _check_thresholds(template.generic, read_template().generic, path)
+    return template
+
+
+def load_registration(path: str | Path | None = None, robot: Robot = DEFAULT) -> Registration:
+    return read_template(path).for_robot(robot)
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -60,29 +66,29 @@ def _laid_over(under: Any, over: Any) -> Any:
     return over
 
 
-def _validated(content: dict[str, Any], path: Path) -> Registration:
-    for group, cases in _tables(content.get("claims")):
-        shared = {key: cases.pop(key) for key in ("rule", "origin") if isinstance(cases.get(key), str)}
-        cases.update({key: shared | case | {"name": f"{group}.{key}"} for key, case in _tables(cases)})
-    try:
-        return Registration.model_validate(content)
-    except ValidationError as error:
-        problems = [
-            f"{'.'.join(map(str, problem['loc']))}: "
-            + ("unknown key" if problem["type"] == "extra_forbidden" else problem["msg"])
-            for problem in error.errors()
-        ]
-        raise SetupError(f"The registration {path} is not valid. {'; '.join(problems)}") from error
+def _with_shared_keys(content: Table) -> Table:
+    """Some keys under [claims.<group>] serve each claim of it that lacks them. [claims.language] reaches
+    [claims.language_error] too, as its marker does. A claim that only overrides a blank's takes the blank's.
+    """
+    groups = dict(tables(content.get("claims")))
+    shared = {
+        group: {key: cases.pop(key) for key in _SHARED if key in cases and not isinstance(cases[key], dict)}
+        for group, cases in groups.items()
+    }
+    for group, cases in groups.items():
+        given = shared.get(group.partition("_")[0], {}) | shared[group]
+        cases.update({key: given | case for key, case in tables(cases) if "claim" in case})
+        if not cases and any(other.startswith(f"{group}_") for other in groups):
+            del content["claims"][group]
+    return content
 
 
-def _tables(value: Any) -> list[tuple[str, dict[str, Any]]]:
-    return [item for item in value.items() if isinstance(item[1], dict)] if isinstance(value, dict) else []
-
-
-def _check_cases(registration: Registration, standard: Registration, path: Path) -> None:
+def _check_thresholds(registration: Registration, standard: Registration, path: Path) -> None:
     """A threshold that no test reads would look registered and bind nothing."""
+    if empty := [group for group, cases in registration.claims.items() if not cases]:
+        raise SetupError(f"{path}: claims.{empty[0]} names no group of claims, and holds none.")
     for name, case in registration.cases.items():
-        if case.requires and case.requires not in registration.cases:
+        if case.requires and case.requires not in registration.cases and not case.requires.startswith("scene.other_"):
             raise SetupError(f"{path}: claims.{name}.requires names no claim: {case.requires!r}")
         if case.group not in standard.claims:
             continue

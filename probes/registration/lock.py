@@ -1,48 +1,121 @@
-"""A lock records a registration as it stood, so that a later change shows in every result."""
+"""A lock records a registration and the probes beside it, so that a later change shows in every result."""
 
+import ast
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from probes.registration.schema import Registration
+from probes.registration.files import own_probes, read_template
+from probes.registration.template import Table, Template
+from probes.robots.assembly import with_ranges
+from probes.robots.droid import DEFAULT
 from probes.support.cache import write_atomically
 from probes.support.errors import SetupError, one_line
+from probes.support.hashing import digest
+
+_NO_PART_OF_A_RULE = ("claim", "title", "rule", "origin", "needs")
+
+Keys = tuple[str, ...]
 
 
 class Lock(BaseModel):
-    format: Literal[1] = 1
+    """Format 1 has no `probes`, and its content is the registration as it read for the default robot."""
+
+    format: Literal[1, 2] = 2
     sha256: str
     locked_at: datetime
     content: dict[str, Any]
+    probes: dict[str, str] = {}  # a digest of each file's code
+
+    def changes(self, template: Template) -> list[str]:
+        """What the suite has added since, or only worded anew, is no change that the user made."""
+        now, suites = (self._comparable(each) for each in (template, read_template()))
+        changed = [
+            ".".join(keys)
+            for keys in _differing(self.content, now)
+            if _at(now, keys) != _at(suites, keys)
+            or (_at(self.content, keys) is not None and keys[-1] not in _NO_PART_OF_A_RULE)
+        ]
+        return changed + (differing_keys(self.probes, _code(template.path)) if self.format > 1 else [])
+
+    def _comparable(self, template: Template) -> Table:
+        if self.format > 1:
+            return template.content
+        return template.for_robot(
+            with_ranges(DEFAULT, template.generic.actions.model_dump(exclude_defaults=True))
+        ).content
 
 
 def lock_path(registration_path: Path) -> Path:
     return registration_path.with_suffix(".lock")
 
 
-def write_lock(registration: Registration, path: Path) -> None:
-    lock = Lock(sha256=registration.sha256, locked_at=datetime.now(UTC), content=registration.content)
-    write_atomically(lock_path(path), lock.model_dump_json(indent=1).encode())
+def write_lock(template: Template) -> Lock:
+    now = datetime.now(UTC)
+    lock = Lock(sha256=template.sha256, locked_at=now, content=template.content, probes=_code(template.path))
+    write_atomically(lock_path(template.path), lock.model_dump_json(indent=1).encode())
+    return lock
 
 
-def changes_since_lock(registration: Registration, path: Path) -> list[str] | None:
-    """The keys that differ from the lock beside `path`, or None where there is no lock."""
-    file = lock_path(path)
+def read_lock(registration_path: Path) -> Lock | None:
+    file = lock_path(registration_path)
     if not file.exists():
         return None
     try:
-        lock = Lock.model_validate_json(file.read_text(encoding="utf-8-sig"))
+        return Lock.model_validate_json(file.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise SetupError(
             f"{file} is not a lock ({one_line(error)}). Restore it, or run `probes register --force`."
         ) from error
-    return differing_keys(lock.content, registration.content)
 
 
-def differing_keys(old: Any, new: Any, prefix: str = "") -> list[str]:
-    if not (isinstance(old or {}, dict) and isinstance(new or {}, dict) and (old or new)):
-        return [] if old == new else [prefix.rstrip(".")]
-    old, new = old or {}, new or {}
-    return [name for key in old | new for name in differing_keys(old.get(key), new.get(key), f"{prefix}{key}.")]
+def differing_keys(old: Table, new: Table) -> list[str]:
+    return [".".join(keys) for keys in _differing(old, new)]
+
+
+def _differing(old: Any, new: Any, keys: Keys = ()) -> Iterator[Keys]:
+    if isinstance(old, dict | None) and isinstance(new, dict | None):
+        old, new = old or {}, new or {}
+        for key in old | new:
+            yield from _differing(old.get(key), new.get(key), (*keys, key))
+    elif old != new:
+        yield keys
+
+
+def _at(content: Any, keys: Keys) -> Any:
+    for key in keys:
+        content = content.get(key) if isinstance(content, dict) else None
+    return content
+
+
+def _code(registration_path: Path) -> dict[str, str]:
+    """The probes, and the modules beside them that they import. Comments and layout do not count."""
+    folder, waiting, found = registration_path.parent, own_probes(registration_path), {}
+    while waiting:
+        path = waiting.pop()
+        if (name := path.relative_to(folder).as_posix()) in found:
+            continue
+        try:
+            tree = ast.parse(path.read_bytes(), str(path))
+        except (OSError, SyntaxError, ValueError) as error:
+            raise SetupError(f"The probe {path} cannot be read as Python ({one_line(error)}).") from error
+        found[name] = digest(_outline(tree))
+        for module in _imported(tree) - {"probes", "pytest"}:
+            waiting += [*folder.glob(f"{module}.py"), *folder.glob(f"{module}/**/*.py")]
+    return dict(sorted(found.items()))
+
+
+def _imported(tree: ast.AST) -> set[str]:
+    modules = [alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names]
+    modules += [node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and node.module]
+    return {module.partition(".")[0] for module in modules}
+
+
+def _outline(node: Any) -> Any:
+    """Unlike `ast.dump`, without the empty fields that differ from one Python to the next."""
+    if isinstance(node, ast.AST):
+        return [type(node).__name__, {key: _outline(value) for key, value in ast.iter_fields(node) if value != []}]
+    return [_outline(each) for each in node] if isinstance(node, list) else ascii(node)

@@ -3,30 +3,15 @@
 from string import Template
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
-from probes.support.hashing import digest
+from probes.robots.choices import RobotChoices, Section
+from probes.robots.droid_columns import Role
+from probes.support.errors import SetupError
 
 Number = Annotated[float, Field(allow_inf_nan=False)]
 Positive = Annotated[Number, Field(gt=0)]
-PerDimension = Annotated[list[Number], Field(min_length=8, max_length=8)]
 Pair = Field(min_length=2, max_length=2)
-Role = Literal[
-    "exterior_1",
-    "exterior_2",
-    "wrist",
-    "unseen",
-    "joint_position",
-    "gripper_position",
-    "joint_velocity",
-    "gripper_action",
-    "episode_path",
-    "success",
-]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
 
 class Design(Section):
@@ -37,15 +22,11 @@ class Design(Section):
 
 
 class Actions(Section):
-    low: PerDimension
-    high: PerDimension
-    mean: PerDimension
+    """For each dimension, what distances are scaled by and the mean action. The robot's own, unless given."""
 
-    @model_validator(mode="after")
-    def _ranges_are_wide(self) -> Self:
-        if any(high <= low for low, high in zip(self.low, self.high, strict=True)):
-            raise ValueError("each `high` must be above its `low`")
-        return self
+    low: list[Number] = []
+    high: list[Number] = []
+    mean: list[Number] = []
 
 
 class Data(Section):
@@ -55,6 +36,8 @@ class Data(Section):
     columns: dict[Role, str] = {}
     feasible_pairs: list[Annotated[list[str], Pair]] = []
     scenes: list[list[str | int]] = []
+    wrong_instructions: list[str] = []  # in place of other episodes'
+    paraphrases: list[str] | dict[str, list[str]] = []  # of the one task, or for each task
 
 
 class Thresholds(Section):
@@ -90,9 +73,14 @@ class Thresholds(Section):
 def sets_for(measure: str) -> set[str]:
     """The predictions that a measure is made from."""
     first, _, rest = measure.partition(".")
-    if rest.startswith(("effect", "error_change")):
+    if rest.partition(".")[0] in ("effect", "error_change"):
         return {first}
-    return {"moments" if measure.endswith((".start", ".closes", ".opens")) else "unchanged"}
+    return {"moments" if measure == "motion.start" or is_a_turn(measure) else "unchanged"}
+
+
+def is_a_turn(measure: str) -> bool:
+    """Whether it is the share of chunks that move a gripper. See `Robot.turns`."""
+    return measure.endswith((".closes", ".opens", ".acts", ".returns"))
 
 
 class Case(Thresholds):
@@ -103,12 +91,14 @@ class Case(Thresholds):
     title: str = ""  # a short form of it, for tables
     rule: str  # in words; $key stands for a threshold
     origin: str
+    enabled: bool = True  # if not, its test is skipped
     advisory: bool = False  # it never blocks
     only_fail_blocks: bool = False  # unclassified does not, even in the gate
     released_only: bool = False
     condition: str | None = None
     against: str | None = None  # a second condition
     measure: str | None = None
+    negligible: Annotated[Number, Field(ge=0)] = 0  # a baseline's mean under this counts as this much
     needs: list[str] = []  # predictions besides those of the conditions
     requires: str | None = None  # another claim that this one's rule leans on
 
@@ -129,7 +119,8 @@ class Case(Thresholds):
 class Registration(Section):
     format: Literal[1]
     study: Design
-    actions: Actions
+    robot: RobotChoices = RobotChoices()
+    actions: Actions = Actions()
     data: Data = Data()
     claims: dict[str, dict[str, Case]]
 
@@ -138,19 +129,17 @@ class Registration(Section):
         return self.model_dump(exclude_defaults=True)
 
     @property
-    def sha256(self) -> str:
-        """Of the content, so comments, order and line ends do not count."""
-        return digest(self.content)
-
-    @property
     def cases(self) -> dict[str, Case]:
         return {case.name: case for group in self.claims.values() for case in group.values()}
 
     def required_by(self, case: Case) -> Case:
-        return self.cases[str(case.requires)]
+        if case.requires not in self.cases:
+            raise SetupError(f"claims.{case.name}.requires names no claim that this robot has: {case.requires!r}")
+        return self.cases[case.requires]
 
     def needs(self, *cases: Case) -> set[str]:
         """The sets of predictions that these cases' tests read."""
+        cases = tuple(case for case in cases if case.enabled)
         leaned_on = [self.required_by(case) for case in cases if case.requires]
         measured = (name for case in cases if case.margin and case.measure for name in sets_for(case.measure))
         return {*measured, *(name for c in (*cases, *leaned_on) for name in (c.condition, c.against, *c.needs) if name)}

@@ -6,6 +6,7 @@ import numpy as np
 
 from probes.record import Example, Examples
 from probes.report.words import in_reading_order
+from probes.robots.robot import Robot
 
 
 @dataclass(frozen=True)
@@ -22,33 +23,28 @@ class Trace:
 class Moved:
     example: Example
     traces: list[Trace]
-    reach: float  # every joint is drawn from minus this to this
 
 
-def moved_most(examples: Examples) -> tuple[list[Moved], list[Moved]]:
+def moved_most(examples: Examples, robot: Robot) -> tuple[list[Moved], list[Moved]]:
     """The first state of each condition and policy, and the runners-up."""
     order = in_reading_order({example.condition for example in examples.examples})
     first: dict[tuple[str, str], Moved] = {}
     others = []
     for example in sorted(examples.examples, key=lambda example: order.index(example.condition)):
-        moved = _moved(example)
+        moved = _moved(example, robot)
         if first.setdefault((example.condition, example.policy), moved) is not moved:
             others.append(moved)
     return list(first.values()), others
 
 
-def _moved(example: Example) -> Moved:
+def _moved(example: Example, robot: Robot) -> Moved:
+    """Every box spans as many scales as the widest needs, so that a dimension that hardly moves looks it."""
     shown = (example.before.actions, example.after.actions, [example.recorded])
-    sets = [np.nan_to_num(np.array(chunks, float), posinf=0, neginf=0) for chunks in shown]
-    steps, joints = sets[0].shape[1], sets[0].shape[2] - 1
-    reach = max(float(np.abs(chunks[..., :joints]).max()) for chunks in sets) or 1.0
-    grips = np.concatenate([[0, 1], *(chunks[..., joints].ravel() for chunks in sets)])
-    ranges = [(f"joint {j + 1}", -reach, reach) for j in range(joints)] + [("gripper", grips.min(), grips.max())]
-    traces = [
-        Trace(label, *(_path((chunks[..., index] - low) / (high - low), steps) for chunks in sets))
-        for index, (label, low, high) in enumerate(ranges)
-    ]
-    return Moved(example, traces, reach)
+    sets = [np.nan_to_num(np.array(chunks, float), posinf=0, neginf=0) / robot.scales for chunks in shown]
+    every = np.concatenate([chunks.reshape(-1, chunks.shape[-1]) for chunks in sets])
+    middle, span = (every.min(axis=0) + every.max(axis=0)) / 2, np.ptp(every, axis=0)[robot.moving].max() or 1
+    heights, steps = [(chunks - middle) / span + 0.5 for chunks in sets], sets[0].shape[1]
+    return Moved(example, [Trace(robot.labels([i]), *(_path(h[..., i], steps) for h in heights)) for i in robot.moving])
 
 
 def _path(draws: np.ndarray, steps: int) -> str:

@@ -117,7 +117,7 @@ def _by_group(results: Results, groups: dict[str, str]) -> list[Chart]:
 
 def against_baselines(results: Results) -> list[Chart]:
     charts = []
-    for part, steps in ((".steps_1", 1), (".steps_8", 8), ("", 0)):
+    for part, steps in {".steps_1": 1, f".steps_{results.robot.executed}": results.robot.executed, "": 0}.items():
         labels = {f"error{part}": "The policy"} | {f"baseline.{b}{part}": text for b, text in words.BASELINES.items()}
         for policy in results.policies:
             if results.figure("error", policy.name) and policy.horizon and steps < policy.horizon:

@@ -38,7 +38,7 @@ def page(results: Results, examples: Examples) -> str:
         against_baselines=intervals.against_baselines(results),
         scatters=dots.error_against_floor(results),
         by_outcome=intervals.by_outcome(results),
-        moved=chunks.moved_most(examples),
+        moved=chunks.moved_most(examples, results.robot),
         comparable=published.comparable(results),
         published=published.beside_ours(results),
         command=shlex.join(["probes", "run", *results.arguments]),

@@ -2,7 +2,7 @@
 
 import re
 
-from probes.analysis.measures import GRIPPER_SHARES
+from probes.gate.comparison import is_a_share
 from probes.record import Figure
 
 SIGNS = {"pass": "✓", "fail": "✗", "unclassified": "?", "skipped": "○", "error": "!"}
@@ -10,10 +10,8 @@ SIGNS = {"pass": "✓", "fail": "✗", "unclassified": "?", "skipped": "○", "e
 BASELINES = {"zero_velocity": "Standing still", "mean_action": "The mean action", "previous_action": "The last action"}
 
 _CONDITIONS = {
-    "camera_swap": "The other exterior camera",
+    "camera_swap": "The other camera's view",
     "unseen_camera": "A camera at an unseen pose",
-    "other_exterior": "Another scene's exterior image",
-    "other_wrist": "Another scene's wrist image",
     "other_state": "Another episode's arm state",
     "wrong_instruction": "A wrong instruction",
     "no_instruction": "No instruction",
@@ -36,11 +34,15 @@ _FIGURES = {
 
 
 def condition_label(name: str) -> str:
-    return _CONDITIONS.get(name, name)
+    camera = name.removeprefix("other_")
+    return _CONDITIONS.get(name, name if camera == name else f"Another scene's {camera} image")
 
 
 def in_reading_order(conditions: set[str]) -> list[str]:
-    return [name for name in _CONDITIONS if name in conditions] + sorted(conditions - _CONDITIONS.keys())
+    """The views, the cameras, the rest of the study's, and the user's own."""
+    known = list(_CONDITIONS)
+    order = [*known[:2], *sorted(name for name in conditions - {*known} if name.startswith("other_")), *known[2:]]
+    return [name for name in order if name in conditions] + sorted(conditions - {*order})
 
 
 def figure_label(name: str) -> str:
@@ -57,7 +59,7 @@ def change(figure: Figure) -> str:
     """A figure of the gate."""
     if figure.value is None:
         return str(figure)
-    unit = " points" if figure.name.removeprefix("gate.") in GRIPPER_SHARES else "%"
+    unit = " points" if is_a_share(figure.name.removeprefix("gate.")) else "%"
     text = f"{100 * figure.value:+z.0f}{unit}"
     if figure.low is None or figure.high is None:
         return text

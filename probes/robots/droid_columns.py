@@ -1,19 +1,26 @@
 """Which of a dataset's columns plays which of DROID's roles, in LeRobot and in RLDS."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-import numpy as np
-
+from probes.robots.choices import RobotChoices
 from probes.robots.columns import Column, Holds
+from probes.robots.droid import DROID, DROID_POSITION, JOINTS, PRESETS, RATE
+from probes.robots.wiring import Piece, Wiring, cameras_among
 from probes.support.errors import SetupError
 
-RATE = 15  # steps a second
-CHUNK = RATE  # steps in one second
-JOINTS = 7
-
-CAMERAS = ("exterior_1", "exterior_2", "wrist", "unseen")
-SIGNALS = ("joint_velocity", "gripper_action", "joint_position", "gripper_position")
+Role = Literal[
+    "exterior_1",
+    "exterior_2",
+    "wrist",
+    "unseen",
+    "joint_position",
+    "gripper_position",
+    "joint_velocity",
+    "gripper_action",
+    "episode_path",
+    "success",
+]
 
 _SETTING = "under [data.columns] in your registration"
 _ARMS = {"gripper_action": "joint_velocity", "gripper_position": "joint_position"}
@@ -79,21 +86,53 @@ def _contents(column: Column) -> str:
     return _numbers(column.width) if column.holds is Holds.NUMBERS else column.holds.value
 
 
-def check_rate(rate: float | None, where: str) -> None:
-    if rate not in (None, RATE):
+_TARGETS = ("action.joint_position", "action_dict/joint_position")  # where a copy has joint positions too
+
+
+def has_droids_columns(offered: Mapping[str, Column]) -> bool:
+    contents = {name: _contents(column) for name, column in offered.items()}
+    known = {role: _known_names(role, contents) for role, about in _ROLES.items() if about.required}
+    arms = known["joint_velocity"] + [name for name in _TARGETS if name in offered]
+    return bool(arms and known["joint_position"] and known["exterior_1"] and known["wrist"])
+
+
+def wire_droid(
+    offered: Mapping[str, Column], rate: float | None, choices: RobotChoices, chosen: Mapping[str, str], where: str
+) -> Wiring:
+    """`chosen` is the registration's [data.columns], and `choices.preset` one of DROID's."""
+    preset = PRESETS[choices.preset or str(DROID.preset)]
+    if choices.rate is None and rate not in (None, RATE):
         raise SetupError(
-            f"{where} has {rate:g} frames a second. DROID policies act at {RATE}, so their steps "
-            f"would not line up with the recorded ones. Record or resample the dataset at {RATE}."
+            f"{where} has {rate:g} frames a second, and DROID's policies act at {RATE}. If yours acts at {rate:g}, "
+            f"add `rate = {rate:g}` under [robot] in your registration. Otherwise resample the dataset."
         )
+    targets = [name for name in _TARGETS if name in offered and preset is DROID_POSITION]
+    defaults = {"joint_velocity": targets[0]} if targets else {}
+    named = {
+        **dict(zip(("joint_velocity", "gripper_action"), choices.action or (), strict=False)),
+        **dict(zip(("joint_position", "gripper_position"), choices.state or (), strict=False)),
+    }
+    roles = assign(offered, defaults | named | dict(chosen), where)
 
+    def joined(arm: str, gripper: str) -> tuple[Piece, Piece]:
+        width = offered[roles[gripper]].width
+        return Piece(roles[arm], 0, JOINTS), Piece(roles[gripper], width - 1, width)
 
-def poses_and_actions(numbers: Mapping[str, np.ndarray], roles: Mapping[str, str]) -> tuple[np.ndarray, np.ndarray]:
-    """Each is (steps, 8): the joints, then the gripper."""
-
-    def joined(arm: str, gripper: str) -> np.ndarray:
-        return np.column_stack([numbers[roles[arm]][:, :JOINTS], numbers[roles[gripper]][:, -1]])
-
-    return joined("joint_position", "gripper_position"), joined("joint_velocity", "gripper_action")
+    cameras = {"exterior": roles["exterior_1"], "wrist": roles["wrist"]}
+    cameras = cameras if choices.cameras is None else cameras_among(cameras, choices.cameras, "robot.cameras")
+    swapped = preset.swapped if preset.swapped in cameras else None
+    return Wiring(
+        preset=preset,
+        rate=choices.rate or RATE,
+        cameras=cameras,
+        state=joined("joint_position", "gripper_position"),
+        action=joined("joint_velocity", "gripper_action"),
+        names=tuple(dimension.name for dimension in preset.dimensions),
+        swapped=swapped,
+        views={key: (view, roles[view]) for key, view in preset.views.items() if view in roles and swapped},
+        path=roles.get("episode_path"),
+        success=roles.get("success"),
+    )
 
 
 def assign(offered: Mapping[str, Column], chosen: Mapping[str, str], where: str) -> dict[str, str]:
@@ -116,10 +155,14 @@ def assign(offered: Mapping[str, Column], chosen: Mapping[str, str], where: str)
     return columns
 
 
-def _recognise(role: str, contents: Mapping[str, str], where: str) -> str | None:
+def _known_names(role: str, contents: Mapping[str, str]) -> list[str]:
     names = [name for name in _ROLES[role].known if contents.get(name) in _ROLES[role].holds]
     # openpi's converters for other robots also write `actions`, 7 wide and Cartesian.
-    names = [name for name in names if name != "actions" or contents[name] == _numbers(JOINTS + 1)]
+    return [name for name in names if name != "actions" or contents[name] == _numbers(JOINTS + 1)]
+
+
+def _recognise(role: str, contents: Mapping[str, str], where: str) -> str | None:
+    names = _known_names(role, contents)
     if len(names) > 1:
         raise SetupError(
             f"{where}: both `{names[0]}` and `{names[1]}` could be `{role}`. "

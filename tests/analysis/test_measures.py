@@ -15,6 +15,7 @@ from probes.predictions.chunks import Chunks
 from probes.predictions.noise import draw_noise
 from probes.predictions.requests import requests_for
 from probes.registration.files import load_registration
+from probes.robots.droid import DROID
 from probes.support.errors import NotApplicableError
 
 REGISTRATION = load_registration()
@@ -34,14 +35,14 @@ def slowly(a, b, steps=15, dimensions=range(8)):
 
 @given(chunks, chunks, chunks)
 def test_the_distance_is_a_metric_in_halves_of_the_range(a, b, c):
-    assert distance(a, b, SCALE) == distance(b, a, SCALE) == pytest.approx(slowly(a, b))
-    assert distance(a, c, SCALE) <= distance(a, b, SCALE) + distance(b, c, SCALE) + 1e-9
+    assert distance(a, b, DROID) == distance(b, a, DROID) == pytest.approx(slowly(a, b))
+    assert distance(a, c, DROID) <= distance(a, b, DROID) + distance(b, c, DROID) + 1e-9
 
 
 @given(arrays(float, (2, 4, 3, 8), elements=st.integers(-9, 9)), st.permutations(range(4)))
 def test_the_floor_does_not_depend_on_the_order_of_draws(draws, order):
     expected = [np.mean([slowly(a, b) for a, b in combinations(state, 2)]) for state in draws]
-    assert floor(draws[:, order], SCALE) == pytest.approx(expected)
+    assert floor(draws[:, order], DROID) == pytest.approx(expected)
 
 
 @pytest.fixture(scope="module")
@@ -50,14 +51,14 @@ def predicted(sample):
     for name in ("unchanged", "moments", "other_wrist"):
         at = np.array(list(requests_for(name, sample, REGISTRATION.study)))[7 if name == "other_wrist" else 0 :]
         found[name] = Chunks(at, random.normal(0.1, 0.25, (len(at), 4, 16, 8)))
-    found["moments"].actions[1::2, :, :, 7] += 0.8
-    found["moments"].actions[:3, :, :, 7] = 0.5  # exactly on the threshold is open
+    found["moments"].held[1::2, :, :, 7] += 0.8
+    found["moments"].held[:3, :, :, 7] = 0.5  # exactly on the threshold is open
     return found
 
 
 @pytest.mark.parametrize("steps", [15, 10])
 def test_each_measure_is_as_defined(sample, predicted, steps):
-    columns = measure(sample.states, sample.studied, predicted, SCALE, steps)
+    columns = measure(sample, predicted, steps)
     for index in predicted["other_wrist"].states[:10]:
         state, at = sample.states[index], np.array([index])
         draws, changed = (predicted[name].at(at)[0, :, :steps] for name in ("unchanged", "other_wrist"))
@@ -84,12 +85,18 @@ def test_each_measure_is_as_defined(sample, predicted, steps):
 
 
 def test_the_gates_moments_are_as_defined(sample, predicted):
-    columns = measure(sample.states, sample.studied, predicted, SCALE, 15)
+    columns = measure(sample, predicted, 15)
     for index, draws in zip(predicted["moments"].states, predicted["moments"].actions[:, :, :15], strict=True):
         name, value = {
             "start": ("motion.start", np.mean([np.mean(draw[:, :7] ** 2) ** 0.5 for draw in draws])),
-            "closing": ("gripper.closes", np.mean([draw[:, 7].max() > 0.5 for draw in draws])),
-            "opening": ("gripper.opens", np.mean([draw[:, 7].min() <= 0.5 for draw in draws])),
+            "closing": (
+                "gripper.closes",
+                np.mean([d[:, 7].max() > 0.5 and not d[0, 7] > 0.5 >= d[-1, 7] for d in draws]),
+            ),
+            "opening": (
+                "gripper.opens",
+                np.mean([d[:, 7].min() <= 0.5 and not d[0, 7] <= 0.5 < d[-1, 7] for d in draws]),
+            ),
         }[sample.states[index].phase]
         assert {key: each[index] for key, each in columns.items() if not np.isnan(each[index])} == {
             name: pytest.approx(value)
@@ -97,7 +104,7 @@ def test_the_gates_moments_are_as_defined(sample, predicted):
 
 
 def test_figures_are_medians_on_the_same_states_and_resample_pairs_where_there_are_partners(sample, predicted):
-    columns = measure(sample.states, sample.studied, predicted, SCALE, 15)
+    columns = measure(sample, predicted, 15)
     table, at = Table(sample, columns, REGISTRATION.study), predicted["other_wrist"].states
     ratio = np.median(columns["other_wrist.effect"][at]) / np.median(columns["floor"][at])
     assert table.ratio("", "other_wrist.effect").value == pytest.approx(ratio)
@@ -128,4 +135,4 @@ def test_other_horizons_and_widths_share_their_noise():
 
 def test_the_released_models_recorded_floor(real_data):
     draws = np.load(real_data / "pi05_droid_samples.npz")["actions"]
-    assert [round(np.median(floor(draws[:, :count], SCALE)), 4) for count in (4, 16)] == [0.1097, 0.1156]
+    assert [round(np.median(floor(draws[:, :count], DROID)), 4) for count in (4, 16)] == [0.1097, 0.1156]

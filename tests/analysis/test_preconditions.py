@@ -19,7 +19,7 @@ def chunks(floors, shift=0):
 
 
 def problem(sample, takes_noise=True, **sets):
-    return broken_precondition(Predictions(sets, takes_noise=takes_noise), sample, REGISTRATION)
+    return broken_precondition(Predictions(15, sets, takes_noise=takes_noise), sample, REGISTRATION)
 
 
 @pytest.mark.parametrize(("shift", "holds"), [(0.099, True), (0.101, False)])
@@ -43,6 +43,6 @@ def test_with_no_floor_only_an_exact_repeat_will_do_unless_the_policy_takes_no_n
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 def test_one_number_that_is_not_finite_is_found_in_any_set(sample, bad):
     swapped, state = chunks([1, 1, 1]), sample.states[2]
-    swapped.actions[2, 1, 15, 7] = bad
+    swapped.held[2, 1, 15, 7] = bad
     found = problem(sample, glance=chunks([1]), repeat=chunks([1]), camera_swap=swapped)
     assert f"not finite, as for `camera_swap` at step {state.step} of episode {state.episode.id}." in found

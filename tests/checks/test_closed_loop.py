@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from probes.analysis.proportions import paired_difference, share
-from probes.checks.closed_loop import run_trials
+from probes.checks.closed_loop import Loop
 from probes.registration.files import load_registration
 from probes.support.errors import BrokenPolicyError, SetupError
 
@@ -32,7 +32,7 @@ class Fixed:
 )
 def test_each_rule_gives_the_verdict_built_in(probes, shares, view, task):
     run = probes.run(*LOOP, "-n", 2, **shares)
-    assert run.verdicts == {"closed_loop_view.unseen": view, "closed_loop_task.named": task}
+    assert [run.verdicts[case] for case in ("closed_loop_view.unseen", "closed_loop_task.named")] == [view, task]
     assert run.figures["closed_loop.success.trained"] == pytest.approx(shares["trained"], abs=0.12)
 
 
@@ -47,7 +47,7 @@ def test_the_policy_runs_as_the_robots_client_runs_it():
     chunk = np.linspace(-2, 2, 15)[:, None] * np.ones(8)
     chunk[:, 7] = [0.4, 0.6] * 7 + [0]
     policy, environment = Fixed(chunk), constructed.Environment()
-    run_trials(policy, environment, 1, DESIGN)
+    Loop(policy, environment).trials(1, DESIGN)
     sent = np.array(environment.actions)
     np.testing.assert_allclose(sent[:, 0], np.clip(chunk[[*range(8), *range(4)], 0], -1, 1), atol=1e-6)
     assert sent[:, 7].tolist() == [0, 1] * 6
@@ -57,11 +57,11 @@ def test_the_policy_runs_as_the_robots_client_runs_it():
 
 def test_nan_is_the_policys_fault_and_a_silent_environment_is_not():
     with pytest.raises(BrokenPolicyError):
-        run_trials(Fixed(np.full((15, 8), np.nan)), constructed.Environment(), 1, DESIGN)
+        Loop(Fixed(np.full((15, 8), np.nan)), constructed.Environment()).trials(1, DESIGN)
     environment = constructed.Environment()
-    environment.step = lambda action: ({}, 0, True, False, {"is_success": True})
-    with pytest.raises(SetupError, match="other_task_done"):
-        run_trials(Fixed(np.zeros((15, 8))), environment, 1, DESIGN)
+    environment.step = lambda action: ({}, 0, True, False, {"other_task_done": True})
+    with pytest.raises(SetupError, match="is_success"):
+        Loop(Fixed(np.zeros((15, 8))), environment).trials(1, DESIGN)
 
 
 @pytest.mark.parametrize(("hits", "trials"), [(0, 20), (20, 20), (81, 263), (1, 10)])

@@ -1,12 +1,12 @@
 """Preflight and properties, each on a policy that has the mistake and on one that has not."""
 
-import constructed
 import numpy as np
 import pytest
 
 from probes.checks import preflight, properties
 from probes.checks.properties import Example
 from probes.policies.protocol import CheckpointFacts
+from probes.robots.droid import DROID
 
 POSE = np.array([0.2, 0.15, 0, -2, 0, 2, 0, 0.5])
 
@@ -78,6 +78,6 @@ def test_a_failing_property_shrinks_to_an_input_that_can_be_replayed(answer, sma
 
 def test_properties_pass_a_sound_policy_and_fail_one_that_is_not_repeatable():
     assert properties.implausible_actions(Answering(lambda obs: 1.0), 3, 50) == []
-    assert properties.unrepeatable_actions(Answering(lambda obs: 1.0), constructed.SCALE, 0.005, 10) == []
+    assert properties.unrepeatable_actions(Answering(lambda obs: 1.0), DROID, 0.005, 10) == []
     random = np.random.RandomState(0)
-    assert properties.unrepeatable_actions(Answering(lambda obs: random.rand()), constructed.SCALE, 0.005, 10)
+    assert properties.unrepeatable_actions(Answering(lambda obs: random.rand()), DROID, 0.005, 10)

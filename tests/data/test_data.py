@@ -16,6 +16,7 @@ from probes.data.sample import load_sample
 from probes.data.states import chosen_steps, idle_steps
 from probes.registration.files import load_registration
 from probes.registration.schema import Data
+from probes.robots.droid import DROID
 from probes.support.cache import Cache
 from probes.support.errors import SetupError
 
@@ -68,7 +69,7 @@ def test_lerobot_gives_the_states_of_rlds(sampled, rlds, tmp_path, version, layo
 
 def test_the_version_folder_its_parent_and_the_data_folder_are_one_dataset(sampled, rlds):
     shutil.copytree(rlds, rlds.with_name("1.0.0"))
-    assert len({sampled(folder).dataset.fingerprint for folder in (rlds, rlds.parent, rlds.parents[1])}) == 1
+    assert len({sampled(folder).recordings.dataset.fingerprint for folder in (rlds, rlds.parent, rlds.parents[1])}) == 1
 
 
 def test_a_bucket_is_read_shard_by_shard_only_as_needed_and_only_once(sampled, rlds, monkeypatch):
@@ -170,12 +171,12 @@ def test_a_total_that_only_reading_corrects_holds_in_the_cache_too(sampled, tmp_
     info.write_text(info.read_text().replace('"total_episodes": 5', '"total_episodes": 2'))
     for asked, count in ((3, 3), (3, 3), (9, 5), (2, 2)):
         sample = sampled(tmp_path / "data", asked)
-        assert (len(sample.episodes), sample.dataset.total, len(sample.dataset.notes)) == (count, 5, 1)
+        assert (len(sample.episodes), sample.reading.total, len(sample.reading.notes)) == (count, 5, 1)
 
 
 def test_a_copied_camera_is_no_second_view(sampled, tmp_path):
     sample = sampled(write_rlds(tmp_path / "one", constructed.episodes(2, cameras=("exterior_1", "wrist"))))
-    assert conditions.named("camera_swap").apply(sample) == {}
+    assert conditions.named("camera_swap", sample).apply(sample) == {}
 
 
 def test_filters(sampled, rlds):
@@ -212,8 +213,8 @@ def test_a_condition_that_changes_another_input_or_nothing_is_caught(sample):
 def test_idle_runs_and_an_early_grasp():
     actions = np.arange(40.0)[:, None] * np.ones(8)
     actions[2:9], actions[20:29] = 0.9, 0  # 7 equal steps are 6 idle ones, and 9 are 8
-    assert idle_steps(actions) == 8
-    assert [step for step in chosen_steps(actions) if step[0] in ("closing", "opening")] == [("opening", 13)]
+    assert idle_steps(actions, DROID) == 8
+    assert [step for step in chosen_steps(actions, DROID) if step[0] in ("closing", "opening")] == [("opening", 13)]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from recordings import read_recordings
 
-from probes.checks.closed_loop import run_trial
+from probes.checks.closed_loop import Loop
 from probes.data.episodes import decode_image
 from probes.demo.cameras import draw_poses
 from probes.demo.dataset import DemoDataset
@@ -131,7 +131,7 @@ def test_the_policy_does_its_tasks_and_every_claim_gets_a_verdict(policy, probes
 def test_the_policy_needs_each_input(policy, key):
     other, _ = Tabletop().reset(seed=1000)
     misled = SimpleNamespace(infer=lambda obs, noise: policy.infer(obs | {key: other[key]}, noise=noise))
-    assert np.mean([run_trial(misled, Tabletop(), seed, "trained")[0] for seed in range(20)]) <= 0.5
+    assert np.mean([Loop(misled, Tabletop()).trial(seed, "trained")[0] for seed in range(20)]) <= 0.5
 
 
 def test_the_noise_decides_the_actions(policy):

@@ -75,4 +75,4 @@ def test_a_plain_policys_repeats_keep_their_keys(study_of):
     study = study_of(constructed.Policy())
     assert problem(study) == ""
     requests = requests_for("repeat", study.sample, study.registration.study).values()
-    np.testing.assert_array_equal([study.predictor.read(r) for r in requests], study.chunks("repeat").actions)
+    np.testing.assert_array_equal([study.predictor.read(r.key) for r in requests], study.chunks("repeat").actions)

@@ -17,7 +17,6 @@ from openpi.models.tokenizer import FASTTokenizer
 from openpi.policies import policy_config
 from openpi.training import config as configs
 
-from probes.data.episodes import JOINTS
 from probes.policies.devices import device_words
 from probes.policies.imports import imported, is_reference
 from probes.policies.openpi.checkpoint import Checkpoint
@@ -25,6 +24,7 @@ from probes.policies.openpi.downloads import tokenizer
 from probes.policies.openpi.engine import Engine
 from probes.policies.openpi.files import files_below
 from probes.policies.protocol import CheckpointFacts, Observation, Policy
+from probes.robots.droid import JOINTS
 from probes.support.cache import Cache
 from probes.support.errors import BrokenPolicyError, SetupError, one_line
 

@@ -41,6 +41,7 @@ class Client:
         self.close()
         # A server that does not say that it honours noise ignores it, as openpi's does.
         self.noise_shape = self.greeting.noise_shape if self.greeting else None
+        self.history = self.greeting.history if self.greeting else 1
         self.engine = f"`probes serve` holding {self.greeting.name}" if self.greeting else "stock server"
         self.device = self.greeting.device if self.greeting else "not stated"
 

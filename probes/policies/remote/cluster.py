@@ -80,6 +80,7 @@ class Cluster:
             self._idle.put(worker)
         self.concurrency = len(self._workers)
         self.noise_shape, self.batched = traits[0].noise_shape, traits[0].batched
+        self.history = traits[0].history
         self.engine = f"{traits[0].engine}, on {len(traits)} Ray workers"
         self.device = ", ".join(sorted({about.device for about in traits}))
 

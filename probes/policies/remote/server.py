@@ -19,7 +19,11 @@ def open_server(source: PolicySource, host: str, port: int) -> Server:
     fingerprint, policy, one_at_a_time = source.fingerprint(), source.load(), threading.Lock()
     about = PolicyTraits.of(policy, source.name)
     greeting = wire.Greeting(
-        name=source.name, fingerprint=fingerprint, noise_shape=about.noise_shape, device=about.device
+        name=source.name,
+        fingerprint=fingerprint,
+        noise_shape=about.noise_shape,
+        device=about.device,
+        history=about.history,
     )
 
     def answer(message: bytes) -> bytes | str:

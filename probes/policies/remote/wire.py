@@ -21,6 +21,7 @@ class Greeting(BaseModel):
     fingerprint: str | None
     noise_shape: tuple[int, ...] | None
     device: str
+    history: int = 1
 
 
 def pack(message: Any) -> bytes:

@@ -1,0 +1,109 @@
+"""An opened dataset, with the robot that recorded it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from probes.data.episodes import Dataset, Episode, Selection
+from probes.data.formats import open_dataset
+from probes.data.stored import REVISION, decoded
+from probes.registration.schema import Registration
+from probes.robots import assembly
+from probes.robots.choices import RobotChoices
+from probes.robots.droid_columns import has_droids_columns, wire_droid
+from probes.robots.kinds import Evidence
+from probes.robots.robot import Robot
+from probes.robots.wiring import Wiring, wire
+from probes.support.cache import Cache
+from probes.support.errors import SetupError
+from probes.support.hashing import digest
+from probes.support.progress import progress
+
+SURVEYED = 100  # episodes from which a robot is read, whichever are sampled
+
+
+@dataclass(frozen=True)
+class Recordings:
+    address: str
+    dataset: Dataset
+    wiring: Wiring
+    robot: Robot
+
+
+def open_recordings(
+    address: str, registration: Registration, cache: Cache, *, preset: str | None = None, known: Robot | None = None
+) -> Recordings:
+    """`preset` is what a policy asks for, should the columns be DROID's. `known` is a baseline's robot, whose
+    scales and kinds hold if the dataset has its cameras and dimensions.
+    """
+    dataset, choices = open_dataset(address), registration.robot
+    wiring = wiring_of(dataset, address, registration, preset or (known.preset if known else None))
+    if known and _fits(known, wiring):
+        robot = assembly.with_choices(assembly.rewired(known, wiring), choices, None)
+    elif wiring.preset and not assembly.needs_episodes(wiring):
+        robot = assembly.with_choices(assembly.from_preset(wiring, wiring.preset, None), choices, None)
+    else:
+        robot = _surveyed(dataset, wiring, choices, cache)
+    robot = assembly.with_ranges(robot, registration.actions.model_dump(exclude_defaults=True))
+    return Recordings(address, dataset, wiring, robot)
+
+
+def wiring_of(dataset: Dataset, address: str, registration: Registration, preset: str | None = None) -> Wiring:
+    """The registration's preset, else DROID's where the data has its columns, else the dataset's own robot."""
+    choices = registration.robot
+    chosen = {} if dataset.format == "demo" else {str(role): name for role, name in registration.data.columns.items()}
+    is_droid = choices.preset or chosen.keys() - {"unseen"} or has_droids_columns(dataset.columns)
+    try:
+        if choices.preset == "none" or not is_droid:
+            return wire(dataset.columns, dataset.rate, choices, chosen.get("unseen"))
+        asked = choices.model_copy(update={"preset": choices.preset or preset})
+        return wire_droid(dataset.columns, dataset.rate, asked, chosen, address)
+    except SetupError as error:
+        raise SetupError(" ".join([str(error), *dataset.notes])) from error
+
+
+def selection_of(wiring: Wiring) -> Selection:
+    return Selection(wiring.numbers, tuple(dict.fromkeys(wiring.images.values())), wiring.path, wiring.success)
+
+
+def _fits(robot: Robot, wiring: Wiring) -> bool:
+    names = [[each.name for each in group] for group in (robot.cameras, robot.dimensions)]
+    width = sum(len(part.home) for part in robot.state)
+    theirs = (wiring.preset and wiring.preset.preset, wiring.rate, sum(p.stop - p.start for p in wiring.state))
+    return names == [list(wiring.cameras), list(wiring.names)] and (robot.preset, robot.rate, width) == theirs
+
+
+def _surveyed(dataset: Dataset, wiring: Wiring, choices: RobotChoices, cache: Cache) -> Robot:
+    kept, key = cache / "states" / "robots", digest(REVISION, dataset.fingerprint, repr(wiring), choices.model_dump())
+    if stored := kept.get(key):
+        return Robot.model_validate_json(stored)
+    tracks, sizes = [], dict[str, tuple[int, int]]()
+    for episode in _first_episodes(dataset, wiring):
+        track = wiring.track(episode.numbers)
+        if len(track[1]) and all(np.isfinite(side).all() for side in track):
+            tracks.append(track)
+            sizes = sizes or _sizes(episode, wiring)
+    if not tracks:
+        raise SetupError(f"No episode has finite numbers in {' and '.join(wiring.numbers)}. Name others under [robot].")
+    evidence = Evidence(tracks, wiring.rate)
+    if wiring.preset:
+        robot = assembly.from_preset(wiring, wiring.preset, evidence)
+    else:
+        robot = assembly.from_episodes(wiring, evidence, sizes)
+    robot = assembly.with_choices(robot, choices, evidence)
+    kept.put(key, robot.model_dump_json().encode())
+    return robot
+
+
+def _first_episodes(dataset: Dataset, wiring: Wiring) -> Iterator[Episode]:
+    with progress("Reading the robot from its episodes", min(SURVEYED, dataset.total)) as advance:
+        for episode in islice(dataset.episodes(0, lambda _: True, selection_of(wiring)), SURVEYED):
+            yield episode
+            advance(1)
+
+
+def _sizes(episode: Episode, wiring: Wiring) -> dict[str, tuple[int, int]]:
+    frames = episode.frames([0]) if wiring.cameras else {}
+    return {name: decoded(frames[column][0], episode, name, 0).shape[:2] for name, column in wiring.cameras.items()}

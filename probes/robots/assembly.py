@@ -1,0 +1,122 @@
+"""A robot from its wiring, from some of its episodes and from what the user says of it."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from probes.robots.choices import RobotChoices
+from probes.robots.kinds import Evidence, grip_of, read_dimensions
+from probes.robots.robot import Camera, Dimension, Grip, Kind, Robot, StatePart, half_window
+from probes.robots.wiring import Wiring
+from probes.support.errors import SetupError
+
+
+def needs_episodes(wiring: Wiring) -> bool:
+    """A preset knows the range of a rate. That of a position is the dataset's own."""
+    preset = wiring.preset
+    return preset is None or any(preset.dimensions[index].kind is Kind.POSITION for index in preset.joints)
+
+
+def from_preset(wiring: Wiring, preset: Robot, evidence: Evidence | None) -> Robot:
+    dimensions = list(preset.dimensions)
+    if evidence is not None:
+        measured = read_dimensions(evidence, wiring.names)
+        for index in preset.joints:
+            ranges = measured[index].model_dump(include={"low", "high", "mean", "moves"})
+            dimensions[index] = dimensions[index].model_copy(update=ranges)
+    cameras = tuple(camera for camera in preset.cameras if camera.name in wiring.cameras)
+    changes = {"rate": wiring.rate, "executed": half_window(wiring.rate), "swapped": wiring.swapped}
+    return preset.model_copy(update=changes | {"cameras": cameras, "dimensions": tuple(dimensions)})
+
+
+def from_episodes(wiring: Wiring, evidence: Evidence, sizes: Mapping[str, tuple[int, int]]) -> Robot:
+    """A policy for it is given the dataset's own columns."""
+    low, home, high = np.percentile(evidence.states, [1, 50, 99], axis=0).reshape(3, -1).tolist()
+    ends = np.cumsum([0, *(piece.stop - piece.start for piece in wiring.state)]).tolist()
+    parts = [
+        StatePart(
+            name="state" if len(wiring.state) == 1 else piece.column,
+            key=piece.column,
+            spans=tuple(zip(low[start:stop], high[start:stop], strict=True)),
+            home=tuple(home[start:stop]),
+        )
+        for piece, start, stop in zip(wiring.state, ends, ends[1:], strict=False)
+    ]
+    return Robot(
+        rate=wiring.rate,
+        cameras=tuple(Camera(name=name, key=column, sizes=(sizes[name],)) for name, column in wiring.cameras.items()),
+        state=tuple(parts),
+        dimensions=tuple(read_dimensions(evidence, wiring.names)),
+        swapped=wiring.swapped,
+        views=_views(wiring),
+        executed=half_window(wiring.rate),
+    )
+
+
+def rewired(robot: Robot, wiring: Wiring) -> Robot:
+    """A stored robot, on a copy of its data whose columns may have other names."""
+    if robot.preset or len(robot.state) != len(wiring.state):
+        return robot
+    return robot.model_copy(
+        update={
+            "cameras": tuple(
+                camera.model_copy(update={"key": wiring.cameras[camera.name]}) for camera in robot.cameras
+            ),
+            "state": tuple(
+                p.model_copy(update={"key": w.column}) for p, w in zip(robot.state, wiring.state, strict=True)
+            ),
+            "swapped": wiring.swapped,
+            "views": _views(wiring),
+        }
+    )
+
+
+def _views(wiring: Wiring) -> dict[str, str]:
+    return {condition: name for condition, (name, _) in wiring.views.items()}
+
+
+def with_choices(robot: Robot, choices: RobotChoices, evidence: Evidence | None) -> Robot:
+    names = [dimension.name for dimension in robot.dimensions]
+    for key, chosen in (("dimensions", choices.dimensions), ("grippers", choices.grippers or ())):
+        if unknown := [name for name in chosen if name not in names]:
+            raise SetupError(f"robot.{key} names `{unknown[0]}`, and the dimensions are: {', '.join(names)}.")
+    dimensions = tuple(_chosen(dimension, index, choices, evidence) for index, dimension in enumerate(robot.dimensions))
+    if not any(dimension.moves for dimension in dimensions):
+        raise SetupError(
+            "No dimension of the action moves within an episode, so there is nothing to compare. "
+            "Check which column is the action with `probes inspect`, or set `action` under [robot]."
+        )
+    return robot.model_copy(update={"dimensions": dimensions})
+
+
+def _chosen(dimension: Dimension, index: int, choices: RobotChoices, evidence: Evidence | None) -> Dimension:
+    own = choices.dimensions.get(dimension.name)
+    changes = own.model_dump(exclude_none=True) | {"doubt": ""} if own else {}
+    if changes.get("moves") and not dimension.scale:
+        raise SetupError(f'robot.dimensions."{dimension.name}".moves is true, and it is always {dimension.low:g}.')
+    if own and own.kind and own.kind is not dimension.kind:
+        changes["evidence"] = "by the registration"
+        if own.kind is Kind.POSITION and evidence and (target := evidence.targets[index]):
+            changes["follows"] = target.number if target.score < 1 else None
+    if choices.grippers is not None:
+        middle = Grip(threshold=(dimension.low + dimension.high) / 2, rests_low=True)
+        grip = dimension.grip or (grip_of(evidence, index) if evidence else middle)
+        changes["grip"] = grip if dimension.name in choices.grippers else None
+    return dimension.model_copy(update=changes)
+
+
+def with_ranges(robot: Robot, ranges: Mapping[str, Sequence[float]]) -> Robot:
+    """With a registration's `low`, `high` and `mean`."""
+    for key, values in ranges.items():
+        if len(values) != len(robot.dimensions):
+            raise SetupError(
+                f"actions.{key} in the registration has {len(values)} numbers, and this robot's action has "
+                f"{len(robot.dimensions)}. Correct it, or remove [actions] to take the robot's own ranges."
+            )
+    dimensions = [
+        dimension.model_copy(update={key: values[index] for key, values in ranges.items()})
+        for index, dimension in enumerate(robot.dimensions)
+    ]
+    if flat := [dimension.name for dimension in dimensions if dimension.moves and dimension.scale <= 0]:
+        raise SetupError(f"actions.high in the registration must be above actions.low, and is not for {flat[0]}.")
+    return robot.model_copy(update={"dimensions": tuple(dimensions)})

@@ -1,0 +1,73 @@
+"""DROID's Franka, as openpi's policies see it: with joint velocities, or with joint positions."""
+
+from probes.robots.robot import Camera, Dimension, Grip, Kind, Robot, StatePart, half_window
+
+RATE = 15
+JOINTS = 7
+VELOCITIES, POSITIONS = "droid", "droid_position"  # the presets' names
+
+# The 1st and 99th percentiles and the mean of DROID's actions, from the statistics of the released pi05_droid
+# (Physical Intelligence, openpi; DROID is CC BY 4.0).
+_LOW = (-0.458, -0.8076, -0.4472, -0.9268, -0.6456, -0.646, -0.7616, 0.0)
+_HIGH = (0.4476, 0.7652, 0.448, 0.7944, 0.6484, 0.6628, 0.7344, 0.9998)
+_MEAN = (-0.004729, 0.011388, 0.001825, 0.028472, 0.001343, -0.002978, 0.002865, 0.451404)
+
+# A Franka Panda's joint limits, in radians.
+_LIMITS = ((-2.89, 2.89), (-1.76, 1.76), (-2.89, 2.89), (-3.07, -0.07), (-2.89, 2.89), (-0.01, 3.75), (-2.89, 2.89))
+_HOME = (0.0, -0.63, 0.0, -2.51, 0.0, 1.88, 0.0)
+_SIZES = ((180, 320), (224, 224), (50, 88), (720, 1280), (320, 180))
+
+
+def _dimension(index: int) -> Dimension:
+    joint = {"name": f"joint_{index + 1}", "label": f"joint {index + 1}", "kind": Kind.RATE}
+    grip = Grip(threshold=0.5, rests_low=True)  # 0 is open
+    gripper = {"name": "gripper", "label": "the gripper", "kind": Kind.POSITION, "grip": grip}
+    ranges = {"low": _LOW[index], "high": _HIGH[index], "mean": _MEAN[index]}
+    return Dimension.model_validate(
+        {**(joint if index < JOINTS else gripper), **ranges, "follows": index, "evidence": "by the preset"}
+    )
+
+
+DROID = Robot(
+    preset=VELOCITIES,
+    rate=RATE,
+    cameras=(
+        Camera(name="exterior", key="observation/exterior_image_1_left", sizes=_SIZES),
+        Camera(name="wrist", key="observation/wrist_image_left", sizes=_SIZES),
+    ),
+    state=(
+        StatePart(name="joints", key="observation/joint_position", spans=_LIMITS, home=_HOME),
+        StatePart(name="gripper", key="observation/gripper_position", spans=((0, 1),), home=(0,)),
+    ),
+    dimensions=tuple(map(_dimension, range(JOINTS + 1))),
+    swapped="exterior",
+    views={"camera_swap": "exterior_2", "unseen_camera": "unseen"},
+    executed=half_window(RATE),
+    turn_verbs=("closes", "opens"),
+    turn_phases={"gripper.closes": "closing", "gripper.opens": "opening"},
+    clips_to=1,
+)
+
+# Its ranges stand in until a dataset's are measured.
+DROID_POSITION = DROID.model_copy(
+    update={
+        "preset": POSITIONS,
+        "clips_to": None,
+        "dimensions": (
+            *(
+                joint.model_copy(update={"kind": Kind.POSITION, "low": low, "high": high, "mean": home})
+                for joint, (low, high), home in zip(DROID.dimensions, _LIMITS, _HOME, strict=False)
+            ),
+            DROID.dimensions[-1],
+        ),
+    }
+)
+
+PRESETS = {VELOCITIES: DROID, POSITIONS: DROID_POSITION}
+DEFAULT = DROID  # where there is no dataset to ask, and in all that the first release stored
+NOISE_SHAPE = (RATE, 32)  # pi05_droid's, and so that of any policy that declares none
+
+
+def is_droid_100(name: str, episodes: int) -> bool:
+    """Its builder has the name of the full dataset's."""
+    return name in ("r2d2_faceblur", "droid_100") and episodes == 100

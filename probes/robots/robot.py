@@ -1,0 +1,168 @@
+"""A robot: its cameras, its state, the dimensions of its action and its rate."""
+
+import math
+from enum import StrEnum
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, computed_field
+
+Span = tuple[float, float]
+
+
+class Kind(StrEnum):
+    POSITION = "position"  # it follows a number of the state, so standing still is that number
+    RATE = "rate"  # standing still is 0
+    COMMAND = "command"  # standing still is the last recorded action
+
+
+class _Value(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Camera(_Value):
+    name: str
+    key: str  # in a policy's observation
+    sizes: tuple[tuple[int, int], ...] = ()  # the heights and widths that a policy must take, the usual one first
+
+
+class StatePart(_Value):
+    """Numbers that a policy is given under one key."""
+
+    name: str
+    key: str
+    spans: tuple[Span, ...]  # for each number, the values that a policy may meet
+    home: tuple[float, ...]  # ordinary ones
+
+
+class Grip(_Value):
+    threshold: float  # between the two sides of a gripper's range
+    rests_low: bool  # the side on which episodes begin
+
+
+class Dimension(_Value):
+    name: str
+    kind: Kind
+    low: float  # the 1st percentile
+    high: float  # the 99th
+    mean: float
+    moves: bool = True  # if not, it is left out of distances
+    follows: int | None = None  # the number of the state that it is the target or the rate of
+    grip: Grip | None = None  # None unless it is a gripper
+    label: str = ""  # what sentences call it, if not by its name
+    evidence: str = ""  # for its kind
+    doubt: str = ""  # what the data leaves open, and the key that settles it
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def scale(self) -> float:
+        return (self.high - self.low) / 2
+
+
+class Turn(NamedTuple):
+    """A gripper leaving its resting side, or coming back to it."""
+
+    measure: str
+    phase: str  # of the state that is sampled shortly before
+    dimension: int
+    threshold: float
+    upward: bool
+
+    def is_done(self, actions: np.ndarray) -> np.ndarray:
+        """For each action of (..., dimensions), whether the gripper is on the side that this turn leads to."""
+        return (actions[..., self.dimension] > self.threshold) == self.upward
+
+
+class Robot(_Value):
+    preset: str | None = None  # None where it was read from a dataset
+    rate: float  # steps a second
+    cameras: tuple[Camera, ...]  # those that a policy is given
+    state: tuple[StatePart, ...]
+    dimensions: tuple[Dimension, ...]
+    swapped: str | None = None  # the camera whose place other views may take
+    views: dict[str, str] = {}  # the name of that other view, for `camera_swap` and for `unseen_camera`
+    executed: int  # the steps of a chunk that the robot runs
+    turn_verbs: tuple[str, str] = ("acts", "returns")
+    turn_phases: dict[str, str] = {}  # by measure, where the two names differ
+    clips_to: float | None = None  # its client clips actions to this size, and sends a gripper to one end
+
+    @property
+    def window(self) -> int:
+        """The steps of a chunk that are compared."""
+        return window_at(self.rate)
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        return (*(camera.name for camera in self.cameras), *(part.name for part in self.state), "prompt")
+
+    @property
+    def keys(self) -> list[str]:
+        """Of a policy's observation, but for the prompt."""
+        return [camera.key for camera in self.cameras] + [part.key for part in self.state]
+
+    @property
+    def state_slices(self) -> dict[str, slice]:
+        ends = [0, *accumulate(len(part.home) for part in self.state)]
+        return {part.name: slice(ends[i], ends[i + 1]) for i, part in enumerate(self.state)}
+
+    @property
+    def moving(self) -> list[int]:
+        return [index for index, dimension in enumerate(self.dimensions) if dimension.moves]
+
+    @property
+    def idle(self) -> list[int]:
+        return [index for index, dimension in enumerate(self.dimensions) if not dimension.moves]
+
+    @property
+    def grippers(self) -> list[int]:
+        return [index for index in self.moving if self.dimensions[index].grip]
+
+    @property
+    def joints(self) -> list[int]:
+        """The dimensions that move and are no gripper, whether or not they drive one motor."""
+        return [index for index in self.moving if not self.dimensions[index].grip]
+
+    @property
+    def turns(self) -> list[Turn]:
+        return [
+            Turn(measure, self.turn_phases.get(measure, measure), index, grip.threshold, grip.rests_low == leaves)
+            for index in self.moving
+            if (grip := self.dimensions[index].grip)
+            for verb, leaves in zip(self.turn_verbs, (True, False), strict=True)
+            for measure in [f"{self.dimensions[index].name}.{verb}"]
+        ]
+
+    @property
+    def scales(self) -> np.ndarray:
+        """What each dimension is divided by. An idle one has next to no range, so it borrows its fellows'."""
+
+        def borrowed(idle: Dimension) -> float:
+            fellows = [self.dimensions[index] for index in self.joints or self.moving]
+            return float(np.median([d.scale for d in [d for d in fellows if d.kind == idle.kind] or fellows]))
+
+        return np.array([d.scale if d.moves else max(d.scale, borrowed(d)) for d in self.dimensions])
+
+    def standing_still(self, state: np.ndarray, previous: np.ndarray) -> np.ndarray:
+        """The action that moves nothing, from (..., state) and the last actions (..., dimensions)."""
+        still = np.array(previous, float)
+        for index, dimension in enumerate(self.dimensions):
+            if dimension.kind is Kind.RATE:
+                still[..., index] = 0
+            elif dimension.kind is Kind.POSITION and dimension.follows is not None:
+                still[..., index] = state[..., dimension.follows]
+        return still
+
+    def labels(self, indices: list[int] | np.ndarray) -> str:
+        """For a sentence."""
+        names = [self.dimensions[index].label or self.dimensions[index].name for index in indices]
+        return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+
+
+def window_at(rate: float) -> int:
+    """One second."""
+    return max(1, round(rate))
+
+
+def half_window(rate: float) -> int:
+    return math.ceil(window_at(rate) / 2)
