@@ -1,6 +1,8 @@
 """What a policy must do, and what a run knows of one before loading it."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -31,8 +33,32 @@ class CheckpointFacts(BaseModel):
 
     statistics: dict[str, dict[str, list[float | None] | None]] | None  # None if missing
     statistics_path: str
-    dropped_weights: list[str]
+    dropped_weights: list[str]  # in the files, and unused by the model
     cut_prompts: list[str]
+    missing_weights: list[str] = []  # in the model, and not in the files
+    unloaded_weights: list[str] = []  # whole files or adapters, each as a sentence with its way out
+    scaling: dict[str, list[str]] = {}  # by column, the statistics that are used; empty for one that is not scaled
+    cameras: dict[str, tuple[int, ...]] = {}  # by column: height, width, channels
+    shapes: dict[str, tuple[int, ...]] = {}  # of the other columns, such as the state and the action
+
+
+@dataclass(frozen=True)
+class Training:
+    """What a checkpoint says of the data that it was trained on."""
+
+    dataset: str | None  # as for --dataset; None if it cannot be found
+    episodes: tuple[int, ...] | None = None  # in the order given; None for all
+    excluded: tuple[int, ...] = ()
+    held_out: float = 0.0  # the share of each task's episodes, taken from the end
+
+    def trained_on(self, tasks: Mapping[int, str]) -> set[int]:
+        """`tasks` has every episode of the dataset, by index, with its first task."""
+        by_task = defaultdict(list)
+        for index in sorted(tasks) if self.episodes is None else self.episodes:
+            if index in tasks and index not in self.excluded:
+                by_task[tasks[index]].append(index)
+        kept = (alike[: len(alike) - math.ceil(len(alike) * self.held_out)] for alike in by_task.values())
+        return set().union(*kept)
 
 
 @dataclass(frozen=True)
@@ -40,13 +66,16 @@ class PolicySource:
     """A policy that is not loaded yet."""
 
     name: str
-    kind: Literal["demo", "openpi", "server", "own"]
+    kind: Literal["demo", "openpi", "lerobot", "server", "own"]
     spec: str  # as for --policy
     load: Callable[[], Policy]
     fingerprint: Callable[[], str | None]  # covers all that can change a prediction; None if unknown
     config: str | None = None
     released: bool = False
     examine: Callable[[list[str]], CheckpointFacts] | None = None  # given the prompts
+    training: Training | None = None
+    executed: int | None = None  # the steps of a chunk that the robot runs
+    columns: tuple[str, ...] | None = None  # those of the dataset that it reads
 
 
 class PolicyTraits(BaseModel):

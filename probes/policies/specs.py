@@ -8,6 +8,7 @@ from typing import Any
 
 from probes.policies.devices import share_the_gpu
 from probes.policies.imports import imported, is_reference, made_by
+from probes.policies.lerobot import source as lerobot
 from probes.policies.openpi.source import checkpoint_source
 from probes.policies.protocol import Policy, PolicySource
 from probes.support.cache import Cache
@@ -26,6 +27,8 @@ def is_checkpoint(spec: str) -> bool:
 
 def open_source(spec: str, config: str | None, cache: Cache, *, engine: bool = True) -> PolicySource:
     share_the_gpu()
+    if is_checkpoint(spec) and lerobot.is_lerobot(spec):
+        return lerobot.checkpoint_source(spec, cache, engine=engine)
     if is_checkpoint(spec):
         return checkpoint_source(spec, config, cache, engine=engine)
     if spec.startswith(("ws://", "wss://")):
@@ -38,7 +41,7 @@ def open_source(spec: str, config: str | None, cache: Cache, *, engine: bool = T
 
 def open_sources(specs: Sequence[str], configs: Sequence[str], cache: Cache, *, engine: bool) -> list[PolicySource]:
     """With distinct names. A config is given once for all, once a policy, or once a checkpoint."""
-    checkpoints = [index for index, spec in enumerate(specs) if is_checkpoint(spec)]
+    checkpoints = [index for index, spec in enumerate(specs) if is_checkpoint(spec) and not lerobot.is_lerobot(spec)]
     if configs and not checkpoints:
         raise SetupError("--openpi-config is for an openpi checkpoint, and no --policy is one.")
     if len(configs) not in (0, 1, len(specs), len(checkpoints)):

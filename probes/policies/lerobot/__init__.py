@@ -1,0 +1,1 @@
+"""LeRobot's checkpoints as policies. Only loading one imports torch or LeRobot."""

@@ -1,0 +1,55 @@
+"""A LeRobot checkpoint as a `PolicySource`."""
+
+from functools import cache as remembered
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+from typing import Any
+from weakref import WeakValueDictionary
+
+from probes.policies.lerobot.checkpoint import is_lerobot, locate, steps_of
+from probes.policies.lerobot.columns import inputs_of
+from probes.policies.lerobot.identity import fingerprint
+from probes.policies.lerobot.training import training_of
+from probes.policies.protocol import PolicySource
+from probes.support.cache import Cache
+from probes.support.errors import SetupError, one_line
+
+__all__ = ["checkpoint_source", "is_lerobot", "steps_of"]
+
+
+def checkpoint_source(spec: str, cache: Cache, *, engine: bool) -> PolicySource:
+    if find_spec("lerobot") is None:
+        raise SetupError(
+            f"{spec} is a LeRobot checkpoint, and LeRobot is not installed here. "
+            "Install policy-probes into the environment that trained it (docs/lerobot.md)."
+        )
+    checkpoint = locate(spec)
+    alive: WeakValueDictionary[str, Any] = WeakValueDictionary()
+
+    def model() -> Any:
+        """The one that is in memory, if any: a GPU may have no room for two."""
+        loaded = alive["model"] = alive.get("model") or _heavy("loading").load(checkpoint)
+        return loaded
+
+    return PolicySource(
+        name=checkpoint.name,
+        kind="lerobot",
+        spec=checkpoint.address,
+        load=lambda: _heavy("engine").Engine(model()) if engine else _heavy("policy").LeRobotPolicy(model()),
+        fingerprint=remembered(lambda: fingerprint(checkpoint, cache, engine=engine)),
+        config=checkpoint.config.get("type"),
+        examine=lambda prompts: _heavy("facts").examine(model(), prompts),
+        training=training_of(checkpoint),
+        executed=checkpoint.config.get("n_action_steps"),
+        columns=tuple(column.name for column in inputs_of(checkpoint)),
+    )
+
+
+def _heavy(module: str) -> ModuleType:
+    try:
+        return import_module(f"{__package__}.{module}")
+    except ImportError as error:
+        raise SetupError(
+            f"LeRobot cannot be imported ({one_line(error)}). Install it again, at version 0.4 or later."
+        ) from error

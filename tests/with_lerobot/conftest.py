@@ -1,0 +1,39 @@
+import os
+import shutil
+from functools import cache
+from importlib.util import find_spec
+
+import pytest
+
+from probes.policies.specs import open_source
+from probes.support.cache import Cache
+
+collect_ignore_glob = [] if find_spec("lerobot") else ["test_*.py"]
+
+if find_spec("lerobot"):
+    os.environ["HF_HUB_OFFLINE"] = "1"
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="session")
+def saved(tmp_path_factory):
+    """The folder of a tiny checkpoint of this kind."""
+    import small_lerobot
+
+    return cache(lambda kind: small_lerobot.save(kind, tmp_path_factory.mktemp(kind) / "pretrained_model"))
+
+
+@pytest.fixture(scope="session")
+def source_at(tmp_path_factory):
+    store = Cache.at(tmp_path_factory.mktemp("cache"))
+    return lambda spec, engine=True: open_source(str(spec), None, store, engine=engine)
+
+
+@pytest.fixture(scope="session")
+def loaded(saved, source_at):
+    return cache(lambda kind: source_at(saved(kind)).load())
+
+
+@pytest.fixture
+def copy_of(saved, tmp_path):
+    return lambda kind, to="copy": shutil.copytree(saved(kind), tmp_path / to)
