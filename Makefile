@@ -1,15 +1,16 @@
 PYTHON ?= python3.11
+PYTHON_3_12 ?= PYENV_VERSION=3.12 python3.12
+RUNS ?= build/lerobot_runs
 DATASET ?= droid_100
 OPENPI_PYTHON ?= .venv-openpi/bin/python
 
 PIP := -m pip install --quiet --no-compile
 WRITER := tests/lerobot_writer
-SITE := -c "import site; print(site.getsitepackages()[0])"
 
 # Packages are compiled as they are first imported, not as they are installed.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: study test test-openpi test-lerobot lint bench scale coverage proof experiment
+.PHONY: study test test-openpi test-lerobot test-lerobot-writer lerobot-runs bench-lerobot lint bench scale coverage proof experiment
 
 study: .venv/core
 	.venv/bin/pytest --record
@@ -20,9 +21,22 @@ test: .venv/extras
 test-openpi: .venv-openpi/ready
 	.venv-openpi/bin/pytest tests/with_openpi -n 2 --dist loadfile -rfEs
 
-test-lerobot: .venv/extras .venv-lerobot-v3/ready
-	LEROBOT_V2_PYTHON=.venv-lerobot-v2/bin/python LEROBOT_V3_PYTHON=.venv-lerobot-v3/bin/python \
+test-lerobot: test-lerobot-0.7 test-lerobot-0.4 test-lerobot-writer
+
+test-lerobot-0.%: .venv-lerobot-0.%/ready
+	.venv-lerobot-0.$*/bin/pytest tests/with_lerobot -rfEs
+
+test-lerobot-writer: .venv/extras .venv-lerobot-v2/ready .venv-lerobot-0.4/ready
+	LEROBOT_V2_PYTHON=.venv-lerobot-v2/bin/python LEROBOT_V3_PYTHON=.venv-lerobot-0.4/bin/python \
 		.venv/bin/pytest $(WRITER) -rfEs
+
+# DATASET is in LeRobot's format v2.1. STEPS=2 only shows that the training runs.
+lerobot-runs: .venv-lerobot-0.7/ready
+	.venv-lerobot-0.7/bin/python -m benchmarks.lerobot_train "$(DATASET)" "$(RUNS)" $(if $(STEPS),--steps $(STEPS))
+	.venv-lerobot-0.7/bin/python -m benchmarks.lerobot_held_out "$(RUNS)/act" "$(RUNS)/diffusion"
+
+bench-lerobot: .venv-lerobot-0.7/ready
+	.venv-lerobot-0.7/bin/python -m benchmarks.lerobot_speed --profile "$(RUNS)/act" "$(RUNS)/diffusion"
 
 lint: .venv/extras
 	.venv/bin/ruff check
@@ -58,12 +72,21 @@ proof: .venv/extras
 	if command -v nvidia-smi; then .venv-openpi/bin/python $(PIP) "jax[cuda12]==0.5.3"; fi
 	touch $@
 
-# The second environment holds only its own LeRobot, and borrows the libraries of the first.
-.venv-lerobot-v3/ready: $(wildcard $(WRITER)/requirements*.txt)
+# uv links both environments to one copy of torch's 3 GB of libraries. We are then installed with pip, as a user
+# would, and must move none of the packages that were there.
+.PRECIOUS: .venv-lerobot-0.%/ready
+.venv-lerobot-0.%/ready: pyproject.toml tests/with_lerobot/requirements-0.%.txt
+	$(if $(filter 4,$*),$(PYTHON),$(PYTHON_3_12)) -m venv --clear $(@D)
+	$(@D)/bin/python $(PIP) uv
+	$(@D)/bin/uv pip install --quiet --python $(@D)/bin/python -r tests/with_lerobot/requirements-0.$*.txt
+	$(@D)/bin/python -m pip freeze --exclude policy-probes > $(@D)/before.txt
+	$(@D)/bin/python $(PIP) -e ".[lerobot]"
+	! $(@D)/bin/python -m pip freeze | grep -vxFf - $(@D)/before.txt
+	$(@D)/bin/python -m pip check
+	touch $@
+
+.venv-lerobot-v2/ready: $(wildcard $(WRITER)/requirements*.txt)
 	$(PYTHON) -m venv --clear .venv-lerobot-v2
 	.venv-lerobot-v2/bin/python $(PIP) -r $(WRITER)/requirements.txt
 	.venv-lerobot-v2/bin/python $(PIP) --no-deps -r $(WRITER)/requirements-v2.txt
-	$(PYTHON) -m venv --clear .venv-lerobot-v3
-	.venv-lerobot-v3/bin/python $(PIP) --no-deps -r $(WRITER)/requirements-v3.txt
-	.venv-lerobot-v2/bin/python $(SITE) > "$$(.venv-lerobot-v3/bin/python $(SITE))/shared.pth"
 	touch $@
