@@ -4,7 +4,6 @@ A GPU runs the whole mix of a study of droid_100. A CPU runs one pair of states 
 """
 
 import argparse
-import dataclasses
 import os
 import resource
 import sys
@@ -33,6 +32,7 @@ from probes.policies.protocol import PolicySource, infer
 from probes.predictions.predictor import Predictor
 from probes.predictions.requests import Request, requests_for, sharing_order
 from probes.registration.files import load_registration
+from probes.robots.droid import DROID
 from probes.support.cache import Cache
 
 REGISTRATION = load_registration()
@@ -46,9 +46,7 @@ def stock_policy(folder: Path, small: bool) -> Any:
     os.environ["OPENPI_DATA_HOME"] = str(folder)
     random_openpi.write_tokenizer(folder)
     random_openpi.write_statistics(folder)
-    config = configs.get_config("pi05_droid")
-    if small:
-        config = dataclasses.replace(config, model=random_openpi.SmallConfig(pi05=True, action_horizon=15))
+    config = random_openpi.SMALL_PI05 if small else configs.get_config("pi05_droid")
     with mock.patch.object(models, "restore_params", return_value=random_openpi.random_params(config.model)):
         return policy_config.create_trained_policy(config, folder)
 
@@ -69,7 +67,7 @@ def time_engine(engine: Engine, requests: list[Request]) -> tuple[float, dict[st
     start = time.perf_counter()
     with predictor.turn():
         predictor.predict(requests)
-    found = {request.key: predictor.read(request) for request in requests}
+    found = {request.key: predictor.read(request.key) for request in requests}
     return time.perf_counter() - start, found
 
 
@@ -85,7 +83,7 @@ def time_stock(engine: Engine, requests: list[Request]) -> tuple[list[float], li
 
 def print_parity(compared: dict[str, Request], stock: list[np.ndarray], found: dict[str, np.ndarray]) -> bool:
     """The study's rule for parity, on the first draw."""
-    rule, scale = REGISTRATION.cases["sanity_parity.engine"], REGISTRATION.actions
+    rule, scale = REGISTRATION.cases["sanity_parity.engine"], DROID
     typical = float(np.median(floor(np.stack(list(found.values())), scale)))
     holds = True
     for (name, request), chunk in zip(compared.items(), stock, strict=False):
