@@ -62,8 +62,8 @@ def measure(run: str, cache: Cache) -> None:
         actions = policy.infer_batch(inputs, noise)[:, 0, : recorded.shape[1]]
         ours, still = (errors(chunks, recorded[:, : actions.shape[1]]) for chunks in (actions, joints[:, None]))
         print(
-            f"{source.name}: error {ours.mean():.4f}, standing still {still.mean():.4f}, over {actions.shape[1]} steps; "
-            f"better in {(ours < still).sum()} of {len(ours)} held-out episodes",
+            f"{source.name}: error {ours.mean():.4f}, standing still {still.mean():.4f}, "
+            f"over {actions.shape[1]} steps; better in {(ours < still).sum()} of {len(ours)} held-out episodes",
             flush=True,
         )
 

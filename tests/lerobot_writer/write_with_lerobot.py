@@ -6,6 +6,7 @@ SOURCE holds one .npz file an episode, with one array a column and the episode's
 """
 
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,7 +16,9 @@ import numpy as np
 
 
 def stand_in(module: str, *names: str) -> None:
-    """Satisfy an import that writing never uses. Any use of it would raise."""
+    """Satisfy an import that writing never uses, if it is not installed. Any use of it would raise."""
+    if find_spec(module):
+        return
     sys.modules[module] = ModuleType(module)
     for name in names:
         setattr(sys.modules[module], name, type(name, (), {}))

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from probes.policies.lerobot.chunks import WAYS, Way, actions_in
+from probes.policies.lerobot.columns import Column
 from probes.policies.lerobot.loading import Model
 from probes.policies.lerobot.randomness import Noise, PairedDraws, seed_of, seeded_globally
 from probes.policies.protocol import Observation
@@ -61,14 +62,17 @@ class LeRobotPolicy:
                 )
             shape = np.shape(obs[column.name]) or (1,)
             wanted = ((self.history,) if self.history > 1 else ()) + column.shape
-            free = (len(wanted) - 3, len(wanted) - 2) if column.is_camera else ()  # some types resize their images
-            pairs = enumerate(zip(shape, wanted, strict=False))
-            if len(shape) != len(wanted) or any(a != b and axis not in free for axis, (a, b) in pairs):
-                if column.is_camera or not hasattr(self.model.network.config, "max_state_dim"):  # those pad the state
-                    raise SetupError(
-                        f"{name} takes {column.name} with the shape {wanted}, and the data gives {shape}. "
-                        "Give --dataset a dataset of the robot that it was trained for."
-                    )
+            if self._fixed(column, shape) != self._fixed(column, wanted):
+                raise SetupError(
+                    f"{name} takes {column.name} with the shape {wanted}, and the data gives {shape}. "
+                    "Give --dataset a dataset of the robot that it was trained for."
+                )
+
+    def _fixed(self, column: Column, shape: tuple[int, ...]) -> tuple[int, ...]:
+        """The axes that must match. Some types resize their images and some pad the state: preflight judges those."""
+        if column.is_camera:
+            return (len(shape), *shape[:-3], shape[-1])
+        return shape[:-1] if hasattr(self.model.network.config, "max_state_dim") else shape
 
     def run(self, observations: Sequence[Observation], noises: Sequence[Noise], way: Way | None = None) -> Pass:
         draws = PairedDraws(noises)
@@ -89,10 +93,10 @@ class LeRobotPolicy:
         for part in (model.network, model.preprocessor, model.postprocessor):
             part.reset()
         mixed = model.device.type == "cuda" and model.network.config.use_amp
+        precision = torch.autocast("cuda") if mixed else nullcontext()
         # Compiled code would draw out of our sight, and be compiled again for each size of batch.
-        with torch.inference_mode(), torch.compiler.set_stance("force_eager"):
-            with torch.autocast("cuda") if mixed else nullcontext():
-                yield
+        with torch.inference_mode(), torch.compiler.set_stance("force_eager"), precision:
+            yield
 
     def _first_way_that_agrees(self, example: Observation) -> tuple[Way, Pass]:
         """Its chunk begins with the action that a robot would be given."""
