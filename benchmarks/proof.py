@@ -1,81 +1,155 @@
-"""Which rule of the gate catches each injected fault, and what it says of demo policies from other seeds.
+"""How often the gate is right: on equally good policies, on policies with a fault, and exactly at a margin.
 
-Every verdict here comes from `probes run`, as in CI.
+Each policy is measured once on a pool of episodes. A trial draws some of them, partners together, keeps the states
+that a gate on so many would have, and applies the gate's own rules.
 """
 
-import os
-import subprocess
+import argparse
 import sys
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import cycle, islice, permutations
 
-from benchmarks.faults import DATASET_VARIABLE, NAMES
-from probes.record import RESULTS, Outcome, Results, read
+import numpy as np
 
-SEEDS = range(4)
+from benchmarks.families import Pool, pools
+from benchmarks.faults import IN_FEW_STATES
+from probes.analysis.measures import Columns
+from probes.data.sample import Sample
+from probes.data.states import BETWEEN, states_each
+from probes.gate.comparison import Comparison, compare, is_a_share
+from probes.registration.schema import Case
+from probes.support.errors import NotApplicableError
+from probes.support.hashing import seeded
 
-
-def run(dataset: str, out: Path, *arguments: str) -> Results:
-    options = ["-m", "gate or preflight", "--dataset", dataset, "--out", str(out), *arguments]
-    environment = os.environ | {DATASET_VARIABLE: dataset}
-    done = subprocess.run(
-        [sys.executable, "-m", "probes", "run", *options], env=environment, capture_output=True, text=True
-    )
-    if done.returncode not in (0, 1, 10):
-        sys.exit(done.stdout + done.stderr)
-    return read(Results, out / RESULTS)
-
-
-def caught_by(results: Results) -> str:
-    if results.policies[0].problem:
-        return "a precondition"
-    blocking = sorted((test for test in results.tests if test.blocks), key=lambda test: test.verdict)
-    names = [_short(test) for test in blocking]
-    return ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "") or "NOT BLOCKED"
+MOST_BLOCKED = {5: 0.2, 10: 0.05, 20: 0.02, 30: 0.02, 100: 0.02}  # of good checkpoints, by episodes
+LEAST_CAUGHT = 0.95
+GOOD_TRIALS, FAULT_TRIALS, MARGIN_TRIALS = 400, 100, 1000
 
 
-def _short(test: Outcome) -> str:
-    return test.case.removeprefix("gate.") + "?" * (test.verdict == "unclassified")
+@dataclass(frozen=True)
+class Trials:
+    sample: Sample
+    rules: list[Case]
+    count: int  # episodes
+
+    def draws(self, *, again: bool = False) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each trial's states, and their episodes' numbers. With `again`, a pair may be drawn more than once."""
+        random, kept = seeded("trials", self.count, again), self._kept_states()
+        rings = [[kept[episode.id] for episode in ring] for ring in self.sample.pairings["scene"].rings]
+        while True:
+            order = random.randint(len(rings), size=self.count) if again else random.permutation(len(rings))
+            chosen = [states for place in order for states in rings[place]][: self.count]
+            yield np.concatenate(chosen), np.repeat(np.arange(self.count), list(map(len, chosen)))
+
+    def _kept_states(self) -> dict[str, np.ndarray]:
+        kept: dict[str, list[int]] = {}
+        each = states_each(self.count)
+        for index, state in enumerate(self.sample.states):
+            spaced = {odd * state.episode.steps // (2 * each) for odd in range(1, 2 * each, 2)}
+            if state.phase != BETWEEN or (each > 5 and state.step in spaced):
+                kept.setdefault(state.episode.id, []).append(index)
+        return {name: np.array(states) for name, states in kept.items()}
+
+    def gate(
+        self, new: Columns, old: Columns, at: np.ndarray, episodes: np.ndarray, rules: list[Case]
+    ) -> Iterator[Comparison]:
+        for rule in rules:
+            names = {rule.measure, f"{rule.measure}.in_order", "floor"} & old.keys()
+            if rule.measure in old:
+                with suppress(NotApplicableError):
+                    yield compare({n: new[n][at] for n in names}, {n: old[n][at] for n in names}, episodes, rule, 5)
+
+    def outcomes(self, pairs: list[tuple[Columns, Columns]], trials: int) -> tuple[float, float, Counter[str]]:
+        """The shares of trials that are blocked and that fail outright, and how often each rule blocks."""
+        blocked, failed, blockers = 0, 0, Counter[str]()
+        for (new, old), (at, episodes) in islice(zip(cycle(pairs), self.draws()), trials):
+            is_broken = bool(new["not_finite"][at].any())
+            found = [] if is_broken else [each for each in self.gate(new, old, at, episodes, self.rules) if each.blocks]
+            blocked += is_broken or bool(found)
+            failed += is_broken or any(each.beyond_margin for each in found)
+            blockers.update(["a precondition"] if is_broken else [each.rule.key for each in found])
+        return blocked / trials, failed / trials, blockers
+
+    def passed_at_the_margin(self, pairs: list[tuple[Columns, Columns]], rule: Case) -> float:
+        """The candidate's measure is scaled until, over the whole pool, it lies exactly on the margin."""
+        every, measure, random, passed = (
+            np.concatenate(list(self._kept_states().values())),
+            rule.measure,
+            seeded("share"),
+            [],
+        )
+        for (new, old), (at, episodes) in islice(zip(cycle(pairs), self.draws(again=True)), MARGIN_TRIALS):
+            ours, theirs = new[measure], old[measure]
+            if is_a_share(measure):
+                ours = theirs + (random.uniform(size=len(theirs)) < rule.margin)
+            else:
+                least = 0.1 * np.nanmean(old["floor"][every]) * (measure.endswith(".effect") and rule.margin > 0)
+                ours = ours * (1 + rule.margin) * max(np.nanmean(theirs[every]), least) / np.nanmean(ours[every])
+            passed += [each.within_margin for each in self.gate(new | {measure: ours}, old, at, episodes, [rule])]
+        return float(np.mean(passed)) if passed else np.nan
 
 
-def inject(family: str, dataset: str, folder: Path) -> bool:
-    """True if every fault was blocked, and the sound policy was not."""
-    baseline = folder / family
-    run(dataset, baseline, "--policy", f"benchmarks.faults:{family}.baseline", "--record")
+@dataclass(frozen=True)
+class Measured:
+    """A pool's policies: each seed's, and the first seed's with each fault."""
 
-    def gated(name: str) -> Results:
-        policy = f"benchmarks.faults:{family}.{name}"
-        return run(dataset, folder / f"{family}-{name}", "--policy", policy, "--baseline", str(baseline))
+    pool: Pool
+    good: list[Columns]
+    faulty: dict[str, Columns]
 
-    print(f"Faults in the {family} policy, on 100 episodes of {dataset}; ? marks an unclassified rule")
-    right = True
-    with ThreadPoolExecutor(2) as pool:
-        for name, results in zip(NAMES, pool.map(gated, NAMES), strict=True):
-            print(f"| {name} | exit {results.exit_status} | {caught_by(results)} |", flush=True)
-            right &= bool(results.exit_status) == (name != "none")
+    @classmethod
+    def of(cls, pool: Pool, seeds: range) -> "Measured":
+        return cls(pool, [pool.good(seed) for seed in seeds], dict(pool.faulty(seeds[0])))
+
+    def trials(self, count: int) -> Trials:
+        return Trials(self.pool.sample, list(self.pool.registration.claims["gate"].values()), count)
+
+
+def report(measured: list[Measured]) -> bool:
+    """Whether the gate is as good as it is meant to be."""
+    cases = {n: each for each in measured[::-1] for n in MOST_BLOCKED if n <= len(each.pool.sample.episodes)}
+    cases, right = dict(sorted(cases.items())), True
+    for count, each in cases.items():
+        blocked, failed, blockers = each.trials(count).outcomes(list(permutations(each.good, 2)), GOOD_TRIALS)
+        print(
+            f"Good, {count} episodes: {blocked:.1%} blocked, {failed:.1%} failed; {blockers.most_common(4)}", flush=True
+        )
+        right &= blocked <= MOST_BLOCKED[count]
+    print(f"Faults: blocked/failed outright at {', '.join(map(str, cases))} episodes, and the rules that block most")
+    for name in measured[0].faulty:
+        found = [
+            e.trials(n).outcomes([(e.faulty[name], old) for old in e.good[1:]], FAULT_TRIALS) for n, e in cases.items()
+        ]
+        is_missed = any(blocked < LEAST_CAUGHT for blocked, _, _ in found) and name not in IN_FEW_STATES
+        shares, rules = (
+            " ".join(f"{b:4.0%}/{f:4.0%}" for b, f, _ in found),
+            [key for key, _ in found[-1][2].most_common(3)],
+        )
+        print(f"  {name:28}{shares}  {', '.join(rules)}{'  MISSED' * is_missed}", flush=True)
+        right &= not is_missed
+    print("Exactly at the margin: passed at 5, 10 and 100 episodes")
+    for rule in (rule for rule in measured[0].trials(5).rules if rule.undecided_blocks == "always"):
+        if rule.measure in measured[0].good[0]:
+            chosen = [(cases.get(n, measured[0]), n) for n in (5, 10, 100)]
+            shares = [e.trials(n).passed_at_the_margin(list(permutations(e.good, 2)), rule) for e, n in chosen]
+            print(f"  {rule.key:28}{' '.join(f'{share:6.1%}' for share in shares)}", flush=True)
     return right
 
 
-def retrain(folder: Path) -> None:
-    demo, blockers = partial(run, "demo"), []
-    for seed in SEEDS:
-        demo(folder / "seed", "--policy", f"demo:seed{seed}", "--record")
-        others = [f"--policy=demo:seed{other}" for other in SEEDS if other != seed]
-        results = demo(folder / "others", *others, "--baseline", str(folder / "seed"))
-        blockers += [[_short(t) for t in results.tests if t.blocks and t.policy == p.name] for p in results.policies]
-    rules = dict(Counter(name for names in blockers for name in names))
-    print(f"Demo policies from other seeds: {sum(map(bool, blockers))} of {len(blockers)} pairs blocked, by {rules}")
-
-
-def main(dataset: str) -> None:
-    with TemporaryDirectory() as scratch:
-        retrain(Path(scratch))
-        right = [inject("replay", dataset, Path(scratch)), inject("demo", "demo", Path(scratch))]
-    sys.exit(0 if all(right) else "A fault passed the gate, or a sound policy was blocked.")
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("family", choices=["demo", "replay", "learned"])
+    parser.add_argument("dataset")
+    parser.add_argument("--first-seed", type=int, default=5, help="of five; the rules were tuned on 0 to 4")
+    options = parser.parse_args()
+    print(f"{options.family} policies on {options.dataset}")
+    seeds = range(options.first_seed, options.first_seed + 5)
+    right = report([Measured.of(pool, seeds) for pool in pools(options.family, options.dataset)])
+    sys.exit(0 if right else "Too many good checkpoints were blocked, or a fault got through too often.")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main()

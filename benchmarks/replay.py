@@ -11,8 +11,6 @@ import numpy as np
 
 from probes.data.inputs import Inputs
 from probes.data.sample import Sample
-from probes.predictions.chunks import Chunks
-from probes.predictions.requests import requests_for
 from probes.registration.files import load_registration
 from probes.support.hashing import digest, seeded
 
@@ -30,6 +28,8 @@ def _smooth(white: np.ndarray) -> np.ndarray:
 
 class Replay:
     """Each input recalls the state that it was recorded in. An input that it does not know recalls standing still."""
+
+    noise_shape = (15, 32)
 
     def __init__(self, sample: Sample, seed: int, error: float = ERROR) -> None:
         self._sample, states, random = sample, sample.states, seeded("replay", seed)
@@ -57,18 +57,6 @@ class Replay:
         centre += swapped[:, None, None] * self._swaps[at] + misled[:, None, None] * self._words[at]
         return centre[:, None] + self._floors[at, None] * _smooth(noise)
 
-    def chunks(self, name: str) -> Chunks:
-        """A whole set at once, for a simulation that needs thousands of studies."""
-        requests = requests_for(name, self._sample, REGISTRATION.study)
-        at = np.array(list(requests))
-        recalled = np.array([self._recall(request.inputs, index) for index, request in requests.items()])
-        noise = seeded("replay noise").normal(size=(len(self._sample.states), 4, 15, 8))[at]
-        flags = (np.full(len(at), name == each) for each in ("camera_swap", "wrong_instruction"))
-        return Chunks(at, self._actions(recalled, *flags, noise))
-
-    def _recall(self, inputs: Inputs, own: int) -> list[int]:
-        return [own if own in (known := self._known.get(key, [-1])) else known[0] for key in enumerate(_keys(inputs))]
-
     @cached_property
     def _known(self) -> dict[Any, list[int]]:
         known: dict[Any, list[int]] = {}
@@ -87,8 +75,10 @@ class Replay:
         seen, felt = (self._sample.states[index] for index in recalled[::2])
         swapped = recalled[0] >= 0 and keys[0] != seen.inputs.exterior.digest
         misled = obs["prompt"] not in (felt.episode.instructions or ("",))
-        actions = self._actions(np.array([recalled]), np.array([swapped]), np.array([misled]), noise[None, None, :, :8])
-        return {"actions": actions[0, 0]}
+        actions = self._actions(
+            np.array([recalled]), np.array([swapped]), np.array([misled]), noise.reshape(1, -1, 15, 32)[..., :8]
+        )
+        return {"actions": actions.reshape(*noise.shape[:-1], 8)}
 
 
 def _keys(inputs: Inputs) -> tuple[Any, ...]:

@@ -2,22 +2,26 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from probes.analysis.study import Study
 from probes.data import formats
-from probes.data.recordings import Recordings, open_recordings
+from probes.data.recordings import Hints, Recordings, open_recordings
 from probes.data.sample import Sample, sample_of
+from probes.data.states import PHASES, states_each
 from probes.demo.dataset import DemoDataset
 from probes.demo.recipe import Recipe, demo_source
 from probes.gate.baseline import Baseline
 from probes.policies import specs
+from probes.policies.held_out import held_out, trained_on
 from probes.policies.protocol import Policy, PolicySource
 from probes.policies.remote.cluster import on_cluster
 from probes.predictions.predictor import Predictor
 from probes.registration.files import read_template
+from probes.registration.lock import as_locked
 from probes.registration.schema import Registration
 from probes.robots.assembly import with_ranges
 from probes.robots.choices import RobotChoices
@@ -43,6 +47,8 @@ class StudyOptions:
     cache: str | Path | None = None
     engine: bool = True
     ray: str | None = None
+    for_a_gate: bool = False  # so that few episodes give more states
+    sweep: bool = False  # every step of a training run is taken, and a damaged one does not stop the rest
 
 
 class Session:
@@ -62,36 +68,50 @@ class Session:
         if not 1 <= options.episodes <= MOST_EPISODES:
             raise SetupError(f"--episodes must be from 1 to {MOST_EPISODES}, not {options.episodes}.")
         self.options, self.baseline = options, baseline
-        self.template = read_template(options.registration)
+        self.template = as_locked(read_template(options.registration))
         self.cache = Cache.at(options.cache)
-        sources = sources or specs.open_sources(options.policies, options.configs, self.cache, engine=options.engine)
+        sources = sources or specs.open_sources(
+            options.policies, options.configs, self.cache, engine=options.engine, sweep=options.sweep
+        )
         if options.ray:
             sources = [on_cluster(source, options.ray, engine=options.engine) for source in sources]
         temporary = Cache.at(scratch) if scratch else None
         self.sources = sources
         self.predictors = {source.name: Predictor(source, self.cache, temporary) for source in sources}
 
-    @property
+    @cached_property
     def address(self) -> str:
-        only_demos = all(source.kind == "demo" for source in self.sources)
-        return self.options.dataset or ("demo" if only_demos else DEFAULT_DATASET)
+        """The dataset that was named, else the one that the checkpoints were trained on, else a default."""
+        if self.options.dataset:
+            return self.options.dataset
+        if all(source.kind == "demo" for source in self.sources):
+            return "demo"
+        if not (own := {s.training and s.training.dataset for s in self.sources if s.kind == "lerobot"}):
+            return DEFAULT_DATASET
+        if len(own) > 1 or not (address := own.pop()):
+            raise SetupError("The dataset cannot be told from the checkpoint's train_config.json. Give --dataset.")
+        return address
 
     @cached_property
-    def _preset(self) -> str | None:
-        if len(asked := {source.preset() for source in self.sources} - {None}) > 1:
+    def _hints(self) -> Hints:
+        if len(presets := {source.preset() for source in self.sources} - {None}) > 1:
             raise SetupError("Some of these policies give joint positions and some velocities. Run them apart.")
-        return next(iter(asked), None)
+        return Hints(
+            preset=next(iter(presets), None),
+            reads=tuple(dict.fromkeys(column for source in self.sources for column in source.columns or ())),
+            executed=min((source.executed for source in self.sources if source.executed), default=None),
+            known=self.baseline.results.robot if self.baseline else None,
+        )
 
     @cached_property
     def recordings(self) -> Recordings:
-        known = self.baseline.results.robot if self.baseline else None
-        return open_recordings(self.address, self.template.generic, self.cache, preset=self._preset, known=known)
+        return open_recordings(self.address, self.template.generic, self.cache, self._hints)
 
     @cached_property
     def robot(self) -> Robot:
         """The default dataset's is known, so a test that needs only the live policy needs no network."""
         generic = self.template.generic
-        is_plain = self._preset in (None, DEFAULT.preset) and generic.robot == RobotChoices() and not self.baseline
+        is_plain = self._hints in (Hints(), Hints(DEFAULT.preset)) and generic.robot == RobotChoices()
         if self.address == DEFAULT_DATASET and is_plain:
             return with_ranges(DEFAULT, generic.actions.model_dump(exclude_defaults=True))
         return self.recordings.robot
@@ -105,14 +125,31 @@ class Session:
 
     @cached_property
     def sample(self) -> Sample:
-        sample = sample_of(self.recordings, self.options.episodes, self.registration, self.cache)
-        if self.baseline:
-            self.baseline.check(sample)
+        """The registration's episodes, else those that training held out, else any. A gate takes its baseline's."""
+        registered, count = self.registration.data.episode_ids, self.options.episodes
+        listed = registered or list[str | int](held_out(self.sources, self.recordings))
+        if self.baseline is None:
+            expected = min(count, len(listed) or self.recordings.dataset.total)
+            return self._sampled(listed, count, states_each(expected) if self.options.for_a_gate else len(PHASES))
+        theirs, each = sorted(set(self.baseline.episodes.tolist())), self.baseline.states_each
+        sample = self._sampled(listed, count, each)
+        if [episode.id for episode in sample.episodes] != theirs and not registered and count == StudyOptions.episodes:
+            with suppress(SetupError):  # the check says what differs
+                sample = self._sampled(theirs, len(theirs), each)
+        self.baseline.check(sample)
         return sample
+
+    def _sampled(self, ids: list[str | int], count: int, each: int) -> Sample:
+        data = self.registration.data.model_copy(update={"episode_ids": ids})
+        return sample_of(self.recordings, count, self.registration.model_copy(update={"data": data}), self.cache, each)
 
     @cached_property
     def studies(self) -> dict[str, Study]:
-        return {name: Study(p, self.sample, self.registration) for name, p in self.predictors.items()}
+        ids = {episode.id for episode in self.sample.episodes}
+        return {
+            name: Study(each, self.sample, self.registration, len(ids & trained_on(each.source, self.recordings)))
+            for name, each in self.predictors.items()
+        }
 
 
 def open_study(

@@ -8,6 +8,7 @@ from probes.fixtures import decide, registered
 @pytest.mark.h1
 @pytest.mark.parametrize("case", registered("h1"))
 def test_camera_swap_is_about_as_large_as_sampling_noise(study, case):
+    study.require_sampling_noise()
     ratio = study.ratio_to_floor(case.condition)
     assert decide(
         ratio,

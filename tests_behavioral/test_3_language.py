@@ -9,6 +9,7 @@ from probes.fixtures import decide, registered
 @pytest.mark.h2
 @pytest.mark.parametrize("case", registered("h2"))
 def test_wrong_instruction_matters_early_and_less_late(study, case):
+    study.require_sampling_noise()
     early = study.ratio_to_floor(case.condition, "early")
     late = study.ratio_to_floor(case.condition, "late")
     drop = difference(f"{case.condition}.ratio.early_minus_late", early, late)

@@ -1,4 +1,8 @@
-"""Figures with 95% intervals: a percentile bootstrap over whole episodes, or pairs of them."""
+"""Figures with 95% intervals: a percentile bootstrap over whole episodes, or pairs of them.
+
+Too few units make a bootstrap too narrow. From 5 to 9, the interval is the range of the units' own figures, which
+is the sign test's and holds a median at least 15 times in 16.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -6,10 +10,12 @@ from functools import lru_cache
 
 import numpy as np
 
+from probes.predictions.chunks import Floor
 from probes.registration.schema import Design
 from probes.support.hashing import seeded
 
 _BLOCK = 100  # resamples at a time, which bounds the memory
+FEW = range(5, 10)  # units
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,7 @@ class Estimate:
     episodes: int
     doubt: str = ""  # why no verdict may rest on the interval
     resamples: np.ndarray = field(default_factory=lambda: np.empty(0), repr=False, compare=False)
+    floor: Floor | None = None  # that it is a ratio to
 
     def overlaps(self, band: Sequence[float]) -> bool:
         return not self.doubt and self.low <= band[1] and self.high >= band[0]
@@ -52,6 +59,8 @@ class Bootstrap:
         """How often each state is drawn, in blocks of (resamples, states)."""
         labels, unit = np.unique(self.units[order], return_inverse=True)
         counts = _counts(len(labels), self.design.resamples, self.design.seed)
+        if len(labels) in FEW and len(labels) >= self.design.min_units:
+            counts = np.vstack([counts[0], np.eye(len(labels), dtype=counts.dtype)])
         return (counts[start : start + _BLOCK][:, unit] for start in range(0, len(counts), _BLOCK))
 
     def mean(self, values: np.ndarray) -> np.ndarray:
@@ -73,7 +82,7 @@ class Bootstrap:
         if units < self.design.min_units:
             kind = "episodes" if units == self.episodes else "pairs of episodes"
             doubt = f"it takes {self.design.min_units} {kind}, not {units}"
-        return Estimate(name, value, *_interval(resamples), len(self.units), self.episodes, doubt, resamples)
+        return Estimate(name, value, *_interval(value, resamples), len(self.units), self.episodes, doubt, resamples)
 
 
 def difference(name: str, first: Estimate, second: Estimate) -> Estimate:
@@ -82,9 +91,9 @@ def difference(name: str, first: Estimate, second: Estimate) -> Estimate:
         raise ValueError(f"{first.name} and {second.name} are not from the same episodes")
     with np.errstate(invalid="ignore"):
         resamples = first.resamples - second.resamples
-        low, high = _interval(resamples)
-    value, doubt = first.value - second.value, first.doubt or second.doubt
-    return Estimate(name, value, low, high, max(first.states, second.states), first.episodes, doubt, resamples)
+        low, high = _interval(value := first.value - second.value, resamples)
+    states, doubt = max(first.states, second.states), first.doubt or second.doubt
+    return Estimate(name, value, low, high, states, first.episodes, doubt, resamples, first.floor or second.floor)
 
 
 def quotient(above: np.ndarray, below: np.ndarray) -> np.ndarray:
@@ -93,7 +102,9 @@ def quotient(above: np.ndarray, below: np.ndarray) -> np.ndarray:
         return above / below
 
 
-def _interval(resamples: np.ndarray) -> tuple[float, float]:
+def _interval(value: float, resamples: np.ndarray) -> tuple[float, float]:
+    if len(resamples) in FEW:
+        return float(np.min([value, *resamples])), float(np.max([value, *resamples]))
     low, high = np.percentile(resamples, [2.5, 97.5])
     return float(low), float(high)
 

@@ -36,17 +36,19 @@ def _data(table: Table) -> Iterator[Estimate]:
 
 
 def _groups(table: Table, measure: str) -> Iterator[tuple[str, np.ndarray]]:
-    return ((name, where) for name, where in table.groups.items() if (where & table.has(measure)).any())
+    return (
+        (name, where) for name, where in table.groups.items() if (where & table.has(measure) & table.has("floor")).any()
+    )
 
 
 def _accuracy(table: Table) -> Iterator[Estimate]:
-    for measure in ("floor", "error"):
+    for measure in ("floor", "error") if table.has("floor").any() else ("error",):
         yield from (table.median(measure + part, measure + part) for part in parts(table.sample.robot))
         yield from (table.median(f"{measure}.{name}", measure, at) for name, at in _groups(table, measure))
     yield from (table.error_minus(baseline, part) for baseline in BASELINES for part in horizons(table.sample.robot))
-    if np.nanmax(table.columns["floor"]) > 0:
+    if (table.columns["floor"] > 0).any():
         yield table.ratio("error.ratio", "error")
-        at, bootstrap = table.resample("error")
+        at, bootstrap = table.resample("error", table.has("floor"))
         correlation = bootstrap.spearman(table.columns["error"][at], table.columns["floor"][at])
         yield bootstrap.estimate("error.spearman_with_floor", correlation)
 
@@ -55,13 +57,13 @@ def _condition(table: Table, name: str) -> Iterator[Estimate]:
     effect = f"{name}.effect"
     yield table.median(effect, effect)
     yield table.median(f"{name}.error_change", f"{name}.error_change")
-    if np.nanmax(table.columns["floor"]) == 0:
+    if not (table.columns["floor"][table.has(effect)] > 0).any():
         return
     yield from (
         table.ratio(f"{name}.ratio{part}", effect + part, floor=f"floor{part}") for part in parts(table.sample.robot)
     )
     yield from (table.ratio(f"{name}.ratio.{group}", effect, at) for group, at in _groups(table, effect))
-    at, bootstrap = table.resample(effect)
+    at, bootstrap = table.resample(effect, table.has("floor"))
     effects, floors = table.columns[effect][at], table.columns["floor"][at]
     yield bootstrap.estimate(f"{name}.above_floor", bootstrap.mean(effects > floors))
     yield bootstrap.estimate(f"{name}.above_twice_floor", bootstrap.mean(effects > 2 * floors))

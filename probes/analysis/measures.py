@@ -27,6 +27,13 @@ def floor(draws: np.ndarray, robot: Robot) -> np.ndarray:
     return distance(*_pairs(draws), robot).mean(axis=1)
 
 
+def overlap(name: str, now: np.ndarray, later: np.ndarray, horizon: int) -> tuple[np.ndarray, np.ndarray]:
+    """What two chunks say of the same steps. `name` is the later one's set."""
+    offset = int(name.removeprefix("later:"))
+    end = max(horizon, offset + 1)
+    return now[:, :, offset:end], later[:, :, : end - offset]
+
+
 def horizons(robot: Robot) -> dict[str, int | None]:
     """The first steps of a chunk that are also measured alone, by the ending of the measure's name."""
     return {"": None, ".steps_1": 1, f".steps_{robot.executed}": robot.executed}
@@ -66,7 +73,8 @@ def _by_part(name: str, a: np.ndarray, b: np.ndarray, robot: Robot, dimensions: 
 def measure(sample: Sample, chunks: Mapping[str, Chunks], horizon: int) -> Columns:
     """Every measure that `chunks` allows, over all of the sample's states, with NaN where it does not apply.
 
-    `chunks` holds "unchanged", "moments" and conditions, or only some of them.
+    `chunks` holds "unchanged", "moments" and conditions, or only some of them. With "later:STEPS", the floor is the
+    replanning floor.
     """
     states, robot, columns = sample.states, sample.robot, Columns()
     recorded = np.stack([state.recorded[:horizon] for state in states])[:, None]
@@ -76,6 +84,7 @@ def measure(sample: Sample, chunks: Mapping[str, Chunks], horizon: int) -> Colum
         for name, values in found.items():
             columns.setdefault(name, np.full(len(states), np.nan))[at] = values
 
+    is_replanned = any(name.startswith("later:") for name in chunks)
     at = np.array(sample.studied)
     mean, previous = [each.mean for each in robot.dimensions], np.stack([state.previous for state in states])
     for name, guess in zip(BASELINES, (still[at], np.array(mean), previous[at, None, None]), strict=True):
@@ -87,6 +96,13 @@ def measure(sample: Sample, chunks: Mapping[str, Chunks], horizon: int) -> Colum
                 add(at, _at_moments(actions, still[at], np.array([states[index].phase for index in at]), robot))
             elif name == "unchanged":
                 add(at, _on_unchanged(actions, recorded[at], still[at], robot))
+                if not is_replanned:
+                    add(at, _by_part("floor", *_pairs(actions), robot, robot.moving))
+            elif name.startswith("later:"):
+                add(
+                    at,
+                    _by_part("floor", *overlap(name, chunks["unchanged"].at(at), whole, horizon), robot, robot.moving),
+                )
             else:
                 unchanged = chunks["unchanged"].at(at)[:, :, :horizon]
                 add(at, _by_part(f"{name}.effect", actions, unchanged, robot, robot.moving))
@@ -99,8 +115,7 @@ def _on_unchanged(predicted: np.ndarray, recorded: np.ndarray, still: np.ndarray
     """A dimension's motion is in its own units."""
     motion = np.sqrt(np.square(predicted - still).mean(axis=2)).mean(axis=1)
     return (
-        _by_part("floor", *_pairs(predicted), robot, robot.moving)
-        | _by_part("error", predicted, recorded, robot, range(len(robot.dimensions)))
+        _by_part("error", predicted, recorded, robot, range(len(robot.dimensions)))
         | {f"motion.{dimension.name}": motion[:, index] for index, dimension in enumerate(robot.dimensions)}
         | {"frozen": _frozen(predicted, recorded, still, robot)}
     )
@@ -118,11 +133,12 @@ def _frozen(predicted: np.ndarray, recorded: np.ndarray, still: np.ndarray, robo
 
 
 def _at_moments(predicted: np.ndarray, still: np.ndarray, phases: np.ndarray, robot: Robot) -> Columns:
-    """A chunk makes a turn if it reaches the far side, unless it runs from that side to the near one."""
+    """A chunk makes a turn if it reaches the far side, and in order unless it runs from that side to the near one."""
     motion = _root_mean(np.square(predicted - still)[..., robot.joints or robot.moving])
     found = {"motion.start": np.where(phases == START, motion.mean(axis=1), np.nan)}
     for turn in robot.turns:
         done = turn.is_done(predicted)
-        makes_it = done.any(axis=2) & ~(done[:, :, 0] & ~done[:, :, -1])
-        found[turn.measure] = np.where(phases == turn.phase, makes_it.mean(axis=1), np.nan)
+        reaches, is_backwards = done.any(axis=2), done[:, :, 0] & ~done[:, :, -1]
+        for name, draws in ((turn.measure, reaches), (f"{turn.measure}.in_order", reaches & ~is_backwards)):
+            found[name] = np.where(phases == turn.phase, draws.mean(axis=1), np.nan)
     return found

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from probes.analysis.measures import distance, floor
+from probes.analysis.measures import distance, floor, overlap
 from probes.data.sample import Sample
 from probes.predictions.chunks import Noise, Predictions
 from probes.registration.schema import Registration
@@ -40,5 +40,11 @@ def unrepeated(predictions: Predictions, robot: Robot, limit: float) -> list[str
 
 
 def median_floor(predictions: Predictions, robot: Robot) -> float:
+    for name, later in predictions.sets.items():
+        if name.startswith("later:"):
+            pairs = (
+                overlap(name, predictions.sets["unchanged"].at(at), a, predictions.horizon) for at, a in later.blocks()
+            )
+            return float(np.median(np.concatenate([distance(*pair, robot).mean(axis=1) for pair in pairs])))
     chunks = predictions.sets.get("unchanged") or predictions.sets["glance"]
     return float(np.median(np.concatenate([floor(a[:, :, : predictions.horizon], robot) for _, a in chunks.blocks()])))

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from probes import conditions
 from probes.analysis.estimates import Estimate
-from probes.analysis.measures import BASELINES, measure
+from probes.analysis.measures import BASELINES, Columns, measure
 from probes.analysis.preconditions import broken_precondition
 from probes.analysis.table import Table
 from probes.data.sample import Sample
-from probes.predictions.chunks import Chunks, Noise, Predictions
+from probes.data.states import BETWEEN
+from probes.predictions.chunks import Chunks, Floor, Noise, Predictions
 from probes.predictions.gathering import gather
 from probes.predictions.predictor import Predictor
+from probes.predictions.requests import Request
 from probes.registration.schema import Registration, sets_for
 from probes.support.errors import BrokenPolicyError, NotApplicableError, SetupError
 
@@ -18,12 +22,13 @@ from probes.support.errors import BrokenPolicyError, NotApplicableError, SetupEr
 class Study:
     """Predictions are made when a question first needs them, or all at once by `prepare`."""
 
-    def __init__(self, predictor: Predictor, sample: Sample, registration: Registration) -> None:
+    def __init__(self, predictor: Predictor, sample: Sample, registration: Registration, trained_on: int = 0) -> None:
         self.predictor, self.sample, self.registration = predictor, sample, registration
+        self.trained_on = trained_on  # how many of the sampled episodes the policy is known to have been trained on
         self.predictions = Predictions(sample.robot.window)
         self.problem = ""  # why no claim about this policy may pass
-        self.table = self.table_over(self.predictions.horizon)  # the measures of all that is predicted so far
-        self._loads = True
+        self._measure()
+        self.loads = True
         self._defined = dict(conditions.CONDITIONS)  # as they were when `predictions` were made
 
     @property
@@ -33,11 +38,16 @@ class Study:
     def ratio_to_floor(self, condition: str, phase: str | None = None, *, where: str | None = None) -> Estimate:
         """The median effect over the median floor. `where` keeps to the states of a second condition."""
         table = self.paired(condition, *filter(None, [where]))
-        if self.predictions.noise is Noise.NONE:
-            raise NotApplicableError("the policy is deterministic, so it has no floor to measure against")
+        if not table.has("floor").any() or (self.predictions.noise is Noise.NONE and self.predictions.horizon < 2):
+            raise NotApplicableError("the policy is deterministic and its chunks do not overlap, so it has no floor")
         states = table.has(f"{where or condition}.effect") & (table.groups[phase] if phase else True)
         name = ".".join(filter(None, [condition, "ratio", phase, where and f"where_{where}"]))
         return table.ratio(name, f"{condition}.effect", states)
+
+    def require_sampling_noise(self) -> None:
+        """Skip a claim that is about the sampling noise itself, where there is none."""
+        if self.measured("glance").floor is Floor.REPLANNING:
+            raise NotApplicableError("the claim is about sampling noise, and the policy is deterministic")
 
     def error_change(self, condition: str) -> Estimate:
         """How much a condition raises the error against the recorded actions."""
@@ -53,14 +63,25 @@ class Study:
         """Get these sets of predictions (see `requests_for`), check the preconditions and measure."""
         self._forget_redefined()
         lacking = set(needs) - self.predictions.asked
-        if not (lacking and self._loads):
+        if not (lacking and self.loads):
             return
         try:
             self.predictions = gather(lacking, self.predictions, self.predictor, self.sample, self.registration.study)
             self.problem = broken_precondition(self.predictions, self.sample, self.registration)
         except BrokenPolicyError as error:
-            self._loads, self.problem = False, str(error)
-        self.table = self.table_over(self.predictions.horizon)
+            self.give_up(str(error))
+        self._measure()
+
+    def give_up(self, problem: str) -> None:
+        """The policy cannot be run, and no claim about it may pass."""
+        self.loads, self.problem, self.predictions = False, problem, Predictions(self.sample.robot.window)
+        self._measure()
+
+    def predicted(self, requests: list[Request]) -> np.ndarray:
+        """The actions for inputs that belong to no set, through the cache."""
+        with self.predictor.turn():
+            self.predictor.predict(requests)
+        return np.stack([self.predictor.read(request.key) for request in requests])
 
     def _forget_redefined(self) -> None:
         """In a notebook, a cell that defines a condition may be run again with other code."""
@@ -69,23 +90,30 @@ class Study:
         if stale := {name for name in self.predictions.asked if name.rpartition(":")[2] in old}:
             self.predictions = self.predictions.without(stale | {"parity"})
             self.problem = broken_precondition(self.predictions, self.sample, self.registration)
-            self.table = self.table_over(self.predictions.horizon)
+            self._measure()
 
     def chunks(self, name: str) -> Chunks:
         """A set of predictions as the policy gave them, whatever the preconditions say."""
         self.prepare([name])
-        if not self._loads:
+        if not self.loads:
             raise BrokenPolicyError(self.problem)
         if name not in self.predictions.sets:
             raise NotApplicableError(conditions.named(name, self.sample).lacking)
         return self.predictions.sets[name]
 
-    def table_over(self, steps: int) -> Table:
-        """A broken policy has only the measures that need no model."""
-        measurable = () if self.problem else ("unchanged", "moments", *conditions.conditions_of(self.sample))
-        chunks = {name: self.predictions.sets[name] for name in measurable if name in self.predictions.sets}
-        columns = measure(self.sample, chunks, steps)
-        return Table(self.sample, columns, self.registration.study)
+    def columns_over(self, steps: int) -> Columns:
+        """For every state, the gate's included. A broken policy has only the measures that need no model."""
+        measurable = ("unchanged", "moments", "later", *conditions.conditions_of(self.sample))
+        names = [] if self.problem else [name for name in self.predictions.sets if name.partition(":")[0] in measurable]
+        names.sort(key=lambda name: measurable.index(name.partition(":")[0]))
+        return measure(self.sample, {name: self.predictions.sets[name] for name in names}, steps)
+
+    def _measure(self) -> None:
+        """All that is predicted so far. The study's own figures come from its five states an episode."""
+        self.columns = studied = self.columns_over(self.predictions.horizon)
+        if (between := np.array([state.phase == BETWEEN for state in self.sample.states])).any():
+            studied = {name: np.where(between, np.nan, values) for name, values in self.columns.items()}
+        self.table = Table(self.sample, studied, self.registration.study, self.predictions.floor)
 
     def measured(self, *names: str) -> Table:
         """The table with these sets in it, if the preconditions hold."""

@@ -1,6 +1,6 @@
 """A policy's measures for each state, and the estimates that are made from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from probes.analysis.measures import Columns
 from probes.conditions import conditions_of
 from probes.data.sample import Sample
 from probes.data.states import PHASES
+from probes.predictions.chunks import Floor
 from probes.registration.schema import Design
 from probes.support.errors import NotApplicableError
 
@@ -19,6 +20,7 @@ class Table:
     sample: Sample
     columns: Columns
     design: Design
+    floor: Floor = Floor.SAMPLING
 
     @cached_property
     def groups(self) -> dict[str, np.ndarray]:
@@ -61,9 +63,9 @@ class Table:
 
     def ratio(self, name: str, measure: str, where: np.ndarray | bool = True, floor: str = "floor") -> Estimate:
         """The median of a measure over the median floor of the same states."""
-        at, bootstrap = self.resample(measure, where)
+        at, bootstrap = self.resample(measure, where & self.has(floor))
         above, below = (bootstrap.median(self.columns[column][at]) for column in (measure, floor))
-        return bootstrap.estimate(name, quotient(above, below))
+        return replace(bootstrap.estimate(name, quotient(above, below)), floor=self.floor)
 
     def error_minus(self, baseline: str, part: str = "") -> Estimate:
         at, bootstrap = self.resample("error")

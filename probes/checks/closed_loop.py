@@ -19,6 +19,7 @@ from probes.support.hashing import seeded
 from probes.support.progress import progress
 
 LONGEST = 300  # seconds in a trial
+_LEAST_TRIALS = 10  # for a verdict
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,9 @@ class Loop:
                 advance(1)
         done, other = zip(*trained, strict=True)
         other_task = None if None in other else np.array(other)
-        return Trials(np.array(done), np.array(unseen) if has_two else None, other_task, design.min_units)
+        return Trials(
+            np.array(done), np.array(unseen) if has_two else None, other_task, max(design.min_units, _LEAST_TRIALS)
+        )
 
     def trial(self, seed: int, view: str) -> tuple[bool, bool | None]:
         """Whether the named task was done, and whether another was."""

@@ -8,9 +8,10 @@ from importlib import import_module
 from probes.support.errors import BrokenPolicyError, SetupError
 from probes.support.text import printable
 
-# Each is a module with `add_arguments(parser)` and `main(arguments)`, but for `run`, which pytest parses.
+# Each is a module with `add_arguments(parser)` and `main(arguments)`, but for `run` and `sweep`, which pytest parses.
 COMMANDS = {
     "run": "run the study from any folder; takes pytest's arguments and the suite's",
+    "sweep": "rank the checkpoints of a training run, or any policies; takes the arguments of `run`",
     "inspect": "show what the study would see in a dataset, with no model",
     "init": "write a registration and an example probe into this project",
     "register": "lock a registration",
@@ -40,8 +41,8 @@ def _from_ctrl_c(error: BaseException | None) -> bool:
 
 
 def _dispatch(words: list[str]) -> int:
-    if words[:1] == ["run"]:
-        return import_module(f"{__package__}.run").run(words[1:])
+    if words[:1] in (["run"], ["sweep"]):
+        return import_module(f"{__package__}.{words[0]}").run(words[1:])
     parser = argparse.ArgumentParser(prog="probes", description="Probe a robot policy offline.")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, purpose in COMMANDS.items():

@@ -22,7 +22,7 @@ class Condition:
 
     def apply(self, sample: Sample) -> dict[int, Inputs]:
         """The changed inputs of each state that the condition applies to, by the state's index."""
-        states = {index: sample.states[index] for index in sample.studied}
+        states = {index: state for index, state in enumerate(sample.states) if not state.is_moment}
         if self.partner is None:
             changed = {index: self._changed(state) for index, state in states.items()}
         else:
@@ -63,7 +63,7 @@ CONDITIONS: dict[str, Condition] = {}
 # A condition gives its name to a set of predictions and to figures. These names are taken by others of each.
 RESERVED = {
     *("unchanged", "moments", "glance", "repeat", "same_noise", "parity", "later"),
-    *("floor", "error", "motion", "gripper", "frozen", "baseline", "data", "gate", "closed_loop"),
+    *("floor", "error", "motion", "gripper", "frozen", "baseline", "data", "gate", "closed_loop", "agreement"),
 }
 
 

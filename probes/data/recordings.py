@@ -1,7 +1,7 @@
 """An opened dataset, with the robot that recorded it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -32,33 +32,45 @@ class Recordings:
     robot: Robot
 
 
-def open_recordings(
-    address: str, registration: Registration, cache: Cache, *, preset: str | None = None, known: Robot | None = None
-) -> Recordings:
-    """`preset` is what a policy asks for, should the columns be DROID's. `known` is a baseline's robot, whose
-    scales and kinds hold if the dataset has its cameras and dimensions.
-    """
-    dataset, choices = open_dataset(address), registration.robot
-    wiring = wiring_of(dataset, address, registration, preset or (known.preset if known else None))
+@dataclass(frozen=True)
+class Hints:
+    """What the policies and the baseline say of the robot. A registration overrides them."""
+
+    preset: str | None = None  # should the columns be DROID's
+    reads: tuple[str, ...] = ()  # columns, of a policy that wants them under their own names
+    executed: int | None = None
+    known: Robot | None = None  # a baseline's, which holds if the dataset has its cameras and dimensions
+
+
+def open_recordings(address: str, registration: Registration, cache: Cache, hints: Hints | None = None) -> Recordings:
+    dataset, choices, hints = open_dataset(address), registration.robot, hints or Hints()
+    if known := hints.known:
+        is_there = not known.preset and set(known.keys) <= dataset.columns.keys()
+        hints = replace(
+            hints, preset=hints.preset or known.preset, reads=tuple(known.keys) if is_there else hints.reads
+        )
+    wiring = _wiring(dataset, address, registration, hints)
     if known and _fits(known, wiring):
         robot = assembly.with_choices(assembly.rewired(known, wiring), choices, None)
     elif wiring.preset and not assembly.needs_episodes(wiring):
         robot = assembly.with_choices(assembly.from_preset(wiring, wiring.preset, None), choices, None)
     else:
         robot = _surveyed(dataset, wiring, choices, cache)
+    if hints.executed and not known:
+        robot = robot.model_copy(update={"executed": min(hints.executed, robot.window)})
     robot = assembly.with_ranges(robot, registration.actions.model_dump(exclude_defaults=True))
     return Recordings(address, dataset, wiring, robot)
 
 
-def wiring_of(dataset: Dataset, address: str, registration: Registration, preset: str | None = None) -> Wiring:
+def _wiring(dataset: Dataset, address: str, registration: Registration, hints: Hints) -> Wiring:
     """The registration's preset, else DROID's where the data has its columns, else the dataset's own robot."""
     choices = registration.robot
     chosen = {} if dataset.format == "demo" else {str(role): name for role, name in registration.data.columns.items()}
-    is_droid = choices.preset or chosen.keys() - {"unseen"} or has_droids_columns(dataset.columns)
+    is_droid = choices.preset or chosen.keys() - {"unseen"} or (has_droids_columns(dataset.columns) and not hints.reads)
     try:
         if choices.preset == "none" or not is_droid:
-            return wire(dataset.columns, dataset.rate, choices, chosen.get("unseen"))
-        asked = choices.model_copy(update={"preset": choices.preset or preset})
+            return wire(dataset.columns, dataset.rate, choices, chosen.get("unseen"), hints.reads)
+        asked = choices.model_copy(update={"preset": choices.preset or hints.preset})
         return wire_droid(dataset.columns, dataset.rate, asked, chosen, address)
     except SetupError as error:
         raise SetupError(" ".join([str(error), *dataset.notes])) from error

@@ -48,8 +48,8 @@ class Sample:
 
     @cached_property
     def studied(self) -> list[int]:
-        """The indices of the five states an episode, without the gate's moments."""
-        return [index for index, state in enumerate(self.states) if not state.is_moment]
+        """The indices of the five states an episode, without the gate's."""
+        return [index for index, state in enumerate(self.states) if state.phase in PHASES.values()]
 
     @cached_property
     def pairings(self) -> dict[str, Pairing]:
@@ -93,12 +93,15 @@ def load_sample(address: str, episodes: int, registration: Registration, cache: 
     return sample_of(open_recordings(address, registration, cache), episodes, registration, cache)
 
 
-def sample_of(recordings: Recordings, episodes: int, registration: Registration, cache: Cache) -> Sample:
+def sample_of(
+    recordings: Recordings, episodes: int, registration: Registration, cache: Cache, each: int = len(PHASES)
+) -> Sample:
+    """`each` is the number of evenly spaced states an episode."""
     data, seed, robot = registration.data, registration.study.seed, recordings.robot
     choice = data.model_dump(include={"successful_only", "labs", "episode_ids"})
-    method = (REVISION, list(PHASES), repr(recordings.wiring), robot.turns, [d.kind for d in robot.dimensions])
+    method = (REVISION, list(PHASES), each, repr(recordings.wiring), robot.turns, [d.kind for d in robot.dimensions])
     kept = cache / "states" / digest(recordings.dataset.fingerprint, method, choice, seed, episodes)
-    lines = _stored(kept, "episodes", lambda: _read(recordings, episodes, registration, kept))
+    lines = _stored(kept, "episodes", lambda: _read(recordings, episodes, each, registration, kept))
     facts = with_listed([episode.facts for episode in _parsed(lines)], data)
     reading = Reading.model_validate_json(io.BytesIO(lines).readline())
     return Sample(recordings, reading, seed, facts, _restored(lines, facts, robot, kept), kept)
@@ -130,14 +133,16 @@ def _restored(lines: bytes, facts: list[EpisodeFacts], robot: Robot, kept: Cache
     ]
 
 
-def _read(recordings: Recordings, count: int, registration: Registration, frames: Cache) -> list[str]:
+def _read(recordings: Recordings, count: int, each: int, registration: Registration, frames: Cache) -> list[str]:
     dataset, wiring, robot, data = recordings.dataset, recordings.wiring, recordings.robot, registration.data
     lines, tracks = {}, list[Track]()
     with progress("Sampling episodes", min(count, len(data.episode_ids) or dataset.total)) as advance:
         for episode in islice(filtered(dataset, data, registration.study.seed, selection_of(wiring)), count):
             track = finite_track(episode, wiring)
             tracks += [track] if len(tracks) < SURVEYED else []
-            lines[episode.id] = store(episode, chosen_steps(track[1], robot), wiring, robot, frames).model_dump_json()
+            lines[episode.id] = store(
+                episode, chosen_steps(track[1], robot, each), wiring, robot, frames
+            ).model_dump_json()
             advance(1)
     if not lines:
         raise SetupError(

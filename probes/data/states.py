@@ -9,8 +9,10 @@ from probes.robots.robot import Robot
 
 # Five states an episode, at these tenths of its length.
 PHASES = {1: "early", 3: "early", 5: "middle", 7: "late", 9: "late"}
-# The gate has more: step 0, and half a window before each gripper first acts and first returns.
-START = "start"
+# The gate has more: step 0, half a window before each gripper first acts and first returns, and, where the episodes
+# are few, states between the five.
+START, BETWEEN = "start", "between"
+_GATES_STATES = 550
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class State:
     episode: EpisodeFacts
     slot: int  # its place among the episode's states; partners lend at the same slot
     step: int
-    phase: str  # of PHASES, START or a turn's
+    phase: str  # of PHASES, BETWEEN, START or a turn's
     inputs: Inputs
     instructions: tuple[str, ...]  # of this step; the first is the prompt
     views: dict[str, Frame]  # that may take the swapped camera's place, where they differ from it
@@ -42,12 +44,18 @@ class State:
 
     @property
     def is_moment(self) -> bool:
-        return self.phase not in PHASES.values()
+        return self.phase != BETWEEN and self.phase not in PHASES.values()
 
 
-def chosen_steps(actions: np.ndarray, robot: Robot) -> list[tuple[str, int]]:
+def states_each(episodes: int) -> int:
+    """For a gate, at no more than about the cost of 100 episodes. Any odd multiple of five evenly spaced states holds the five."""
+    return next((each for each in (45, 15) if episodes >= 5 and each * episodes <= _GATES_STATES), len(PHASES))
+
+
+def chosen_steps(actions: np.ndarray, robot: Robot, each: int = len(PHASES)) -> list[tuple[str, int]]:
     """Each state's phase and step."""
     steps = [(phase, tenths * len(actions) // 10) for tenths, phase in PHASES.items()]
+    steps += [(BETWEEN, odd * len(actions) // (2 * each)) for odd in range(1, 2 * each, 2) if odd * 5 % each]
     steps.append((START, 0))
     lead = robot.window // 2
     for turn in robot.turns:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from probes.data.episodes import Episode, decode_image
 from probes.data.inputs import Frame, Inputs
 from probes.data.pictures import sketch
-from probes.data.states import PHASES, EpisodeFacts, State, idle_steps
+from probes.data.states import BETWEEN, PHASES, EpisodeFacts, State, idle_steps
 from probes.robots.robot import Robot
 from probes.robots.wiring import Wiring
 from probes.support.cache import Cache
@@ -61,7 +61,7 @@ def store(
     encoded = episode.frames(distinct) if wiring.images else {}
     stored = []
     for phase, step in steps:
-        shown = wiring.images if phase in PHASES.values() else wiring.cameras
+        shown = wiring.images if phase in (BETWEEN, *PHASES.values()) else wiring.cameras
         images = {name: encoded[column][distinct.index(step)] for name, column in shown.items()}
         pixels = {name: decoded(image, episode, name, step) for name, image in images.items()}
         keys = {name: digest(image) for name, image in pixels.items()}

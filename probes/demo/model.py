@@ -90,7 +90,7 @@ def denoise(params: Params, context: jax.Array, noisy: jax.Array, time: ArrayLik
 
 
 @jax.jit
-def _sample(params: Params, inputs: Inputs, chunk: jax.Array) -> jax.Array:
+def sample_chunk(params: Params, inputs: Inputs, chunk: jax.Array) -> jax.Array:
     context = encode(params, inputs)
     for step in range(_FLOW_STEPS):
         chunk += (denoise(params, context, chunk, step / _FLOW_STEPS) - chunk) / (_FLOW_STEPS - step)
@@ -113,4 +113,4 @@ class DemoPolicy:
             np.append(obs["observation/joint_position"], obs["observation/gripper_position"]),
             obs["prompt"],
         )
-        return {"actions": np.array(_sample(self.params, inputs, np.asarray(noise, np.float32)[:, :8]))}
+        return {"actions": np.array(sample_chunk(self.params, inputs, np.asarray(noise, np.float32)[:, :8]))}

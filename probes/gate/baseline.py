@@ -12,8 +12,9 @@ from probes.analysis.measures import Columns
 from probes.analysis.study import Study
 from probes.data import pictures
 from probes.data.sample import Sample
+from probes.data.states import BETWEEN, PHASES
 from probes.gate.comparison import Comparison, can_compare, compare
-from probes.predictions.chunks import Noise
+from probes.predictions.chunks import Floor, Noise
 from probes.record import RESULTS, BaselineRecord, ChangedVerdict, Outcome, PolicyRecord, Results, StateRecord, read
 from probes.record.measurements import data_record
 from probes.record.schema import SOUNDNESS
@@ -52,7 +53,22 @@ class Baseline:
 
     @cached_property
     def columns(self) -> Columns:
-        return {name: np.array(values, float) for name, values in self.policy.measures.items()}
+        return self.policy.columns()
+
+    @cached_property
+    def episodes(self) -> np.ndarray:
+        """Each state's."""
+        return np.array([state.episode for state in self._states])
+
+    @property
+    def states_each(self) -> int:
+        """Evenly spaced states an episode."""
+        spaced = sum(state.phase in (BETWEEN, *PHASES.values()) for state in self._states)
+        return spaced // len(set(self.episodes))
+
+    @property
+    def _states(self) -> list[StateRecord]:
+        return self.results.data.states if self.results.data else []
 
     @property
     def rules(self) -> list[str]:
@@ -71,30 +87,30 @@ class Baseline:
 
     def check(self, sample: Sample) -> None:
         """Refuse a comparison on other states."""
-        stored = self.results.data.states if self.results.data else []
-        self._refuse(list(_other_states(stored, data_record(sample).states)))
+        self._refuse(list(_other_states(self._states, data_record(sample).states)))
 
     def compare(self, study: Study, case: Case) -> Comparison:
         """One rule of the gate, over the steps that both policies have."""
-        name, margin = str(case.measure), case.margin or 0
+        name = str(case.measure)
         try:
-            table = study.measuring(name)
+            study.measuring(name)
         except NotApplicableError as error:
-            if not can_compare(self.columns, name, margin):
+            if not can_compare(self.columns, case):
                 raise
             raise LostRuleError(f"The baseline has this rule, and this run has lost it: {error}") from error
         steps, own = self.policy.horizon or 0, study.predictions.horizon
         if own < steps:
             self._refuse([f"its measures span {steps} steps, and this policy gives {own}"])
-        if own > steps:
-            table = study.table_over(steps)
-        if name not in table.columns:
+        columns = study.columns_over(steps) if own > steps else study.columns
+        if name not in columns:
             raise SetupError(f"claims.{case.name}.measure names no measure: {name!r}. docs/gate.md lists them.")
         if name not in self.columns:
             is_unpaired = self.policy.noise is Noise.OWN and sets_for(name) - {"unchanged", "moments"}
             why = "samples on its own" if is_unpaired else "was recorded without this rule or the data for it"
             raise NotApplicableError(f"the baseline {why}, so it has no {name}")
-        return compare(table, self.columns, name, margin, case.negligible)
+        if name.partition(".")[0] == "floor" and study.predictions.floor is Floor.REPLANNING is not self.policy.floor:
+            raise NotApplicableError("this policy is deterministic, and the baseline has no replanning floor")
+        return compare(columns, self.columns, self.episodes, case, study.registration.study.min_units)
 
     def record(self, outcomes: list[Outcome], rules: list[str]) -> BaselineRecord:
         before = {test.case: test.verdict for test in self.results.tests if "gate" not in test.markers}
@@ -110,6 +126,8 @@ class Baseline:
         """Why it can be nobody's baseline; or ""."""
         if len(self.results.policies) != 1:
             return f"it holds {len(self.results.policies)} policies, and a baseline is one"
+        if not self._states:
+            return "its run did not select `gate`, and read no data"
         if self.policy.problem:
             return f"its policy broke a precondition ({self.policy.problem})"
         if failed := [test.case for test in self.results.tests if test.blocks and SOUNDNESS & set(test.markers)]:

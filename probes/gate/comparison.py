@@ -1,6 +1,7 @@
-"""Is a candidate worse than a baseline, on the same states and draws?
+"""One rule of the gate: is a candidate worse than a baseline, on the same states and draws?
 
-The gate compares means, since a median hides a fault in a minority of states.
+The gate compares means, since a median hides a fault in a minority of states. Its interval is Student's, on a
+jackknife over episodes, and each end is a one-sided 95% bound.
 """
 
 import math
@@ -10,23 +11,26 @@ import numpy as np
 
 from probes.analysis.estimates import Estimate, quotient
 from probes.analysis.measures import Columns
-from probes.analysis.table import Table
-from probes.registration.schema import is_a_turn
+from probes.registration.schema import Case, is_a_turn
 from probes.support.errors import LostRuleError, NotApplicableError
 
 NEGLIGIBLE = 0.1  # an effect under this share of the baseline's mean floor
+_STEP = 0.05  # in which margins are offered
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """A measure that may rise by `margin`, or fall by it if it is negative."""
+    """A measure that may rise by the rule's margin, or fall by it if it is negative."""
 
     change: Estimate
-    margin: float
-    in_points: bool
+    rule: Case
     before: float
     after: float
     worst: list[str]  # episodes
+
+    @property
+    def margin(self) -> float:
+        return self.rule.margin or 0
 
     @property
     def within_margin(self) -> bool:
@@ -37,78 +41,118 @@ class Comparison:
         return self.change.above(self.margin) if self.margin > 0 else self.change.below(self.margin)
 
     @property
+    def blocks(self) -> bool:
+        if self.within_margin or self.rule.advisory:
+            return False
+        return self.beyond_margin or self.rule.blocks_undecided(None if self.change.doubt else self.change.value)
+
+    @property
+    def passing_margin(self) -> float | None:
+        """The narrowest round margin that would pass, if any would."""
+        end = self.change.high if self.margin > 0 else -self.change.low
+        if self.change.doubt or (widest := _STEP * (math.floor(max(end, 0) / _STEP) + 1)) >= (
+            1e9 if self.margin > 0 else 1
+        ):
+            return None
+        return round(math.copysign(widest, self.margin), 2)
+
+    @property
     def diagnosis(self) -> str:
-        unit = " points" if self.in_points else "%"
         text = (
-            f"The mean went from {self.before:.3g} to {self.after:.3g}: {100 * self.change.value:+.0f}{unit}, "
-            f"against a margin of {100 * self.margin:+.0f}{unit}."
+            f"The mean went from {self.before:.3g} to {self.after:.3g}: {self._shown(self.change.value)}, "
+            f"against a margin of {self._shown(self.margin)}."
         )
         if self.within_margin:
             return text
         if not self.beyond_margin:
-            text += self._episodes_needed()
+            text += self._what_would_decide()
         return f"{text} Worst episodes: {', '.join(self.worst)}."
 
-    def _episodes_needed(self) -> str:
+    def _shown(self, change: float) -> str:
+        return f"{100 * change:+.0f}{' points' if is_a_share(str(self.rule.measure)) else '%'}"
+
+    def _what_would_decide(self) -> str:
         """An interval narrows with the square root of the episodes, and must end before the margin."""
         change = self.change
-        gap = abs(self.margin - change.value)
-        reach = change.high - change.value if change.value < self.margin else change.value - change.low
-        if not math.isfinite(reach) or (reach < gap and change.doubt):
+        if change.doubt:
             return ""
-        if reach > 10 * gap or gap == 0:
-            return " It lies on the margin, so more episodes will hardly decide it."
-        needed = 10 * math.ceil(change.episodes * (reach / gap) ** 2 * 1.5 / 10)
-        return f" About {round(needed, 2 - len(str(needed)))} such episodes would decide it."
+        gap, reach = abs(self.margin - change.value), change.high - change.value
+        wider = f" A margin of {self._shown(margin)} would pass it." if (margin := self.passing_margin) else ""
+        if reach > 10 * gap:
+            return f" It lies on the margin, so more episodes will hardly decide it.{wider}"
+        needed = 5 * math.ceil(change.episodes * (reach / gap) ** 2 * 1.5 / 5)
+        return f" About {round(needed, 2 - len(str(needed)))} such episodes would decide it.{wider}"
+
+
+class Jackknife:
+    """A statistic is an array: its value on all the episodes, and then without each one."""
+
+    def __init__(self, episodes: np.ndarray, least: int) -> None:
+        """`episodes` has each state's. A verdict takes `least` of them."""
+        self.ids, self._index = np.unique(episodes, return_inverse=True)
+        self._least, self._sizes = least, np.bincount(self._index)
+
+    def each(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self._index, values) / self._sizes
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        sums, sizes = (np.append(0, part) for part in (np.bincount(self._index, values), self._sizes))
+        return quotient(sums.sum() - sums, sizes.sum() - sizes)
+
+    def estimate(self, name: str, statistic: np.ndarray) -> Estimate:
+        from scipy.special import stdtrit
+
+        value, count = float(statistic[0]), len(self.ids)
+        doubt = f"it takes {self._least} episodes, not {count}" if count < self._least else ""
+        if not np.isfinite(statistic).all():
+            return Estimate(name, value, np.nan, np.nan, len(self._index), count, doubt or "the baseline's mean is 0")
+        reach = float(stdtrit(count - 1, 0.95) * math.sqrt(count - 1) * statistic[1:].std())
+        return Estimate(name, value, value - reach, value + reach, len(self._index), count, doubt)
 
 
 def is_a_share(measure: str) -> bool:
     return measure == "frozen" or is_a_turn(measure)
 
 
-def compare(candidate: Table, baseline: Columns, measure: str, margin: float, negligible: float = 0) -> Comparison:
-    """Shares are compared in points, and all else as a fraction of the baseline."""
-    had = ~np.isnan(baseline[measure])
-    if (lost := had & ~candidate.has(measure)).any():
+def compare(candidate: Columns, baseline: Columns, episodes: np.ndarray, rule: Case, least: int) -> Comparison:
+    """Shares are compared in points, and all else as a fraction of the baseline. `episodes` has each state's."""
+    measure, margin = str(rule.measure), rule.margin or 0
+    # A turn must also run the right way, which a baseline of the first release does not tell.
+    column = f"{measure}.in_order" if f"{measure}.in_order" in baseline else measure
+    had = ~np.isnan(baseline[column])
+    if (lost := had & np.isnan(candidate[column])).any():
         raise LostRuleError(f"The baseline has {measure} in {had.sum()} states, and this run lacks it in {lost.sum()}")
-    at, bootstrap = candidate.resample(measure, had)
-    new, old = candidate.columns[measure][at], baseline[measure][at]
-    after, before = bootstrap.mean(new), bootstrap.mean(old)
+    if not had.any():
+        raise NotApplicableError(f"no state has {measure}")
+    jackknife, new, old = Jackknife(episodes[had], least), candidate[column][had], baseline[column][had]
+    after, before = jackknife.mean(new), jackknife.mean(old)
     if is_a_share(measure):
-        if is_a_turn(measure) and bootstrap.episodes < candidate.design.min_units:
-            raise NotApplicableError(f"only {bootstrap.episodes} episodes have this move of the gripper")
+        if len(jackknife.ids) < min(least, len(set(episodes))) or (is_a_turn(measure) and len(jackknife.ids) < least):
+            raise NotApplicableError(f"only {len(jackknife.ids)} episodes have the move that {measure} is about")
         change = after - before
-    elif measure.endswith(".error_change"):  # a benefit is so small that a resample of it may have either sign
-        if not bootstrap.estimate(measure, before).above(0):
+    elif measure.endswith(".error_change"):  # a benefit is so small that without one episode it may change its sign
+        if not jackknife.estimate(measure, before).above(0):
             raise NotApplicableError(f"the baseline's {measure} is not clearly above 0, so there is none to lose")
         change = (after - before) / before[0]
     else:
-        least = NEGLIGIBLE * float(np.nanmean(baseline["floor"])) if measure.endswith(".effect") else 0
-        reference = _reference(before, measure, margin, max(least, negligible))
+        if not can_compare(baseline, rule):
+            raise NotApplicableError(f"the baseline's {measure} is too small to lose")
+        reference = np.maximum(before, _negligible(baseline, rule)) if margin > 0 else before
         change = np.where(after == reference, 0, quotient(after, reference) - 1)
-    episodes = np.array([state.episode.id for state in candidate.sample.states])[at]
-    worst = _worst(episodes, (new - old) * np.sign(margin))
-    estimate = bootstrap.estimate(f"gate.{measure}", change)
-    return Comparison(estimate, margin, is_a_share(measure), float(before[0]), float(after[0]), worst)
+    worst = jackknife.ids[np.argsort(-jackknife.each((new - old) * np.sign(margin)), kind="stable")[:3]]
+    estimate = jackknife.estimate(f"gate.{measure}", change)
+    return Comparison(estimate, rule, float(before[0]), float(after[0]), worst.tolist())
 
 
-def can_compare(baseline: Columns, measure: str, margin: float) -> bool:
+def can_compare(baseline: Columns, rule: Case) -> bool:
     """Whether the baseline, for its part, has what this rule needs."""
-    if measure not in baseline or np.isnan(baseline[measure]).all():
+    if (values := baseline.get(str(rule.measure))) is None or np.isnan(values).all():
         return False
-    return margin > 0 or np.nanmean(baseline[measure]) >= NEGLIGIBLE * np.nanmean(baseline["floor"])
+    return (rule.margin or 0) > 0 or 0 < float(np.nanmean(values)) >= _negligible(baseline, rule)
 
 
-def _reference(before: np.ndarray, measure: str, margin: float, least: float) -> np.ndarray:
-    """What the change is a fraction of. A tiny effect doubles or halves by chance."""
-    if margin > 0:
-        return np.maximum(before, least)
-    if before[0] < least or before[0] == 0:
-        raise NotApplicableError(f"the baseline's {measure} is too small to lose")
-    return before
-
-
-def _worst(episodes: np.ndarray, harm: np.ndarray) -> list[str]:
-    ids, index = np.unique(episodes, return_inverse=True)
-    mean_harm = np.bincount(index, harm) / np.bincount(index)
-    return [str(ids[i]) for i in np.argsort(-mean_harm, kind="stable")[:3]]
+def _negligible(baseline: Columns, rule: Case) -> float:
+    """A tiny effect doubles or halves by chance."""
+    floors = baseline["floor"][~np.isnan(baseline["floor"])]
+    is_effect = str(rule.measure).endswith(".effect") and len(floors)
+    return max(NEGLIGIBLE * float(floors.mean()) if is_effect else 0, rule.negligible)

@@ -3,16 +3,18 @@
 import dataclasses
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from probes.policies.devices import share_the_gpu
 from probes.policies.imports import imported, is_reference, made_by
 from probes.policies.lerobot import source as lerobot
+from probes.policies.openpi import downloads
 from probes.policies.openpi.source import checkpoint_source
 from probes.policies.protocol import Policy, PolicySource
 from probes.support.cache import Cache
-from probes.support.errors import SetupError
+from probes.support.errors import BrokenPolicyError, SetupError
 from probes.support.hashing import digest
 
 # Policies that come with the product, as `name` or `name:variant`. `session` adds the demo's.
@@ -39,8 +41,23 @@ def open_source(spec: str, config: str | None, cache: Cache, *, engine: bool = T
     return BUILT_IN[name](spec, cache) if name in BUILT_IN else _from_factory(spec)
 
 
-def open_sources(specs: Sequence[str], configs: Sequence[str], cache: Cache, *, engine: bool) -> list[PolicySource]:
-    """With distinct names. A config is given once for all, once a policy, or once a checkpoint."""
+def open_sources(
+    specs: Sequence[str], configs: Sequence[str], cache: Cache, *, engine: bool, sweep: bool = False
+) -> list[PolicySource]:
+    """With distinct names. For a `sweep`, a training run gives all its steps, and one that fails to open is kept."""
+    sources, seen = [], Counter[str]()
+    for given, config in zip(specs, _configs_of(specs, configs), strict=True):
+        for spec in _steps(given) if sweep else [given]:
+            opening = partial(open_source, spec, config, cache, engine=engine)
+            source = _whatever_its_state(spec, opening) if sweep else opening()
+            seen[source.name] += 1
+            number = f"#{seen[source.name]}" if seen[source.name] > 1 else ""
+            sources.append(dataclasses.replace(source, name=source.name + number))
+    return sources
+
+
+def _configs_of(specs: Sequence[str], configs: Sequence[str]) -> list[str | None]:
+    """A config is given once for all, once a policy, or once an openpi checkpoint."""
     checkpoints = [index for index, spec in enumerate(specs) if is_checkpoint(spec) and not lerobot.is_lerobot(spec)]
     if configs and not checkpoints:
         raise SetupError("--openpi-config is for an openpi checkpoint, and no --policy is one.")
@@ -48,13 +65,36 @@ def open_sources(specs: Sequence[str], configs: Sequence[str], cache: Cache, *, 
         raise SetupError(f"Give --openpi-config once, or once a policy; not {len(configs)} times for {len(specs)}.")
     places = range(len(specs)) if len(configs) == len(specs) else checkpoints
     config_at = dict(zip(places, list(configs) * len(specs), strict=False))
-    sources, seen = [], Counter[str]()
-    for index, spec in enumerate(specs):
-        source = open_source(spec, config_at.get(index), cache, engine=engine)
-        seen[source.name] += 1
-        number = f"#{seen[source.name]}" if seen[source.name] > 1 else ""
-        sources.append(dataclasses.replace(source, name=source.name + number))
-    return sources
+    return [config_at.get(index) for index in range(len(specs))]
+
+
+def _steps(spec: str) -> list[str]:
+    """A training run's numbered steps, damaged ones too; or else the one policy. Unfinished steps have other names."""
+    if spec.startswith("gs://"):
+        return downloads.steps_in(spec.rstrip("/")) or [spec]
+    if not is_checkpoint(spec) or "://" in spec:
+        return [spec]
+    folder = Path(spec).expanduser()
+    steps = [
+        path for path in (*folder.glob("*"), *folder.glob("checkpoints/*")) if path.name.isdecimal() and path.is_dir()
+    ]
+    return [str(path) for path in sorted(steps, key=lambda path: int(path.name))] or [spec]
+
+
+def _whatever_its_state(spec: str, opening: Callable[[], PolicySource]) -> PolicySource:
+    """Only a step of a run may be damaged. Anything else that fails to open was mistyped."""
+    parts = [part for part in Path(spec).absolute().parts if part != "checkpoints"]
+    try:
+        return opening()
+    except SetupError as error:
+        if not parts[-1].isdecimal():
+            raise
+        problem = str(error)
+
+    def load() -> Policy:
+        raise BrokenPolicyError(problem)
+
+    return PolicySource("/".join(parts[-2:]), "own", spec, load, lambda: None)
 
 
 def _from_factory(spec: str) -> PolicySource:

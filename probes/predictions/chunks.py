@@ -18,6 +18,13 @@ class Noise(StrEnum):
     NONE = "none"  # it is deterministic
 
 
+class Floor(StrEnum):
+    """What an effect is measured against."""
+
+    SAMPLING = "sampling"  # the distance between draws of the noise
+    REPLANNING = "replanning"  # that between a chunk and the one made half a chunk later, where they overlap
+
+
 @dataclass(frozen=True)
 class InCache:
     """Predictions that are read when they are needed, so that memory does not grow with the episodes."""
@@ -74,6 +81,10 @@ class Predictions:
         glance, again = self.sets["glance"], self.sets["repeat"]
         changes = (np.ptp(glance.actions, axis=1), np.abs(again.actions - glance.at(again.states)))
         return Noise.OWN if any((change > 0).any() for change in changes) else Noise.NONE
+
+    @property
+    def floor(self) -> Floor:
+        return Floor.REPLANNING if self.noise is Noise.NONE else Floor.SAMPLING
 
     @cached_property
     def horizon(self) -> int:

@@ -11,6 +11,7 @@ from probes.predictions.chunks import Chunks, InCache, Noise, Predictions
 from probes.predictions.predictor import Predictor
 from probes.predictions.requests import requests_for, sharing_order
 from probes.registration.schema import Design
+from probes.support.errors import BrokenPolicyError
 
 _FOR_PRECONDITIONS = {"glance", "repeat"}
 
@@ -24,6 +25,11 @@ def gather(needs: Set[str], known: Predictions, predictor: Predictor, sample: Sa
             known.window, {**known.sets, **sets}, known.asked | names, predictor.traits.noise_shape is not None
         )
 
+    if absent := [column for column in predictor.source.columns or () if column not in sample.robot.keys]:
+        raise BrokenPolicyError(
+            f"The policy reads {', '.join(absent)}, and the data gives {', '.join(sample.robot.keys)}. "
+            "Give the --dataset of the robot that it was trained for, with the same columns."
+        )
     conditions = conditions_of(sample).keys()
     with predictor.turn():
         names = _with_references(needs, conditions, predictor.traits.batched)
@@ -31,6 +37,8 @@ def gather(needs: Set[str], known: Predictions, predictor: Predictor, sample: Sa
             known = extended(known, _FOR_PRECONDITIONS)
         if known.noise is Noise.OWN:  # its draws cannot be paired, so a condition would show nothing
             names -= conditions
+        if known.noise is Noise.NONE and "unchanged" in names and known.horizon > 1:
+            names.add(f"later:{known.horizon // 2}")
         known = extended(known, names | _FOR_PRECONDITIONS)
     return dataclasses.replace(known, asked=known.asked | needs)
 

@@ -9,7 +9,7 @@ import numpy as np
 from probes import conditions
 from probes.data.inputs import Inputs
 from probes.data.sample import Sample
-from probes.data.states import State
+from probes.data.states import PHASES, State
 from probes.predictions.noise import draw_noise
 from probes.registration.schema import Design
 from probes.support.hashing import digest
@@ -49,17 +49,25 @@ def requests_for(name: str, sample: Sample, design: Design, history: int = 1) ->
     glance               a few of `unchanged`
     repeat               some of those again, after other inputs
     same_noise           those few under one state's noise
+    later:STEPS          `unchanged` that many steps later, where the episode lasts so long
     few:NAME             a few of a condition, or of `unchanged`
     reference:NAME       the same through `infer`
     """
     kind, _, of = name.partition(":")
+    if kind == "later":
+        shown = sample.shifted(range(int(of) + 1 - history, int(of) + 1))
+        return {
+            i: Request(shown[-1].states[i].inputs, state, design, earlier=tuple(s.states[i].inputs for s in shown[:-1]))
+            for i, state in enumerate(sample.states)
+            if not state.is_moment and state.step + int(of) < state.episode.steps
+        }
     if kind in ("few", "reference"):
-        chosen = _spread(requests_for(of, sample, design, history), COMPARED)
+        chosen = spread(requests_for(of, sample, design, history), COMPARED)
         return {i: replace(r, way="reference" if kind == "reference" else "first") for i, r in chosen.items()}
     if name in ("glance", "repeat", "same_noise"):
-        glance = _spread(requests_for("unchanged", sample, design, history), GLANCED)
+        glance = spread(requests_for("unchanged", sample, design, history), GLANCED)
         if name == "repeat":
-            return {i: replace(r, way="repeat") for i, r in _spread(glance, REPEATED).items()}
+            return {i: replace(r, way="repeat") for i, r in spread(glance, REPEATED).items()}
         return glance if name == "glance" else {i: replace(r, state=sample.states[0]) for i, r in glance.items()}
     before = [(each, _inputs(name, each)) for each in sample.shifted(range(1 - history, 0))]
     return {
@@ -74,8 +82,9 @@ def _inputs(name: str, sample: Sample) -> dict[int, Inputs]:
     return conditions.named(name, sample).apply(sample)
 
 
-def _spread(requests: dict[int, Request], count: int) -> dict[int, Request]:
-    indices = list(requests)
+def spread(requests: dict[int, Request], count: int) -> dict[int, Request]:
+    """So many, evenly over those of the study's own states."""
+    indices = [index for index, request in requests.items() if request.state.phase in PHASES.values()]
     places = np.linspace(0, len(indices) - 1, min(count, len(indices))).round().astype(int)
     return {indices[place]: requests[indices[place]] for place in places}
 

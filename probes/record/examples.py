@@ -21,7 +21,7 @@ def moved_most(study: Study) -> Iterator[Example]:
     conditions = conditions_of(study.sample)
     for name in (name for name in conditions if f"{name}.effect" in columns):
         effects, changed = columns[f"{name}.effect"], conditions[name].apply(study.sample)
-        for index in sorted(changed, key=lambda i: -effects[i])[:_EXAMPLES]:
+        for index in sorted(sorted(changed.keys() & set(study.sample.studied)), key=lambda i: -effects[i])[:_EXAMPLES]:
             state, at = study.sample.states[index], np.array([index])
             yield Example(
                 policy=study.predictor.source.name,
@@ -30,7 +30,7 @@ def moved_most(study: Study) -> Iterator[Example]:
                 episode=state.episode.id,
                 step=state.step,
                 effect=effects[index],
-                floor=columns["floor"][index],
+                floor=np.nan_to_num(columns["floor"][index], nan=np.nanmedian(columns["floor"])),
                 before=_shown(state.inputs, study.chunks("unchanged").at(at)[0, :, :horizon]),
                 after=_shown(changed[index], study.chunks(name).at(at)[0, :, :horizon]),
                 recorded=_rounded(state.recorded[: min(horizon, state.episode.steps - state.step)]),

@@ -26,12 +26,14 @@ class Measurements(BaseModel):
     examples: list[Example] = []
 
     @classmethod
-    def of(cls, studies: list[Study]) -> "Measurements":
+    def of(cls, studies: list[Study], *, alike: bool = False) -> "Measurements":
+        """Policies that are `alike` are to be ranked: they are measured over the same steps, and get no examples."""
+        steps = min((s.predictions.horizon for s in studies if not s.problem), default=None) if alike else None
         return cls(
             data=data_record(studies[0].sample),
-            policies=[policy_record(study) for study in studies],
+            policies=[policy_record(study, steps) for study in studies],
             figures=[Figure.of(e, s.predictor.source.name) for s in studies for e in describe(s.table)],
-            examples=[example for study in studies for example in moved_most(study)],
+            examples=[example for study in studies if not alike for example in moved_most(study)],
         )
 
 
@@ -93,19 +95,23 @@ def unmeasured_record(source: PolicySource) -> PolicyRecord:
     )
 
 
-def policy_record(study: Study) -> PolicyRecord:
+def policy_record(study: Study, steps: int | None = None) -> PolicyRecord:
+    """With its measures over its first `steps`, or over all."""
+    steps = min(steps or study.predictions.horizon, study.predictions.horizon)
+    columns = study.columns if steps == study.predictions.horizon else study.columns_over(steps)
     record = unmeasured_record(study.predictor.source)
+    record.trained_on = study.trained_on
     record.problem, record.predicted = study.problem, sorted(study.predictions.asked)
     ruled = {case.measure for case in study.registration.cases.values()}
     record.measures = {
         name: [finite(float(f"{value:.6g}")) for value in values]
-        for name, values in study.table.columns.items()
+        for name, values in columns.items()
         if name in ruled or _is_kept(name, study.sample.robot)
     }
     if study.predictions.sets:
         traits = study.predictor.traits
         record.fingerprint, record.engine, record.device = study.predictor.fingerprint, traits.engine, traits.device
-        record.noise, record.horizon = study.predictions.noise, study.predictions.horizon
+        record.noise, record.floor, record.horizon = study.predictions.noise, study.predictions.floor, steps
     return record
 
 

@@ -5,10 +5,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from probes.analysis.estimates import Estimate
-from probes.predictions.chunks import Noise
+from probes.predictions.chunks import Floor, Noise
 from probes.robots.assembly import with_ranges
 from probes.robots.droid import DEFAULT
 from probes.robots.robot import Robot
@@ -104,7 +105,7 @@ class DataRecord(BaseModel):
 
 class PolicyRecord(BaseModel):
     name: str
-    kind: Literal["demo", "openpi", "server", "own"]
+    kind: Literal["demo", "openpi", "lerobot", "server", "own"]
     spec: str
     config: str | None
     released: bool
@@ -112,10 +113,16 @@ class PolicyRecord(BaseModel):
     engine: str = ""
     device: str = ""
     noise: Noise | None = None
+    floor: Floor | None = None  # the first release had only the sampling floor, which is 0 without noise
     horizon: int | None = None
+    trained_on: int = 0  # of the sampled episodes, as far as the checkpoint tells
     problem: str = ""  # the precondition that it broke
     predicted: list[str] = []  # the sets of predictions that were asked for
     measures: dict[str, list[float | None]] = {}  # a value for each of `DataRecord.states`
+
+    def columns(self) -> dict[str, np.ndarray]:
+        """The measures, with NaN where a state has none."""
+        return {name: np.array(values, float) for name, values in self.measures.items()}
 
     @property
     def label(self) -> str:
@@ -149,6 +156,32 @@ class BaselineRecord(BaseModel):
     rules: list[str] = []  # all of the gate's, of which `Results.tests` has those that were selected
 
 
+class Ranked(BaseModel):
+    """A checkpoint's place in a sweep."""
+
+    policy: str
+    rank: int | None  # None for one that could not be run
+    tied_with_best: bool = False
+    blocked: bool = False
+    why: str = ""  # it is blocked
+    run: str = ""  # its name without the step
+    step: int | None = None
+    error: float | None = None  # the mean, over the steps that the robot runs
+    above_best: Figure | None = None  # as a fraction of the best one's
+
+
+class Spread(BaseModel):
+    """How far checkpoints that are trusted equally differ under one rule of the gate."""
+
+    rule: str  # its key
+    measure: str
+    margin: float
+    largest: float  # the change toward the margin
+    blocked: int  # of the ordered pairs
+    pairs: int
+    offered: float | None  # a margin that blocks none; None if none would do
+
+
 class Results(BaseModel):
     format: Literal[1] = 1
     created: datetime
@@ -162,6 +195,8 @@ class Results(BaseModel):
     policies: list[PolicyRecord]
     data: DataRecord | None  # None if no selected test read the dataset
     robot: Robot = DEFAULT
+    ranking: list[Ranked] = []  # of a sweep, best first
+    spreads: list[Spread] | None = None  # of a sweep with --margins
 
     @model_validator(mode="after")
     def _robot_of_the_first_release(self) -> Self:

@@ -44,7 +44,7 @@ def read_template(path: str | Path | None = None) -> Template:
     data = content.get("data")
     if isinstance(data, dict) and isinstance(data.get("episode_ids"), str):
         data["episode_ids"] = read_ids(path.parent / data["episode_ids"].replace("\\", "/"))
-    template = Template(_with_shared_keys(content), path)
+    template = Template(_with_shared_keys(content), path, _read(path))
     _check_thresholds(template.generic, read_template().generic, path)
     return template
 

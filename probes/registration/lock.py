@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -70,6 +71,15 @@ def read_lock(registration_path: Path) -> Lock | None:
         raise SetupError(
             f"{file} is not a lock ({one_line(error)}). Restore it, or run `probes register --force`."
         ) from error
+
+
+def as_locked(template: Template) -> Template:
+    """The least number of episodes for a verdict stays what it was locked with, unless the user's file gives one."""
+    lock, study = read_lock(template.path), template.content["study"]
+    if lock is None or lock.format > 1 or "min_units" in template.own.get("study", {}):
+        return template
+    kept = {"min_units": _at(lock.content, ("study", "min_units")) or study["min_units"]}
+    return replace(template, content=template.content | {"study": study | kept})
 
 
 def differing_keys(old: Table, new: Table) -> list[str]:

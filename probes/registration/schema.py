@@ -93,7 +93,7 @@ class Case(Thresholds):
     origin: str
     enabled: bool = True  # if not, its test is skipped
     advisory: bool = False  # it never blocks
-    only_fail_blocks: bool = False  # unclassified does not, even in the gate
+    undecided_blocks: Literal["always", "past_margin", "never"] = "always"  # where an unclassified test blocks at all
     released_only: bool = False
     condition: str | None = None
     against: str | None = None  # a second condition
@@ -109,6 +109,12 @@ class Case(Thresholds):
     @property
     def key(self) -> str:
         return self.name.partition(".")[2]
+
+    def blocks_undecided(self, estimate: float | None) -> bool:
+        """`estimate` is the figure that its margin is for, if there is one to trust."""
+        if self.undecided_blocks == "past_margin" and estimate is not None and self.margin:
+            return (estimate - self.margin) * self.margin > 0
+        return self.undecided_blocks != "never"
 
     @property
     def wording(self) -> str:

@@ -5,7 +5,7 @@ A claim whose key has `{joint}`, `{gripper}`, `{idle}` or `{camera}` in it stand
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ _BLANK = re.compile(r"\{(joint|gripper|idle|camera|label|Label|executed|swapped|
 class Template:
     content: Table  # the user's file laid over the suite's, with each group's shared keys given to its claims
     path: Path
+    own: Table = field(default_factory=dict)  # the user's file alone
 
     @property
     def sha256(self) -> str:

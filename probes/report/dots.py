@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import median
 
+from probes.data.states import BETWEEN
 from probes.record import Figure, PolicyRecord, Results
 from probes.report import words
 from probes.report.axes import Axis
@@ -40,9 +41,9 @@ def effects(results: Results) -> Strips | None:
     labels = {f"{name}.effect": words.condition_label(name) for name in conditions(results)}
     found = [
         (label, measure, policy, values)
-        for measure, label in {"floor": "Another noise alone: the floor", **labels}.items()
+        for measure, label in {"floor": "No change: the floor", **labels}.items()
         for policy in results.policies
-        if (values := [value for value in policy.measures.get(measure, []) if value is not None])
+        if (values := [value for value in _studied(results, policy, measure) if value is not None])
     ]
     if all(measure == "floor" for _, measure, _, _ in found):
         return None
@@ -52,6 +53,12 @@ def effects(results: Results) -> Strips | None:
         for label, measure, policy, values in found
     ]
     return Strips(strips, axis)
+
+
+def _studied(results: Results, policy: PolicyRecord, measure: str) -> list[float | None]:
+    """Without the states that only the gate reads."""
+    pairs = zip(results.data.states if results.data else [], policy.measures.get(measure, []), strict=False)
+    return [None if state.phase == BETWEEN else value for state, value in pairs]
 
 
 def _strip(values: list[float], axis: Axis) -> str:
@@ -66,7 +73,7 @@ def _note(results: Results, policy: PolicyRecord, measure: str, values: list[flo
 
 def error_against_floor(results: Results) -> list[Scatter]:
     failed = [state.success is False for state in results.data.states] if results.data else []
-    points = {policy.name: _errors(policy, failed) for policy in results.policies}
+    points = {policy.name: _errors(results, policy, failed) for policy in results.policies}
     axis = Axis.logarithmic(value for own in points.values() for floor, error, _ in own for value in (floor, error))
 
     def cloud(own: list[tuple[float, float, bool]], of_failures: bool, shape: str) -> str:
@@ -85,8 +92,8 @@ def error_against_floor(results: Results) -> list[Scatter]:
     ]
 
 
-def _errors(policy: PolicyRecord, failed: list[bool]) -> list[tuple[float, float, bool]]:
-    states = zip(policy.measures.get("floor", []), policy.measures.get("error", []), failed, strict=False)
+def _errors(results: Results, policy: PolicyRecord, failed: list[bool]) -> list[tuple[float, float, bool]]:
+    states = zip(_studied(results, policy, "floor"), _studied(results, policy, "error"), failed, strict=False)
     return [(floor, error, failure) for floor, error, failure in states if floor is not None and error is not None]
 
 

@@ -43,7 +43,9 @@ def conditions(results: Results) -> list[str]:
     """Those that were measured."""
     names = [f.name for f in results.figures] + [name for policy in results.policies for name in policy.measures]
     found = (name.partition(".") for name in names)
-    return words.in_reading_order({first for first, _, rest in found if rest in ("effect", "ratio")} - {"error"})
+    return words.in_reading_order(
+        {first for first, _, rest in found if rest in ("effect", "ratio")} - {"error", "agreement"}
+    )
 
 
 def ratios(results: Results) -> Chart | None:

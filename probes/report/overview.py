@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from probes.predictions.chunks import Floor
 from probes.record import ChangedVerdict, Figure, Outcome, Results
 
 CHECKS = ("gate", "sanity", "preflight", "properties", "published")
@@ -78,6 +79,9 @@ def other_clause(results: Results, outcome: Outcome) -> str:
 
 
 def conclusion(results: Results) -> str:
+    if results.exit_status == 10 and (rules := [test for test in blockers(results) if "gate" in test.markers]):
+        episodes = results.data.counts["data.episodes"] if results.data else 0
+        return f"The gate blocks: {len(rules)} of its rules could not be decided from {episodes} episodes"
     if blockers(results):
         return f"{'The gate blocks' if gate_blocks(results) else 'Blocked'}: {MEANINGS[results.exit_status]}"
     if all(test.verdict == "skipped" for test in results.tests):
@@ -130,7 +134,10 @@ def urgency(outcome: Outcome) -> int:
 def why_claims_do_not_block(results: Results) -> str:
     if "--record" in results.arguments:
         return "This run records a baseline, so the claims do not block."
-    return "With a baseline the gate decides, so the claims do not block." if results.baseline else ""
+    if results.baseline:
+        return "With a baseline the gate decides, so the claims do not block."
+    is_replanned = any(policy.floor is Floor.REPLANNING for policy in results.policies)
+    return "Claims on the replanning floor do not block." if is_replanned else ""
 
 
 def skipped_by_reason(found: list[Row]) -> dict[str, list[Row]]:

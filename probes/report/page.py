@@ -7,7 +7,7 @@ import jinja2
 from markupsafe import Markup
 
 from probes.record import Examples, Results
-from probes.report import chunks, dots, intervals, overview, published, words
+from probes.report import cautions, chunks, dots, intervals, overview, published, sweep, words
 from probes.support.text import printable
 
 
@@ -27,7 +27,11 @@ def page(results: Results, examples: Examples) -> str:
         design=design,
         overview=overview,
         words=words,
+        cautions=cautions,
+        command=shlex.join(["probes", "sweep" if results.ranking else "run", *results.arguments]),
     )
+    if results.ranking:
+        return environment.get_template("sweep.jinja").render(sweep=sweep)
     return environment.get_template("report.jinja").render(
         rows=overview.rows(results),
         gate=intervals.gate(results),
@@ -41,7 +45,6 @@ def page(results: Results, examples: Examples) -> str:
         moved=chunks.moved_most(examples, results.robot),
         comparable=published.comparable(results),
         published=published.beside_ours(results),
-        command=shlex.join(["probes", "run", *results.arguments]),
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate, groupby
 
 from probes.record import Outcome, Results
-from probes.report import overview, words
+from probes.report import cautions, overview, sweep, words
 from probes.support.text import printable
 
 _MOST_BYTES = 30_000
@@ -21,7 +21,9 @@ _LIMITS = (
 
 
 def summary(results: Results) -> str:
-    sections = (_opening, _blocking, _claims, _changes, _checks)
+    sections = (
+        (_ranking, _cautions) if results.ranking else (_opening, _cautions, _blocking, _claims, _changes, _checks)
+    )
     lines = [line for section in sections for line in section(results)]
     sizes = accumulate(len(line.encode()) + 1 for line in lines)
     kept = [line for line, size in zip(lines, sizes, strict=True) if size <= _MOST_BYTES]
@@ -44,6 +46,20 @@ def _opening(results: Results) -> Iterator[str]:
     for policy in results.policies:
         if policy.problem:
             yield f"\n> [!CAUTION]\n> **A precondition is broken** by {_text(policy.name)}. {_text(policy.problem)}"
+
+
+def _cautions(results: Results) -> Iterator[str]:
+    yield from (f"\n> [!WARNING]\n> {_text(warning)}" for warning in cautions.warnings(results))
+    yield from (f"\n{_text(text)}" for text in cautions.floors(results))
+
+
+def _ranking(results: Results) -> Iterator[str]:
+    yield f"## Policy probes: {_text(sweep.conclusion(results))} (exit {results.exit_status})\n"
+    yield _row(sweep.HEADINGS)
+    yield _row(["---"] * len(sweep.HEADINGS))
+    yield from (_row(map(_text, sweep.cells(place))) for place in results.ranking)
+    yield f"\n{sweep.explanation(results)}"
+    yield from _listed("Why blocked", [_text(f"{place.policy}: {place.why}") for place in results.ranking if place.why])
 
 
 def _blocking(results: Results) -> Iterator[str]:

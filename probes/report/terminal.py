@@ -10,12 +10,12 @@ from rich.table import Table
 from rich.text import Text
 
 from probes.record import Outcome, Results
+from probes.report import cautions, sweep
 from probes.report.overview import (
     CHECKS,
-    MEANINGS,
-    blockers,
     check_tallies,
     conclusion,
+    first_figure,
     gate_scope,
     gate_tests,
     headline,
@@ -32,14 +32,19 @@ def closing_lines(results: Results, out: Path, width: int, colour: bool) -> str:
     buffer = io.StringIO()
     console = Console(file=buffer, width=width, force_terminal=colour, markup=False, emoji=False, highlight=False)
     console.print(printable(_subjects(results)))
-    console.print(_table(results))
-    for line in _remarks(results):
+    console.print(_ranking(results) if results.ranking else _table(results))
+    for line in sweep.remarks(results) if results.ranking else _remarks(results):
         console.print(printable(line))
+    for line in cautions.floors(results) + [f"Warning: {warning}" for warning in cautions.warnings(results)]:
+        console.print(printable(line))
+    for line in sweep.margins(results):
+        console.print(printable(line), soft_wrap=True)
     # What is left of the screen goes to the reasons, which the report has in full.
-    for reason in _reasons(results):
+    for reason in [] if results.ranking else _reasons(results):
         if buffer.getvalue().count("\n") + len(reason) // width + 1 < _SCREEN:
             console.print(printable(reason))
-    meaning = MEANINGS[results.exit_status] if blockers(results) else conclusion(results).lower()
+    meaning = sweep.conclusion(results) if results.ranking else conclusion(results)
+    meaning = (meaning[0].lower() + meaning[1:]).removeprefix("blocked: ")
     console.print(
         printable(f"Exit {results.exit_status}: {meaning}. See {_short(out / 'report.html')}"), soft_wrap=True
     )
@@ -52,8 +57,17 @@ def _short(path: Path) -> Path:
 
 def _subjects(results: Results) -> str:
     policies = ", ".join(policy.label for policy in results.policies)
+    policies = f"{len(results.policies)} checkpoints" if results.ranking else policies
     data = results.data
     return f"{policies} on {data.counts['data.episodes']} episodes of {data.address}" if data else policies
+
+
+def _ranking(results: Results) -> Table:
+    table = Table(*sweep.HEADINGS, box=None, pad_edge=False, padding=(0, 1, 0, 0))
+    table.columns[1].overflow = "fold"
+    for place in results.ranking:
+        table.add_row(*(Text(printable(cell)) for cell in sweep.cells(place)), style="red" if place.blocked else "")
+    return table
 
 
 def _table(results: Results) -> Table:
@@ -62,11 +76,18 @@ def _table(results: Results) -> Table:
     for header in ("", *names):
         table.add_column(Text(printable(header)), overflow="fold")
     failing = [row for row in every if row.check and row.needs_attention]
-    failing.sort(key=lambda row: all(outcome.verdict != "fail" for outcome in row.outcomes.values()))
+    failing.sort(key=lambda row: min(_severity(results, outcome) for outcome in row.outcomes.values()))
     for row in [row for row in every if not row.check] + failing[:_MOST_CHECKS]:
         cells = [_cell(results, row.outcomes.get(name), alone=len(names) == 1) for name in names]
         table.add_row(Text(printable(shorten(row.title, 38, placeholder="..."))), *cells)
     return table
+
+
+def _severity(results: Results, outcome: Outcome) -> tuple[bool, bool, float]:
+    """The least comes first: what blocks, what failed, and the rule that is the most margins away."""
+    figure, margin = first_figure(results, outcome), outcome.thresholds.get("margin")
+    margins = figure.value / margin if figure and figure.value and margin else 0
+    return not outcome.blocks, outcome.verdict != "fail", -margins
 
 
 def _cell(results: Results, outcome: Outcome | None, *, alone: bool) -> Text:
@@ -83,7 +104,7 @@ def _remarks(results: Results) -> Iterator[str]:
             yield text if len(results.policies) == 1 else f"{policy.name}: {text}"
         if policy.problem:
             yield f"{policy.name} breaks a precondition. {policy.problem}"
-        elif policy.kind in ("openpi", "server") and policy.engine:
+        elif policy.kind in ("openpi", "lerobot", "server") and policy.engine:
             yield f"{policy.name}: engine {policy.engine}, device {policy.device}"
     if results.baseline:
         changes = ", ".join(f"{c.case} {c.before} to {c.after}" for c in results.baseline.changed) or "none"
@@ -104,5 +125,6 @@ def _reasons(results: Results) -> list[str]:
     skipped = [test for test in results.tests if test.verdict == "skipped"]
     if len(skipped) < len(results.tests):
         skipped = [test for test in skipped if not set(test.markers) & set(CHECKS)]
+    undecided = [test for test in undecided if test.blocks or "gate" not in test.markers]
     reasons = [f"{t.case}: {t.detail}" if t.blocks else t.detail for t in undecided]
     return list(dict.fromkeys([*reasons, *(f"Skipped: {test.detail}" for test in skipped)]))

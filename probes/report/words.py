@@ -3,11 +3,18 @@
 import re
 
 from probes.gate.comparison import is_a_share
+from probes.predictions.chunks import Floor
 from probes.record import Figure
 
 SIGNS = {"pass": "✓", "fail": "✗", "unclassified": "?", "skipped": "○", "error": "!"}
 
 BASELINES = {"zero_velocity": "Standing still", "mean_action": "The mean action", "previous_action": "The last action"}
+
+FLOORS = {
+    Floor.SAMPLING: "Ratios are to the sampling floor: how far other noise alone moves the actions.",
+    Floor.REPLANNING: "The policy is deterministic, so ratios are to its replanning floor: how far its chunks disagree "
+    "where they overlap.",
+}
 
 _CONDITIONS = {
     "camera_swap": "The other camera's view",
@@ -29,6 +36,7 @@ _FIGURES = {
     r"baseline\..*\.difference": "error minus baseline's",
     r"closed_loop\.success\.(.*)": r"success, \1 view",
     r"closed_loop\.unseen_minus_trained": "unseen minus trained",
+    r"agreement\.ratio": "distance over the floor",
     r"closed_loop\.named_task": "named task's share",
 }
 
@@ -49,6 +57,13 @@ def figure_label(name: str) -> str:
     """What a figure is, beside a claim that says what it is of."""
     matches = ((re.fullmatch(pattern, name), label) for pattern, label in _FIGURES.items())
     return next((match.expand(label) for match, label in matches if match), name)
+
+
+def trained_on(seen: int, episodes: int) -> str:
+    return (
+        f"The policy was trained on {seen} of these {episodes} episodes, so its error rewards memorising them. "
+        "To hold some out, train with --dataset.eval_split=0.1 or a shorter --dataset.episodes."
+    )
 
 
 def count(number: int, noun: str) -> str:

@@ -57,8 +57,14 @@ class Wiring:
         return np.hstack([actions[:, :0], *parts]), actions
 
 
-def wire(columns: Mapping[str, Column], rate: float | None, choices: RobotChoices, unseen: str | None) -> Wiring:
-    """For a robot that has no preset."""
+def wire(
+    columns: Mapping[str, Column],
+    rate: float | None,
+    choices: RobotChoices,
+    unseen: str | None,
+    reads: Sequence[str] = (),
+) -> Wiring:
+    """For a robot that has no preset. `reads` has the columns that the policy reads, where it says."""
     if (rate := choices.rate or rate) is None:
         raise SetupError(
             "The dataset does not store its rate. Add the line `robot.rate = <steps a second>` at the top of "
@@ -66,10 +72,11 @@ def wire(columns: Mapping[str, Column], rate: float | None, choices: RobotChoice
         )
     numeric = [name for name, column in columns.items() if column.holds is Holds.NUMBERS]
     action = _known(choices.action, numeric, "action") if choices.action else _action_columns(numeric)
-    state = _state_columns(numeric, action) if choices.state is None else _known(choices.state, numeric, "state")
+    usual = list(dict.fromkeys([*_state_columns(numeric, action), *(name for name in reads if name in numeric)]))
+    state = usual if choices.state is None else _known(choices.state, numeric, "state")
     every = camera_names([name for name, column in columns.items() if column.holds is Holds.IMAGES])
     hidden = cameras_among(every, [unseen], "data.columns.unseen") if unseen else {}
-    given = {name: column for name, column in every.items() if name not in hidden}
+    given = {name: column for name, column in every.items() if name not in hidden and (column in reads or not reads)}
     cameras = given if choices.cameras is None else cameras_among(every, choices.cameras, "robot.cameras")
     pair = list(cameras_among(every, choices.interchangeable or [], "robot.interchangeable").items())
     pair.sort(key=lambda camera: camera[0] not in cameras)

@@ -51,6 +51,10 @@ class LeRobotDataset:
             if wanted(source.id):
                 yield self._episode(entries[place], source, selection)
 
+    def first_tasks(self) -> dict[int, str]:
+        """For each episode, by its index. LeRobot's trainer splits a dataset by these."""
+        return self._layout.first_tasks()
+
     def _origin(self, entry: Entry, name: str | None) -> Origin:
         return origin(_texts(self._steps(entry, [name])[name])[0] or "" if name else "", entry.index)
 

@@ -99,6 +99,16 @@ class Layout:
             raise SetupError(f"{self._listing} lists episode {index} {count} times. Convert the dataset again.")
         return rows
 
+    def first_tasks(self) -> dict[int, str]:
+        """For each listed episode."""
+        with files.reading(self._listing):
+            if self.shared:
+                tables = (files.read_table(part, self.fetcher, ["episode_index"], ["tasks"]) for part in self._parts())
+                rows = [row for table in tables for row in table.to_pylist()]
+            else:
+                rows = files.read_lines(self._listing)
+            return {row["episode_index"]: next(iter(row.get("tasks") or ()), "") for row in rows}
+
     def _parts(self) -> list[Location]:
         """The files of version 3's list."""
         folders, parts = [self._listing], []

@@ -1,6 +1,7 @@
 """What a gs:// folder holds now."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,9 +54,10 @@ class Bucket:
                     found[part + name.removeprefix(path)] = Blob.of(info)
         return found
 
-    def latest_step(self, run: str) -> str | None:
+    def finished_steps(self, run: str) -> Iterator[str]:
+        """The latest first."""
         steps = sorted(filter(str.isdecimal, self._entries(run)), key=int, reverse=True)
-        return next((f"{run}/{step}" for step in steps if self._is_finished(f"{run}/{step}")), None)
+        return (f"{run}/{step}" for step in steps if self._is_finished(f"{run}/{step}"))
 
     def _is_finished(self, step: str) -> bool:
         """In a bucket Orbax writes a step under its final name, and marks it last."""

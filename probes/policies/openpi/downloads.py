@@ -47,7 +47,7 @@ def find(address: str) -> tuple[str, Callable[[], Path]]:
     """The address of the checkpoint, or of a training run's latest finished step; and a way to get its files."""
     try:
         bucket = Bucket(address)
-        step = address if bucket.checkpoint(address) else bucket.latest_step(address)
+        step = address if bucket.checkpoint(address) else next(bucket.finished_steps(address), None)
     except Exception as error:  # gcsfs's, aiohttp's and those of Google's credentials
         step = _kept_step(address, error)
         return step, partial(local_path, step)
@@ -57,6 +57,16 @@ def find(address: str) -> tuple[str, Callable[[], Path]]:
             "Give a checkpoint, or the training run's folder that holds the numbered steps."
         )
     return step, Copy(step).updated
+
+
+def steps_in(address: str) -> list[str]:
+    """A training run's finished steps, the earliest first."""
+    try:
+        return list(Bucket(address).finished_steps(address))[::-1]
+    except Exception as error:
+        raise SetupError(
+            f"{address} cannot be listed ({one_line(error)}). Check the address and the network."
+        ) from error
 
 
 def _kept_step(address: str, error: Exception) -> str:

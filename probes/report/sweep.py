@@ -1,0 +1,129 @@
+"""What a sweep shows: the ranking, the margins that it offers, and each measure against the training step."""
+
+import csv
+import io
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from probes.gate.comparison import is_a_share
+from probes.record import Ranked, Results, Spread
+from probes.report import words
+from probes.report.axes import Axis
+from probes.report.intervals import conditions
+from probes.report.states import as_text
+
+HEADINGS = ("Rank", "Checkpoint", "Error", "Above the best", "")
+_MOST_REASONS = 6
+
+
+def conclusion(results: Results) -> str:
+    best, *others = results.ranking
+    if best.blocked:
+        return "No checkpoint is sound"
+    tied = sum(place.tied_with_best for place in others)
+    return f"The best is {best.policy}" + (f", and {tied} more cannot be told from it" if tied else "")
+
+
+def standing(place: Ranked) -> str:
+    if place.blocked:
+        return "blocked" if place.rank else "not run"
+    return "best" if place.rank == 1 else "tied with the best" if place.tied_with_best else ""
+
+
+def cells(place: Ranked) -> list[str]:
+    rise = words.change(place.above_best) if place.above_best and place.rank != 1 else ""
+    return [str(place.rank or "-"), place.policy, f"{place.error:.3g}" if place.rank else "", rise, standing(place)]
+
+
+def remarks(results: Results) -> Iterator[str]:
+    blocked = sorted((place for place in results.ranking if place.why), key=lambda place: bool(place.rank))
+    yield from (f"{place.policy}: {place.why}" for place in blocked[:_MOST_REASONS])
+    yield explanation(results)
+
+
+def explanation(results: Results) -> str:
+    return (
+        f"The error is the mean distance from the recorded actions over the {results.robot.executed} steps that the "
+        "robot runs. It predicts success only weakly, so take the order as a shortlist for the robot."
+    )
+
+
+def margins(results: Results) -> Iterator[str]:
+    """How far the checkpoints differ, and then TOML for a registration."""
+    if results.spreads is None:
+        return
+    yield "Taken as equally good, each checkpoint was gated against each other one:"
+    width = max(len(spread.rule) for spread in results.spreads)
+    for spread in results.spreads:
+        blocks = f"blocks {spread.blocked} of {spread.pairs} pairs" if spread.blocked else "blocks none"
+        change, margin = (_change(spread, value) for value in (spread.largest, spread.margin))
+        yield f"  {spread.rule:{width}}  differs by up to {change}; the margin of {margin} {blocks}"
+    if not (narrow := [spread for spread in results.spreads if spread.blocked]):
+        yield "The registered margins block none of them."
+        return
+    yield "These lines in your registration would block none of them:"
+    yield "[claims.gate]"
+    for spread in narrow:
+        key = (
+            spread.rule
+            if spread.rule.isidentifier() and spread.rule.isascii()
+            else json.dumps(spread.rule, ensure_ascii=False)
+        )
+        yield f"{key}.margin = {spread.offered}" if spread.offered else f"{key}.advisory = true  # no margin would do"
+
+
+def _change(spread: Spread, value: float) -> str:
+    return f"{100 * value:+z.0f}{' points' if is_a_share(spread.measure) else '%'}"
+
+
+def ranking_table(results: Results) -> str:
+    """`ranking.csv`"""
+    buffer, specs = io.StringIO(), {policy.name: policy.spec for policy in results.policies}
+    writer = csv.writer(buffer, lineterminator="\n")
+    writer.writerow(["policy", "rank", "tied_with_best", "blocked", "step", "error", "above_best", "why", "spec"])
+    for place in results.ranking:
+        facts = (place.rank, place.tied_with_best, place.blocked, place.step, place.error)
+        rise = place.above_best.value if place.above_best else None
+        writer.writerow([as_text(place.policy), *facts, rise, as_text(place.why), as_text(specs[place.policy])])
+    return buffer.getvalue()
+
+
+@dataclass(frozen=True)
+class Curves:
+    """One measure's mean against the step, with a line for each training run. Places are in percent."""
+
+    title: str
+    across: Axis
+    up: Axis
+    lines: list[list[tuple[float, float, Ranked]]]
+
+
+def runs(results: Results) -> list[str]:
+    return list(dict.fromkeys(place.run for place in _in_order(results)))
+
+
+def curves(results: Results) -> list[Curves]:
+    """Policies that are no steps of a run are numbered in the order given."""
+    places, policies = _in_order(results), {policy.name: policy for policy in results.policies}
+    is_numbered = all(place.step is not None for place in places)
+    steps = {place.policy: place.step or 0 if is_numbered else number for number, place in enumerate(places, 1)}
+    titles = {f"error.steps_{results.robot.executed}": "Error", "floor": "Floor"}
+    titles |= {f"{name}.effect": f"Effect: {words.condition_label(name)}" for name in conditions(results)}
+    found = []
+    for measure, title in titles.items():
+        columns = {p.policy: np.array(policies[p.policy].measures.get(measure, []), float) for p in places}
+        if means := {name: float(np.nanmean(each)) for name, each in columns.items() if not np.isnan(each).all()}:
+            across, up = Axis.linear(steps.values()), Axis.linear(means.values())
+            points = [
+                (across.at(steps[p.policy]), 100 - up.at(means[p.policy]), p) for p in places if p.policy in means
+            ]
+            found.append(Curves(title, across, up, [[p for p in points if p[2].run == run] for run in runs(results)]))
+    return found
+
+
+def _in_order(results: Results) -> list[Ranked]:
+    places = {place.policy: place for place in results.ranking if place.rank}
+    return [places[policy.name] for policy in results.policies if policy.name in places]
