@@ -10,7 +10,7 @@ WRITER := tests/lerobot_writer
 # Packages are compiled as they are first imported, not as they are installed.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: study test test-openpi test-lerobot test-lerobot-writer lerobot-runs bench-lerobot lint bench scale coverage proof experiment
+.PHONY: study test test-openpi test-lerobot test-lerobot-writer lerobot-runs bench-lerobot lint bench scale coverage proof rehearsal experiment
 
 study: .venv/core
 	.venv/bin/pytest --record
@@ -46,13 +46,19 @@ lint: .venv/extras
 # With OPENPI_PYTHON=<openpi>/.venv/bin/python it runs in openpi's own environment, which has JAX for CUDA.
 bench: $(if $(filter .venv-openpi/%,$(OPENPI_PYTHON)),.venv-openpi/ready)
 	$(OPENPI_PYTHON) -m benchmarks.engine
+	$(OPENPI_PYTHON) -m benchmarks.host
 
 scale coverage experiment: .venv/extras
 	.venv/bin/python -m benchmarks.$@
 
+# DATASET is a copy of droid_100, and ROBOT a LeRobot dataset of joint positions to learn policies from.
 proof: .venv/extras
-	.venv/bin/python -m benchmarks.false_alarms "$(DATASET)"
-	.venv/bin/python -m benchmarks.proof "$(DATASET)"
+	.venv/bin/python -m benchmarks.proof replay "$(DATASET)"
+	.venv/bin/python -m benchmarks.proof demo demo
+	$(if $(ROBOT),.venv/bin/python -m benchmarks.proof learned "$(ROBOT)")
+
+rehearsal: .venv-openpi/ready
+	$(OPENPI_PYTHON) -m benchmarks.rehearsal "$(DATASET)"
 
 .venv/core: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -36,7 +36,7 @@ def coverage(episodes: int, paired: bool, studies: int) -> tuple[float, float]:
 
 if __name__ == "__main__":
     print("| Episodes | Resampled | Median | Ratio |")
-    for episodes in (46, 100):
-        for paired in (False, True):
+    for episodes in (5, 7, 10, 14, 20, 46, 100):
+        for paired in (False, True) if episodes >= 10 else (False,):
             median, ratio = coverage(episodes, paired, 2000)
             print(f"| {episodes} | {'pairs' if paired else 'episodes'} | {median:.1%} | {ratio:.1%} |", flush=True)

@@ -11,11 +11,10 @@ import numpy as np
 
 from probes.data.inputs import Inputs
 from probes.data.sample import Sample
-from probes.registration.files import load_registration
+from probes.robots.droid import DROID
 from probes.support.hashing import digest, seeded
 
-REGISTRATION = load_registration()
-HALF_RANGE = np.subtract(REGISTRATION.actions.high, REGISTRATION.actions.low) / 2
+HALF_RANGE = DROID.scales
 # In halves of the registered range, for a typical state.
 NOISE, ERROR, SWAP, WORDS = 0.11, 0.13, 0.023, 0.08
 SHARES = np.array([0.35, 0.4, 0.25])  # of the answer that come from the exterior image, the wrist's and the joints

@@ -60,8 +60,8 @@ class Finished:
 class Command:
     """Runs `probes` as a user would, in a folder of its own, with a cache of its own."""
 
-    def __init__(self, folder, dataset):
-        self.folder, self.dataset, self.runs = folder, dataset, 0
+    def __init__(self, folder, dataset, policy="constructed:policy"):
+        self.folder, self.dataset, self.policy, self.runs = folder, dataset, policy, 0
         self.log = folder / "log"
         self.environment = os.environ | {
             "PYTHONPATH": os.pathsep.join([str(ROOT / "tests"), str(ROOT)]),
@@ -88,7 +88,7 @@ class Command:
     def study_arguments(self, *arguments):
         self.runs += 1
         out = self.folder / f"run{self.runs}"
-        policy = [] if "--policy" in arguments else ["--policy", "constructed:policy"]
+        policy = [] if "--policy" in arguments else ["--policy", self.policy]
         return ["--dataset", self.dataset, "--out", out, f"--junitxml={out}.xml", *policy, *arguments], out
 
     def run(self, *arguments, **settings):

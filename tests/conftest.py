@@ -6,6 +6,7 @@ import sys
 import tarfile
 from pathlib import Path
 
+import arm
 import constructed
 import lerobot_files
 import pytest
@@ -32,6 +33,17 @@ def write_dataset(folder, episodes):
 @pytest.fixture(scope="session")
 def dataset(tmp_path_factory):
     return write_dataset(tmp_path_factory.mktemp("data") / "forty", constructed.episodes(40))
+
+
+@pytest.fixture(scope="session")
+def arm_dataset(tmp_path_factory):
+    return arm.write(tmp_path_factory.mktemp("data") / "arm", 10)
+
+
+@pytest.fixture
+def on_the_arm(tmp_path, arm_dataset):
+    """As `probes`, with `arm:policy` on ten episodes of a robot that is not DROID."""
+    return Command(tmp_path, arm_dataset, "arm:policy")
 
 
 @pytest.fixture
@@ -71,14 +83,14 @@ def study_of(sample, tmp_path):
 def real_data():
     folder = Path(os.environ.get("PROBES_REAL_DATA", ROOT.parent / "shared" / "data"))
     if not folder.is_dir():
-        pytest.skip("real DROID samples are not part of the project; $PROBES_REAL_DATA names a folder of them")
+        pytest.skip("real datasets are not part of the project; $PROBES_REAL_DATA names a folder of them")
     return folder
 
 
 @pytest.fixture(scope="session")
 def unpacked(real_data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("real")
-    for name in ("droid_100_lowres", "droid_7"):
+    for name in ("droid_100_lowres", "droid_7", "g1_bottle", "gr1_sim", "koch_screwdriver", "bridge_rlds"):
         with tarfile.open(real_data / f"{name}.tar.xz") as archive:
             archive.extractall(folder, filter="data")
     return folder

@@ -89,7 +89,7 @@ class Policy:
         noise = 0 if noise is None else noise[:, :8]
         shift = FLOOR * self.ratio(obs, episode, step) + is_set["floor"] / 2**0.5 * noise + is_set.get("bias", 0)
         actions = recorded(episode, 60)[step : step + is_set["horizon"]] + HALF_RANGE * shift
-        return {"actions": eval(is_set.get("output", "actions"), {"np": np}, locals())}
+        return {"actions": eval(is_set.get("output", "actions"), globals(), locals())}
 
 
 def policy():

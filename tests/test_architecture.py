@@ -1,6 +1,7 @@
 """What may import what."""
 
 import ast
+import re
 import subprocess
 import sys
 
@@ -59,3 +60,21 @@ def test_a_cached_study_imports_no_model_and_no_reader(probes):
 def test_reports_import_no_model_and_no_pytest():
     code = "import sys, probes.report.files; print(*{'jax', 'pytest', 'probes.fixtures'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+def test_only_the_robots_know_droids_cameras_and_sizes():
+    allowed = ("probes/robots/", "probes/demo/", "probes/policies/openpi/", "probes/released/")
+    files = [path for folder in ("probes", "fixtures", "tests_behavioral") for path in (ROOT / folder).rglob("*.*")]
+    files = [p for p in files if p.suffix != ".pyc" and not p.relative_to(ROOT).as_posix().startswith(allowed)]
+    named = re.compile(r"exterior|wrist|joint_(velocity|position|\d)|steps_8|\b(JOINTS|CHUNK)\b", re.IGNORECASE)
+    found = [(path.name, match[0]) for path in files for match in named.finditer(path.read_text())]
+    trees = [(path, ast.parse(path.read_text())) for path in files if path.suffix == ".py"]
+    numbers = [(path, node) for path, tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant)]
+    found += [(path.name, node.value) for path, node in numbers if type(node.value) is int and node.value in (7, 8, 15)]
+    assert found == []
+
+
+def test_a_packages_init_file_holds_only_a_docstring_and_exports():
+    for path in (ROOT / "probes").glob("*/**/__init__.py"):
+        kinds = {type(node) for node in ast.parse(path.read_text()).body}
+        assert kinds <= {ast.Expr, ast.ImportFrom, ast.Assign}, path

@@ -112,7 +112,11 @@ def _obstacle(case: Case, sample: Sample, registration: Registration) -> str:
         ids = {sample.states[index].episode.id for index in condition.apply(sample)}
         if not ids:
             return f"will be skipped: {condition.lacking}"
-        units = {sample.pairings[condition.partner].unit[key] for key in ids} if condition.partner else None
+        units = (
+            {sample.pairings[condition.partner].unit[key] for key in ids}
+            if condition.partner and case.group != "gate"
+            else None
+        )
     if moment := next((turn.phase for turn in sample.robot.turns if turn.measure == case.measure), None):
         if (count := sum(state.phase == moment for state in sample.states)) < least:
             return f"will be skipped: {count} episodes show that move of the gripper, and it takes {least}"

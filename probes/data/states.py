@@ -48,7 +48,7 @@ class State:
 
 
 def states_each(episodes: int) -> int:
-    """For a gate, at no more than about the cost of 100 episodes. Any odd multiple of five evenly spaced states holds the five."""
+    """For a gate, within the cost of about 100 episodes. An odd multiple of five holds the study's five."""
     return next((each for each in (45, 15) if episodes >= 5 and each * episodes <= _GATES_STATES), len(PHASES))
 
 

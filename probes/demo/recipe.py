@@ -20,7 +20,7 @@ Cameras = Literal["varied", "fixed"]
 
 
 # Of the tabletop, the model and its training. Raise it when any of them gives other results, so that nobody's cache
-# serves the old ones. tests/demo/test_demo.py holds it to those results.
+# serves the old ones. tests/data/test_revision.py holds it to those results.
 REVISION = 1
 
 

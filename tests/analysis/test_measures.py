@@ -87,20 +87,26 @@ def test_each_measure_is_as_defined(sample, predicted, steps):
 def test_the_gates_moments_are_as_defined(sample, predicted):
     columns = measure(sample, predicted, 15)
     for index, draws in zip(predicted["moments"].states, predicted["moments"].actions[:, :, :15], strict=True):
+        grips = draws[:, :, 7]
         name, value = {
             "start": ("motion.start", np.mean([np.mean(draw[:, :7] ** 2) ** 0.5 for draw in draws])),
             "closing": (
                 "gripper.closes",
-                np.mean([d[:, 7].max() > 0.5 and not d[0, 7] > 0.5 >= d[-1, 7] for d in draws]),
+                np.mean([draw[:, 7].max() > 0.5 for draw in draws]),
             ),
             "opening": (
                 "gripper.opens",
-                np.mean([d[:, 7].min() <= 0.5 and not d[0, 7] <= 0.5 < d[-1, 7] for d in draws]),
+                np.mean([draw[:, 7].min() <= 0.5 for draw in draws]),
             ),
         }[sample.states[index].phase]
-        assert {key: each[index] for key, each in columns.items() if not np.isnan(each[index])} == {
-            name: pytest.approx(value)
+        in_order = {
+            "gripper.closes": np.mean([g.max() > 0.5 and not g[0] > 0.5 >= g[-1] for g in grips]),
+            "gripper.opens": np.mean([g.min() <= 0.5 and not g[0] <= 0.5 < g[-1] for g in grips]),
         }
+        expected = {name: value} | ({f"{name}.in_order": in_order[name]} if name in in_order else {})
+        assert {key: each[index] for key, each in columns.items() if not np.isnan(each[index])} == pytest.approx(
+            expected
+        )
 
 
 def test_figures_are_medians_on_the_same_states_and_resample_pairs_where_there_are_partners(sample, predicted):

@@ -60,10 +60,10 @@ def test_h1_passes_only_from_30_episodes(probes, episodes, expected):
     assert probes.run("-m", "h1", "--episodes", episodes, swap=1).verdicts == {"h1.camera_swap": expected}
 
 
-def test_fewer_than_10_pairs_decide_nothing(probes):
-    run = probes.run("-m", "scene", "--episodes", 19)
+def test_fewer_than_5_pairs_decide_nothing(probes):
+    run = probes.run("-m", "scene", "--episodes", 9)
     assert set(run.verdicts.values()) == {"unclassified"}
-    assert "10 pairs of episodes, not 9" in run.tests["scene.other_wrist"]["reason"]
+    assert "5 pairs of episodes, not 4" in run.tests["scene.other_wrist"]["reason"]
 
 
 @pytest.mark.parametrize("extra", [(), ("--record",)])
@@ -82,7 +82,7 @@ def test_one_nan_stops_every_claim(probes):
     assert "10:007" in run.tests["h1.camera_swap"]["reason"]
 
 
-def test_a_deterministic_policy_has_no_ratios_but_the_rest_runs(probes):
+def test_a_deterministic_policy_has_no_sampling_noise_to_test_but_the_rest_runs(probes):
     run = probes.run(takes_no_noise=True)
     assert run.status == 0
     assert run.verdicts["h1.camera_swap"] == run.verdicts["sanity_draws.differ"] == "skipped"
@@ -138,4 +138,4 @@ def test_short_silent_one_camera_episodes_are_ordinary(probes, dataset_of):
     assert run.status == 0
     assert run.verdicts["h1.camera_swap"] == run.verdicts["h2.wrong_instruction"] == "skipped"
     assert run.verdicts["scene.other_wrist"] == "pass"
-    assert any("no partner from another lab" in note for note in run.results["data"]["notes"])
+    assert any("All episodes are from one lab" in note for note in run.results["data"]["notes"])

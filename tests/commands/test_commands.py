@@ -28,9 +28,13 @@ def test_a_probe_cannot_pass_by_accident_and_its_own_bug_is_no_verdict(probes):
 
 
 def test_inspect_says_which_tests_cannot_run_and_why(probes, dataset_of):
-    shown = probes("inspect", dataset_of(constructed.episodes(12, cameras=("exterior_1", "wrist")))).output
-    assert "h1.camera_swap: will be skipped: no episode has two distinct exterior views" in shown
-    assert "scene.other_wrist: will be unclassified: 6 pairs" in shown
+    shown = probes("inspect", dataset_of(constructed.episodes(8, cameras=("exterior_1", "wrist")))).output
+    assert (
+        "h1.camera_swap, view.camera_swap, gate.camera_swap: will be skipped: no episode has two distinct views"
+        in shown
+    )
+    assert "scene.other_wrist, h2.wrong_instruction" in shown
+    assert "will be unclassified: 4 pairs" in shown
     assert "open_loop.mean_action" in shown.partition("Can run")[2].partition("Gate rules")[0]
 
 

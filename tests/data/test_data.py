@@ -154,7 +154,7 @@ def test_each_state_has_its_own_steps_task(sampled, tmp_path, layout, column):
     assert sample.episodes[0].instructions == ("pick", *late)
 
     def changed(name):
-        return {i: inputs.prompt for i, inputs in conditions.named(name).apply(sample).items() if i < 5}
+        return {i: inputs.prompt for i, inputs in conditions.named(name, sample).apply(sample).items() if i < 5}
 
     assert changed("wrong_instruction") == {2: "push", 3: "drop, not push", 4: "drop, not push"}
     assert changed("paraphrase") == (dict.fromkeys([3, 4], late[1]) if layout == "droid" else {})

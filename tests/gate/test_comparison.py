@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
-from probes.analysis.table import Table
 from probes.gate.comparison import compare
-from probes.registration.files import load_registration
+from probes.registration.schema import Case
 from probes.support.errors import NotApplicableError
 
 
@@ -13,8 +13,9 @@ from probes.support.errors import NotApplicableError
 def compared(sample):
     def comparison(measure, margin, before, after, episodes=40, floor=2):
         kept = np.where(np.arange(len(sample.states)) < 8 * episodes, 1, np.nan)
-        candidate = Table(sample, {measure: after * kept}, load_registration().study)
-        return compare(candidate, {measure: before * kept, "floor": floor * kept}, measure, margin)
+        rule = Case(name="gate.it", claim="", rule="", origin="", measure=measure, margin=margin)
+        ids = np.array([state.episode.id for state in sample.states])
+        return compare({measure: after * kept}, {measure: before * kept, "floor": floor * kept}, ids, rule, 5)
 
     return comparison
 
@@ -50,11 +51,11 @@ def test_a_rule_with_nothing_to_compare_is_skipped(compared):
     for arguments in [
         ("other_wrist.effect", -0.5, 0.19, 0),
         ("motion.start", -0.3, 0, 0),
-        ("gripper.opens", -1, 1, 0, 9),
+        ("gripper.opens", -0.25, 1, 0, 4),
     ]:
         with pytest.raises(NotApplicableError):
             compared(*arguments)
-    assert verdict(compared("gripper.opens", -0.25, 1, 0, 10)) == "fail"
+    assert verdict(compared("gripper.opens", -0.25, 1, 0, 5)) == "fail"
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -78,7 +79,7 @@ def test_an_undecided_rule_says_about_how_many_episodes_would_decide_it(compared
 
 
 def test_no_number_of_episodes_is_given_where_the_interval_cannot_tell(compared):
-    too_few, not_finite = compared("error", 0.2, 1, 1, episodes=9), compared("error", 0.2, 0, 1)
+    too_few, not_finite = compared("error", 0.2, 1, 1, episodes=4), compared("error", 0.2, 0, 1)
     assert [verdict(too_few), verdict(not_finite)] == [None, None]
     assert "%. Worst episodes" in too_few.diagnosis
     assert "%. Worst episodes" in not_finite.diagnosis
@@ -96,3 +97,27 @@ def test_a_diagnosis_gives_fractions_in_percent_and_shares_in_points(compared):
     assert compared("error", 0.2, 2, 1).diagnosis == "The mean went from 2 to 1: -50%, against a margin of +20%."
     assert "-50 points, against a margin of -25 points. Worst" in compared("gripper.opens", -0.25, 1, 0.5).diagnosis
     assert "It lies on the margin" in compared("error", 0.2, 1, 1.2 + np.repeat([0.1, -0.1] * 20, 8)).diagnosis
+
+
+def test_each_end_is_students_one_sided_95_percent_bound_on_the_episodes_means(compared):
+    means = np.random.RandomState(0).normal(1.1, 0.1, 40)
+    found = compared("error", 0.2, 1, np.repeat(means, 8), episodes=6).change
+    assert (found.low, found.high) == pytest.approx(stats.ttest_1samp(means[:6] - 1, 0).confidence_interval(0.9))
+
+
+@pytest.mark.parametrize(("margin", "sign"), [(0.2, 1), (-0.2, -1)])
+def test_the_margin_that_is_offered_is_the_narrowest_that_passes(compared, margin, sign):
+    after = 1 + sign * (0.19 + 0.2 * np.repeat([1, -1] * 20, 8))
+    offered = compared("error", margin, 1, after, episodes=6).passing_margin
+    assert [verdict(compared("error", m, 1, after, episodes=6)) for m in (offered, offered - sign * 0.05)] == [
+        "pass",
+        None,
+    ]
+    assert f"A margin of {offered:+.0%} would pass it" in compared("error", margin, 1, after, episodes=6).diagnosis
+
+
+def test_a_benefit_has_a_rule_only_where_the_baseline_clearly_has_it(compared):
+    uneven = np.repeat([0.05, -0.03] * 20, 8)
+    assert verdict(compared("words.error_change", -0.4, 0.05 + uneven, uneven - 0.01)) == "fail"
+    with pytest.raises(NotApplicableError, match="not clearly above 0"):
+        compared("words.error_change", -0.4, uneven, 0)

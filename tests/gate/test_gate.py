@@ -2,10 +2,18 @@
 
 import json
 import shutil
+from contextlib import nullcontext
 
 import constructed
+import lerobot_files
 import pytest
+import stored_runs
 from command import Command
+
+from probes import SetupError, open_study
+from probes.data.episodes import decode_image, encode_png
+from probes.gate.baseline import Baseline
+from probes.record.measurements import data_record
 
 BLIND = {"wrist": 0}
 
@@ -110,3 +118,71 @@ def test_results_json_alone_is_a_baseline_even_as_windows_saves_it(probes, recor
     assert probes.run("-m", "gate", "--baseline", "kept/results.json", late=4).status == 0
     (probes.folder / "kept" / "results.json").write_text(json.dumps(stored | {"format": 99}))
     assert probes.run("--baseline", "kept").is_one_message("a newer release wrote it")
+
+
+@pytest.mark.parametrize(
+    ("change", "is_same"),
+    [
+        (lambda pixels: pixels[::-1, ::-1], False),
+        (lambda pixels: pixels[:, ::-1], False),
+        (lambda pixels: pixels[..., ::-1], False),
+        ("h264", True),
+    ],
+)
+def test_other_pictures_are_other_states_and_a_re_encoded_copy_is_not(tmp_path, change, is_same):
+    def baseline_for(name, **options):
+        folder = lerobot_files.write_lerobot(tmp_path / name, lerobot_files.make_episodes([20, 20]), **options)
+        return open_study("demo", folder, prediction_cache=tmp_path).sample
+
+    def edit(columns):
+        return columns | {
+            "wrist_image_left": [encode_png(change(decode_image(i))) for i in columns["wrist_image_left"]]
+        }
+
+    stored = stored_runs.stored_run().model_copy(update={"data": data_record(baseline_for("old"))})
+    copy = baseline_for("new", **{"video": change} if is_same else {"edit": edit})
+    with nullcontext() if is_same else pytest.raises(SetupError, match="the images differ"):
+        Baseline(tmp_path, stored).check(copy)
+
+
+def test_a_gate_takes_its_baselines_episodes_from_a_dataset_that_has_grown(probes, recorded, dataset_of):
+    probes.dataset = dataset_of(constructed.episodes(44))
+    run = probes.run("-m", "gate", "--baseline", recorded, late=4)
+    assert (run.status, run.figures["data.episodes"]) == (0, 40), run.output
+
+
+@pytest.mark.parametrize(
+    ("output", "rules"),
+    [
+        ("actions * [*[(episode + step) % 20 > 0] * 7, 1]", {"frozen"}),
+        ("actions * [*[1] * 7, -1] + [*[0] * 7, 1]", {"gripper_closes", "gripper_opens", "error_gripper"}),
+        # Words mean nothing to it, and any other words still move it.
+        (
+            "actions - HALF_RANGE * FLOOR * self.ratio(obs, episode, step) * (obs['prompt'] != f'task {episode}')"
+            " + 0.06 * np.random.RandomState(int(obs['prompt'].split()[-1] if obs['prompt'] else 99)).normal(size=(15, 8))",
+            {"instruction_helps"},
+        ),
+    ],
+)
+def test_frozen_states_an_inverted_gripper_and_random_words_each_fail_a_rule(probes, recorded, output, rules):
+    run = probes.run("-m", "gate", "--baseline", recorded, late=4, output=output)
+    assert run.status == 1
+    assert rules <= {case.removeprefix("gate.") for case, verdict in run.verdicts.items() if verdict == "fail"}
+
+
+def test_few_episodes_give_more_states_and_the_study_keeps_its_five(probes):
+    recorded, plain = (probes.run("-m", "gate or scene", "--episodes", 6, *how) for how in (["--record"], []))
+    phases = [state["phase"] for state in recorded.results["data"]["states"]]
+    assert (phases.count("between"), recorded.figures) == (6 * 40, plain.figures)
+    statuses = [
+        probes.run("-m", "gate", "--episodes", 6, "--baseline", recorded.folder, **fault).status
+        for fault in ({}, BLIND)
+    ]
+    assert statuses == [0, 1]
+
+
+def test_episodes_of_one_step_pass_every_check(probes, dataset_of):
+    for count in (1, 12):
+        probes.dataset = dataset_of(constructed.episodes(count, length=1))
+        run = probes.run("--record")
+        assert run.status == 0, run.output

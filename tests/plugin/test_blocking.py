@@ -8,9 +8,9 @@ import pytest
 from probes.fixtures.blocking import blocks, exit_status
 from probes.registration.schema import Case
 
-MARKERS = {"h1", "closed_loop", "published", "gate", "sanity", "preflight", "properties"}
+MARKERS = {"h1", "closed_loop", "published", "gate", "agreement", "sanity", "preflight", "properties"}
 VERDICTS = ("pass", "fail", "unclassified", "skipped", "error")
-WITH_A_BASELINE = {"gate", "sanity", "preflight", "properties"}
+WITH_A_BASELINE = {"gate", "agreement", "sanity", "preflight", "properties"}
 
 
 def options(**given):
@@ -25,10 +25,10 @@ def blocking(verdict, advisory=False, **given):
 @pytest.mark.parametrize(
     ("given", "failed", "unclassified"),
     [
-        ({}, MARKERS, {"gate"}),
+        ({}, MARKERS, {"gate", "agreement"}),
         ({"fail_unclassified": True}, MARKERS, MARKERS),
         ({"record": True}, {"sanity", "preflight"}, set()),
-        ({"baseline": "good"}, WITH_A_BASELINE, {"gate"}),
+        ({"baseline": "good"}, WITH_A_BASELINE, {"gate", "agreement"}),
         ({"baseline": "good", "fail_unclassified": True}, WITH_A_BASELINE, WITH_A_BASELINE),
         ({"advisory": True, "fail_unclassified": True}, set(), set()),
     ],
@@ -53,3 +53,18 @@ def test_the_gravest_blocker_gives_the_exit_status(blockers, others, record, fai
     outcomes = [SimpleNamespace(verdict=verdict, policy="it", blocks=True) for verdict in blockers.split()]
     outcomes += [SimpleNamespace(verdict=verdict, policy="it", blocks=False) for verdict in others.split()]
     assert exit_status(outcomes, options(record=record), failed_otherwise=failed_otherwise) == status
+
+
+@pytest.mark.parametrize(
+    ("when", "margin", "blocking_at"),
+    [
+        ("always", 0.3, [None, -0.4, 0.2, 0.4]),
+        ("past_margin", 0.3, [None, 0.4]),
+        ("past_margin", -0.3, [None, -0.4]),
+        ("never", 0.3, []),
+    ],
+)
+def test_an_undecided_rule_may_block_only_past_its_margin_or_never(when, margin, blocking_at):
+    case = Case(name="", claim="", rule="", origin="", margin=margin, undecided_blocks=when)
+    found = [at for at in (None, -0.4, 0.2, 0.4) if blocks("unclassified", {"gate"}, case, options(baseline="b"), at)]
+    assert (found, blocks("fail", {"gate"}, case, options(baseline="b"), 0)) == (blocking_at, True)

@@ -140,7 +140,7 @@ SELECTIONS = [
     ("-k", "swap or joint_1"),
 ]
 OPTIONS = ["-x", "--fail-unclassified", "--assert=plain", "--runxfail", "--setup-only", "-q"]
-OVERLAYS = ["", "claims.gate.other_wrist.advisory = true", "claims.gate.floor.only_fail_blocks = true"]
+OVERLAYS = ["", "claims.gate.other_wrist.advisory = true", "claims.gate.floor.undecided_blocks = 'never'"]
 
 
 @pytest.fixture(scope="module")
@@ -180,9 +180,6 @@ def test_exit_0_implies_that_every_selected_rule_that_blocks_passed_and_that_one
     assert "pass" in verdicts.values()
     for case, verdict in verdicts.items():
         is_unsupported = verdict == "skipped" and baseline == "unpaired"
-        assert (
-            verdict == "pass"
-            or is_unsupported
-            or (verdict, rules[case].get("only_fail_blocks")) == ("unclassified", True)
-        )
+        may_be_undecided = verdict == "unclassified" and "undecided_blocks" in rules[case]
+        assert verdict == "pass" or is_unsupported or may_be_undecided
     assert baseline == "unpaired" or not fault[1] & verdicts.keys()

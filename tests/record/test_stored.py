@@ -18,8 +18,9 @@ def test_a_stored_run_is_still_a_baseline_for_the_same_policy_and_still_gives_a_
     run = probes.run("-m", "gate", "--baseline", "old", "--registration", "old/preregistration.toml")
     assert run.status == 0, run.output
     changes = [value for name, value in run.figures.items() if name.startswith("gate.")]
-    assert changes == pytest.approx([0] * 25, abs=1e-4)  # the same states, partners, noise and measures
+    assert changes == pytest.approx([0] * 27, abs=1e-4)  # the same states, partners, noise and measures
     assert "claims.gate.floor.margin" not in run.results["registration"]["changed"]
+    assert run.results["registration"]["content"]["study"]["min_units"] == 10  # as it was locked
     assert probes("report", "old").status == 0
     states = len(json.loads((stored / "results.json").read_text())["data"]["states"])
     assert len((probes.folder / "old" / "states.csv").read_text().splitlines()) == 1 + states

@@ -4,8 +4,10 @@ import re
 
 import pytest
 
-from probes.registration.files import load_registration
+from probes.registration import files
+from probes.registration.files import load_registration, read_template
 from probes.registration.ids import read_ids
+from probes.registration.lock import write_lock
 from probes.support.errors import SetupError
 
 CLEAN = '# mine\n[data]\nlabs = ["Zürich"]\nepisode_ids = "ids.txt"\n\n[claims.gate.floor]\nmargin = 0.5\n'
@@ -16,11 +18,11 @@ def test_a_registration_and_its_ids_saved_on_windows_read_like_clean_ones(tmp_pa
     def saved(newline, encoding):
         for name, text in {"mine.toml": CLEAN, "ids.txt": "\n".join(IDS)}.items():
             (tmp_path / name).write_text(text, encoding=encoding, newline=newline)
-        return load_registration(tmp_path / "mine.toml")
+        return read_template(tmp_path / "mine.toml")
 
     clean = saved("\n", "utf-8")
-    assert saved("\r\n", "utf-8-sig").sha256 == clean.sha256 != load_registration().sha256
-    assert (clean.cases["gate.floor"].margin, clean.cases["gate.error"].margin) == (0.5, 0.2)
+    assert saved("\r\n", "utf-8-sig").sha256 == clean.sha256 != read_template().sha256
+    assert (clean.generic.cases["gate.floor"].margin, clean.generic.cases["gate.error"].margin) == (0.5, 0.2)
     with pytest.raises(SetupError, match="UTF-8"):
         saved("\r\n", "utf-16")
 
@@ -104,3 +106,57 @@ def test_a_changed_registration_says_so_everywhere(probes):
     assert words in (run.folder / "summary.md").read_text()
     assert words in run.folder.with_suffix(".xml").read_text()
     assert (probes("register").status, probes("register", "--force").status) == (4, 0)
+
+
+def test_a_rule_for_every_joint_is_changed_once_and_one_joints_apart(tmp_path):
+    (tmp_path / "mine.toml").write_text('[claims.gate]\n"error_{joint}".margin = 0.5\nerror_joint_2.margin = 0.9')
+    rules = load_registration(tmp_path / "mine.toml").claims["gate"]
+    assert [rules[f"error_{name}"].margin for name in ("joint_1", "joint_2", "joint_7", "gripper")] == [
+        0.5,
+        0.9,
+        0.5,
+        0.35,
+    ]
+    assert (rules["error_joint_2"].measure, rules["error_joint_2"].claim) == (
+        "error.joint_2",
+        "Joint 2's error must not rise.",
+    )
+
+
+def test_a_marker_turns_off_all_its_groups_but_a_claim_that_says_otherwise(tmp_path):
+    (tmp_path / "mine.toml").write_text(
+        "claims.language.enabled = false\nclaims.gate.enabled = false\nclaims.gate.floor.enabled = true"
+    )
+    cases = load_registration(tmp_path / "mine.toml").cases
+    off = {name for name, case in cases.items() if not case.enabled}
+    assert off == {name for name in cases if name.startswith(("language", "gate"))} - {"gate.floor"}
+
+
+def test_a_lock_covers_the_code_of_probes_and_of_what_they_import_but_not_comments(tmp_path):
+    code = {"mine.toml": "", "probe_a.py": "from helper import LIMIT\nassert 1 < LIMIT\n", "helper.py": "LIMIT = 2\n"}
+    for name, text in code.items():
+        (tmp_path / name).write_text(text)
+    lock = write_lock(read_template(tmp_path / "mine.toml"))
+
+    def changes(name, text):
+        (tmp_path / name).write_text(text, newline="\r\n", encoding="utf-8-sig")
+        return lock.changes(read_template(tmp_path / "mine.toml"))
+
+    assert changes("probe_a.py", "# why\n" + code["probe_a.py"].replace("1 < ", "1  <  ")) == []
+    assert changes("helper.py", "LIMIT = 3") == ["helper.py"]
+    assert changes("probe_b.py", "") == ["helper.py", "probe_b.py"]
+
+
+def test_a_new_default_or_wording_in_the_suite_is_no_change_but_a_new_threshold_or_a_lost_override_is(
+    tmp_path, monkeypatch
+):
+    mine, suite = tmp_path / "mine.toml", (files.suite_folder() / files.FILE_NAME).read_text()
+    mine.write_text("claims.gate.floor.advisory = true")
+    lock = write_lock(read_template(mine))
+    monkeypatch.setattr(files, "suite_folder", lambda: tmp_path)
+    newer = suite.replace("must not grow", "may not grow") + 'new = { margin = 0.1, measure = "floor", claim = "New." }'
+    (tmp_path / files.FILE_NAME).write_text(newer)
+    assert lock.changes(read_template(mine)) == []
+    (tmp_path / files.FILE_NAME).write_text(newer.replace("seed = 0", "seed = 1"))
+    mine.write_text("")
+    assert lock.changes(read_template(mine)) == ["study.seed", "claims.gate.floor.advisory"]
