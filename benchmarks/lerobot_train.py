@@ -2,8 +2,8 @@
 
     python -m benchmarks.lerobot_train DATASET FOLDER [--steps N]
 
-FOLDER gets a small copy of DATASET, which is in LeRobot's format v2.1, and the runs `act` and `diffusion`. What is
-already there is kept. The last quarter of the episodes is held out.
+FOLDER gets a small copy of DATASET, which is in LeRobot's format v2.1, the runs `act` and `diffusion`, and
+`act_untrained`. A copy or a run that is already there is kept. The last quarter of the episodes is held out.
 """
 
 import argparse
@@ -12,25 +12,62 @@ import subprocess
 import sys
 from pathlib import Path
 
+import torch
+from lerobot.configs.types import NormalizationMode
+from lerobot.datasets import LeRobotDatasetMetadata
+from lerobot.policies.act.configuration_act import ACTConfig
+from lerobot.policies.factory import make_policy, make_pre_post_processors
+from lerobot.processor import AbsoluteActionsProcessorStep, RelativeActionsProcessorStep
+
 from benchmarks.lerobot_dataset import convert
 
 SHARED = """--dataset.repo_id=local/small --dataset.eval_split=0.25 --dataset.video_backend=pyav --num_workers=0
-    --trackio.enable=false --log_freq=50 --policy.push_to_hub=false --policy.pretrained_backbone_weights=null
-    --policy.optimizer_lr=2e-3"""
-RUNS = {
-    "act": """--batch_size=16 --policy.chunk_size=30 --policy.n_action_steps=15 --policy.dim_model=64
-        --policy.n_heads=4 --policy.dim_feedforward=256 --policy.n_encoder_layers=1 --policy.use_vae=false
-        --policy.dropout=0 --policy.pre_norm=true --policy.optimizer_fused=true""",
-    "diffusion": """--batch_size=8 --policy.horizon=32 --policy.n_action_steps=16 --policy.down_dims=[64,128]
-        --policy.diffusion_step_embed_dim=32 --policy.spatial_softmax_num_keypoints=8 --policy.use_group_norm=true
-        --policy.num_train_timesteps=20 --policy.prediction_type=sample --policy.scheduler_warmup_steps=20""",
+    --trackio.enable=false --log_freq=50 --policy.push_to_hub=false"""
+OPTIONS = {
+    "act": "--batch_size=16 --policy.optimizer_lr=5e-4 --policy.optimizer_fused=true",
+    "diffusion": """--batch_size=8 --policy.type=diffusion --policy.pretrained_backbone_weights=null
+        --policy.horizon=32 --policy.n_action_steps=16 --policy.down_dims=[64,128] --policy.use_group_norm=true
+        --policy.diffusion_step_embed_dim=32 --policy.spatial_softmax_num_keypoints=8 --policy.num_train_timesteps=20
+        --policy.prediction_type=sample --policy.optimizer_lr=2e-3 --policy.scheduler_warmup_steps=20""",
 }
-STEPS = {"act": 1200, "diffusion": 400}
+STEPS = {"act": 600, "diffusion": 400}
 
 
-def train(kind: str, dataset: Path, run: Path, steps: int) -> None:
-    options = [f"--policy.type={kind}", f"--dataset.root={dataset}", f"--output_dir={run}", f"--steps={steps}"]
-    options += [f"--save_freq={min(100, max(1, steps // 2))}", *SHARED.split(), *RUNS[kind].split()]
+def save_untrained_act(dataset: Path, folder: Path) -> None:
+    """It predicts the change from the joints' positions, through LeRobot's own processors for relative actions.
+
+    With absolute actions, minutes of training do not teach it to copy those positions as well as standing still does.
+    """
+    config = ACTConfig(
+        chunk_size=30,
+        n_action_steps=15,
+        dim_model=64,
+        n_heads=4,
+        dim_feedforward=128,
+        n_encoder_layers=1,
+        use_vae=False,
+        dropout=0.0,
+        pretrained_backbone_weights=None,
+        device="cpu",
+    )
+    config.normalization_mapping["ACTION"] = NormalizationMode.IDENTITY  # the statistics are of absolute actions
+    meta = LeRobotDatasetMetadata("local/small", root=dataset)
+    torch.manual_seed(0)
+    policy = make_policy(config, ds_meta=meta)
+    before, after = make_pre_post_processors(config, dataset_stats=meta.stats)
+    relative = RelativeActionsProcessorStep(enabled=True)
+    before.steps = [*before.steps[:-1], relative, before.steps[-1]]
+    after.steps = [after.steps[0], AbsoluteActionsProcessorStep(enabled=True, relative_step=relative), *after.steps[1:]]
+    for part in (policy, before, after):
+        part.save_pretrained(folder)
+
+
+def train(kind: str, folder: Path, steps: int) -> None:
+    options = [f"--dataset.root={folder / 'dataset'}", f"--output_dir={folder / kind}", f"--steps={steps}"]
+    options += [f"--save_freq={min(100, max(1, steps // 2))}", *SHARED.split(), *OPTIONS[kind].split()]
+    if kind == "act":
+        save_untrained_act(folder / "dataset", untrained := folder / "act_untrained")
+        options.append(f"--policy.path={untrained}")
     environment = {"OMP_NUM_THREADS": "1"} | dict(os.environ) | {"HF_HUB_OFFLINE": "1"}
     subprocess.run([Path(sys.executable).with_name("lerobot-train"), *options], env=environment, check=True)
 
@@ -46,6 +83,6 @@ if __name__ == "__main__":
         if not (arguments.dataset / "meta/episodes_stats.jsonl").is_file():
             parser.error(f"{arguments.dataset} is not the folder of a LeRobot v2.1 dataset")
         convert(arguments.dataset, folder / "dataset")
-    for name in RUNS:
+    for name in OPTIONS:
         if not (folder / name).exists():
-            train(name, folder / "dataset", folder / name, arguments.steps or STEPS[name])
+            train(name, folder, arguments.steps or STEPS[name])
