@@ -30,7 +30,7 @@ OPTIONS = {
         --policy.diffusion_step_embed_dim=32 --policy.spatial_softmax_num_keypoints=8 --policy.num_train_timesteps=20
         --policy.prediction_type=sample --policy.optimizer_lr=2e-3 --policy.scheduler_warmup_steps=20""",
 }
-STEPS = {"act": 600, "diffusion": 400}
+STEPS = {"act": 400, "diffusion": 400}
 
 
 def save_untrained_act(dataset: Path, folder: Path) -> None:

@@ -15,6 +15,7 @@ from rlds_files import write_rlds
 from probes.data.episodes import decode_image
 from probes.data.lerobot.dataset import LeRobotDataset
 from probes.data.location import Location
+from probes.data.pictures import brightness
 from probes.data.sample import load_sample
 from probes.registration.files import load_registration
 from probes.support.cache import Cache
@@ -113,5 +114,6 @@ def test_the_sampled_states_are_those_of_the_same_episodes_as_rlds(written, sour
     for a, b in zip(ours.states, theirs.states, strict=True):
         assert (a.episode.id, a.step) == (b.episode.id, b.step)
         assert a.inputs.differences(b.inputs) <= ({"exterior", "wrist"} if written.pictures == "video" else set())
-        assert a.brightness == pytest.approx(b.brightness, abs=3)
+        ours_light, their_light = ([brightness(s.pictures[name]) for name in s.inputs.cameras] for s in (a, b))
+        assert ours_light == pytest.approx(their_light, abs=3)
         np.testing.assert_array_equal(a.recorded, b.recorded)
