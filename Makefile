@@ -54,6 +54,20 @@ proof: .venv/extras
 	.venv/bin/python -m benchmarks.false_alarms "$(DATASET)"
 	.venv/bin/python -m benchmarks.proof "$(DATASET)"
 
+.PHONY: test-openpi-torch
+test-openpi-torch: .venv-openpi-torch/ready
+	.venv-openpi-torch/bin/python -m pytest tests/with_openpi_torch -rfEs
+
+# It borrows openpi's environment, and holds only a copy of transformers with openpi's files laid over it.
+folder_of = $$(.venv-openpi/bin/python -c "from importlib.util import find_spec; print(*find_spec('$1').submodule_search_locations)")
+site_of = $$($1/bin/python -c "import sysconfig; print(sysconfig.get_path('purelib'))")
+.venv-openpi-torch/ready: .venv-openpi/ready
+	.venv-openpi/bin/python -m venv --clear --without-pip $(@D)
+	cp -RL "$(call folder_of,transformers)" "$(call site_of,$(@D))"
+	cp -R "$(call folder_of,openpi)"/models_pytorch/transformers_replace/* "$(call site_of,$(@D))/transformers"
+	site="$(call site_of,$(@D))"; echo "import site; site.addsitedir('$(call site_of,.venv-openpi)')" > "$$site/borrowed.pth"
+	touch $@
+
 .venv/core: pyproject.toml
 	$(PYTHON) -m venv .venv
 	.venv/bin/python $(PIP) -e .

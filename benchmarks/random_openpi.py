@@ -65,7 +65,7 @@ TINY_PI05 = dataclasses.replace(SMALL_PI05, model=TinyConfig(**vars(SMALL_PI05.m
 
 
 def write_checkpoint(folder: Path, config: Any = SMALL_PI05, seed: int = 0, extra: Any = None) -> Path:
-    """As openpi's training saves one."""
+    """As openpi's training saves one, with DROID's statistics."""
     params = random_params(config.model, seed) | (extra or {})
     with ocp.PyTreeCheckpointer() as checkpointer:
         checkpointer.save(folder / "params", {"params": jax.tree.map(lambda leaf: {"value": leaf}, params)})

@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from probes.data.inputs import Observation as Observation
+from probes.data.states import State
 from probes.robots.droid import NOISE_SHAPE
 from probes.robots.robot import Robot
 from probes.support.errors import SetupError, users_code
@@ -36,6 +37,7 @@ class CheckpointFacts(BaseModel):
     statistics_path: str
     dropped_weights: list[str]  # in the files, and unused by the model
     cut_prompts: list[str]
+    transformed: dict[str, list[list[float]]] = {}  # rows of "state" and "actions", after the config's own transforms
     missing_weights: list[str] = []  # in the model, and not in the files
     unloaded_weights: list[str] = []  # whole files or adapters, each as a sentence with its way out
     scaling: dict[str, list[str]] = {}  # by column, the statistics that are used; empty for one that is not scaled
@@ -75,6 +77,7 @@ class PolicySource:
     released: bool = False
     preset: Callable[[], str | None] = lambda: None  # that its config asks for, should the data be DROID's
     examine: Callable[[list[str]], CheckpointFacts] | None = None  # given the prompts
+    examine_on: Callable[[Sequence[State], list[str]], CheckpointFacts] | None = None  # in its place: with states too
     training: Training | None = None
     executed: int | None = None  # the steps of a chunk that the robot runs
     columns: tuple[str, ...] | None = None  # those of the dataset that it reads

@@ -1,13 +1,14 @@
 """A policy behind its cache. The model loads only if a prediction is missing."""
 
 import gc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from probes.data.states import State
 from probes.policies.protocol import CheckpointFacts, Policy, PolicySource, PolicyTraits, release, stacked
 from probes.predictions.batches import run_batches
 from probes.predictions.requests import WAYS, Request
@@ -76,13 +77,14 @@ class Predictor:
         stored = self._stored("about")
         return PolicyTraits.model_validate_json(stored) if stored else PolicyTraits.of(self.policy, self.source.name)
 
-    def checkpoint_facts(self, prompts: list[str]) -> CheckpointFacts:
-        if self.source.examine is None:
+    def checkpoint_facts(self, prompts: list[str], states: Sequence[State] = ()) -> CheckpointFacts:
+        examine = partial(self.source.examine_on, states) if self.source.examine_on else self.source.examine
+        if examine is None:
             raise NotApplicableError("only an openpi checkpoint's files can be examined")
-        key = digest("facts", prompts)
+        key = digest("facts", prompts, [(state.inputs.digest, state.recorded) for state in states])
         if stored := self._store.get(key):
             return CheckpointFacts.model_validate_json(stored)
-        facts = self.source.examine(prompts)
+        facts = examine(prompts)
         self._store.put(key, facts.model_dump_json().encode())
         return facts
 

@@ -87,7 +87,6 @@ def test_a_fast_checkpoint_takes_no_noise_so_it_has_errors_and_no_ratios(probes)
 @pytest.mark.parametrize(
     ("config", "words"),
     [
-        ("pi05_full_droid_finetune", "gives joint positions"),
         ("pi05_driod", "Did you mean"),
         ("json:dumps", "TrainConfig"),
     ],
@@ -128,6 +127,13 @@ def test_statistics_under_another_asset_id_are_a_broken_set_up(probes, checkpoin
     (copy / "assets" / "droid").rename(copy / "assets" / "me" / "cups")
     run = probes.run("-m", "preflight or h1", "--policy", copy, *SMALL)
     assert run.is_one_message("asset id droid", "--openpi-config", "has them under: me/cups")
+
+
+def test_a_pytorch_checkpoint_without_openpis_patch_is_told_how_to_apply_it(opened, checkpoint, tmp_path):
+    shutil.copytree(checkpoint / "assets", tmp_path / "torch" / "assets")
+    (tmp_path / "torch" / "model.safetensors").touch()
+    with pytest.raises(SetupError, match=r"`cp -r \S+/transformers_replace/\* \S+/transformers/`"):
+        opened(tmp_path / "torch").load()
 
 
 def test_a_cut_checkpoint_is_one_message(probes, checkpoint):

@@ -2,7 +2,7 @@
 
 import queue
 from collections import OrderedDict, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -108,10 +108,9 @@ class Engine:
 
     engine = "staged"
 
-    def __init__(self, policy: Any) -> None:
-        self._policy = policy
+    def __init__(self, policy: Any, feed: Callable[[Observation], Observation] = dict) -> None:
+        self._policy, self._feed = policy, feed
         self._prefixes = Prefixes(policy._input_transform.transforms)
-        self.infer = policy.infer
         self.noise_shape = (policy._model.action_horizon, policy._model.action_dim)
         self.device = device_words()
         graph, weights = nnx.split(policy._model)
@@ -123,8 +122,11 @@ class Engine:
         self.concurrency = len(self.replicas) * tuning.callers
         self.smallest_batch = tuning.batch
 
+    def infer(self, obs: Observation, *, noise: np.ndarray | None = None) -> dict[str, Any]:
+        return self._policy.infer(self._feed(obs), noise=noise)
+
     def infer_batch(self, observations: Sequence[Observation], noise: np.ndarray) -> np.ndarray:
-        prefixes = [self._prefixes.of(each) for each in observations]
+        prefixes = [self._prefixes.of(self._feed(each)) for each in observations]
         replica = self._idle.get()
         try:
             sampled = replica.run(prefixes, noise.astype(np.float32))

@@ -3,12 +3,17 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+SAFETENSORS = "model.safetensors"
 # What inference reads. A training step also holds a large `train_state`.
-PARTS = ("params", "assets", "model.safetensors")
+PARTS = ("params", "assets", SAFETENSORS)
 
 
 def has_weights(folder: Path) -> bool:
-    return (folder / "params").is_dir() or (folder / "model.safetensors").is_file()
+    return (folder / "params").is_dir() or is_pytorch(folder)
+
+
+def is_pytorch(folder: Path) -> bool:
+    return (folder / SAFETENSORS).is_file()
 
 
 def checkpoint_files(folder: Path) -> list[Path]:

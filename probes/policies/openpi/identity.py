@@ -7,11 +7,12 @@ import json
 from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from probes.policies.imports import is_reference, source_of
 from probes.policies.openpi.checkpoint import Checkpoint
 from probes.policies.openpi.downloads import local_path, tokenizer
-from probes.policies.openpi.files import checkpoint_files, files_below, python_files
+from probes.policies.openpi.files import checkpoint_files, files_below, is_pytorch, python_files
 from probes.support.cache import Cache
 from probes.support.errors import SetupError, one_line
 from probes.support.hashing import digest, files_digest
@@ -28,11 +29,10 @@ _PATCHED = ("gemma", "paligemma", "siglip")  # openpi's PyTorch model copies its
 
 
 def fingerprint(checkpoint: Checkpoint, cache: Cache, tokenizers: Callable[[str], list[str]], *, engine: bool) -> str:
-    """`tokenizers` names a config's action tokenizers. It imports JAX, so its answer is kept."""
+    """`tokenizers` names a config's action tokenizers."""
     folder, known = checkpoint.folder(), cache / "digests"
-    code = digest(checkpoint.config, files_digest(_sources(checkpoint)))
-    if (named := known.get(digest("tokenizers", code))) is None:
-        known.put(digest("tokenizers", code), named := json.dumps(tokenizers(checkpoint.config)).encode())
+    named = known_of(checkpoint.config, cache, "tokenizers", tokenizers)
+    patched = [source_of("transformers") / "models" / name for name in _PATCHED] if is_pytorch(folder) else []
     try:
         weights = _digests(checkpoint_files(folder), folder, known)
     except OSError as error:
@@ -42,20 +42,26 @@ def fingerprint(checkpoint: Checkpoint, cache: Cache, tokenizers: Callable[[str]
     return digest(
         REVISION,
         weights,
-        code,
-        [files_digest(files) for files in ([tokenizer()], *map(_tokenizer_files, json.loads(named)))],
+        _code(checkpoint.config, *patched),
+        [files_digest(files) for files in ([tokenizer()], *map(_tokenizer_files, named))],
         {name: _version(name) for name in LIBRARIES},
         engine,
     )
 
 
-def _sources(checkpoint: Checkpoint) -> list[Path]:
+def known_of(config: str, cache: Cache, question: str, ask: Callable[[str], Any]) -> Any:
+    """Asking a config imports JAX and PyTorch, so its answer is kept for as long as its code stays the same."""
+    known, key = cache / "digests", digest(question, _code(config))
+    if (answer := known.get(key)) is None:
+        known.put(key, answer := json.dumps(ask(config)).encode())
+    return json.loads(answer)
+
+
+def _code(config: str, *others: Path) -> str:
     roots = [source_of("openpi"), source_of("openpi_client")]  # the second resizes the images
-    if is_reference(checkpoint.config):
-        roots.append(source_of(checkpoint.config))
-    if (checkpoint.folder() / "model.safetensors").is_file():
-        roots += [source_of("transformers") / "models" / name for name in _PATCHED]
-    return [file for root in roots for file in python_files(root)]
+    if is_reference(config):
+        roots.append(source_of(config))
+    return digest(config, files_digest(file for root in (*roots, *others) for file in python_files(root)))
 
 
 def _version(library: str) -> str | None:

@@ -7,7 +7,7 @@ from types import ModuleType
 
 from probes.policies.imports import source_of
 from probes.policies.openpi.checkpoint import locate
-from probes.policies.openpi.identity import fingerprint
+from probes.policies.openpi.identity import fingerprint, known_of
 from probes.policies.protocol import PolicySource
 from probes.support.cache import Cache
 from probes.support.errors import SetupError, one_line
@@ -22,11 +22,12 @@ def checkpoint_source(spec: str, config: str | None, cache: Cache, *, engine: bo
         name=checkpoint.name,
         kind="openpi",
         spec=checkpoint.address,
-        load=lambda: _loading().load(checkpoint, cache, engine=engine),
+        load=lambda: _heavy("loading").load(checkpoint, cache, engine=engine),
         fingerprint=remembered(lambda: fingerprint(checkpoint, cache, _tokenizers, engine=engine)),
         config=checkpoint.config,
         released=checkpoint.is_released,
-        examine=lambda prompts: _loading().examine(checkpoint, prompts),
+        preset=remembered(lambda: known_of(checkpoint.config, cache, "preset", _preset)),
+        examine_on=lambda states, prompts: _heavy("facts").examine(checkpoint, states, prompts),
     )
 
 
@@ -39,12 +40,17 @@ def _require_openpi() -> None:
 
 
 def _tokenizers(config: str) -> list[str]:
-    return _loading().action_tokenizers(config)
+    return _heavy("configs").action_tokenizers(config)
 
 
-def _loading() -> ModuleType:
+def _preset(config: str) -> str | None:
+    return _heavy("configs").preset(config)
+
+
+def _heavy(name: str) -> ModuleType:
+    """One of our modules that import openpi."""
     try:
-        return import_module(f"{__package__}.loading")
+        return import_module(f"{__package__}.{name}")
     except ImportError as error:
         raise SetupError(
             f"openpi cannot be imported ({one_line(error)}). Run `uv sync --inexact` in its clone."

@@ -1,0 +1,48 @@
+"""Statistics that are kept by column, as LeRobot's are, and transforms that change the data's width."""
+
+import numpy as np
+import pytest
+
+from probes.checks import preflight
+from probes.policies.protocol import CheckpointFacts
+
+
+@pytest.fixture
+def examined(study_of):
+    def study(**facts):
+        found = CheckpointFacts(
+            **{"statistics": None, "dropped_weights": []} | facts, statistics_path="", cut_prompts=[]
+        )
+        return study_of(None, examine=lambda prompts: found)
+
+    return study
+
+
+@pytest.mark.parametrize(
+    ("used", "problem"),
+    [
+        ([], None),
+        (["min", "max"], None),
+        (["mean", "std"], "are degenerate for joint 1"),
+        (["q01", "q99"], "are missing"),
+    ],
+)
+def test_a_column_is_judged_by_the_statistics_that_scale_it(examined, sample, used, problem):
+    column = sample.recordings.wiring.action[0].column
+    statistics = {"min": [-1] * 8, "max": [1] * 8, "mean": [0] * 8, "std": [0] + [0.5] * 7}
+    found = preflight.bad_statistics(examined(statistics={column: statistics}, scaling={column: used}), 0.5)
+    assert [f"{column} {problem}" in each for each in found] == ([True] if problem else [])
+
+
+@pytest.mark.parametrize(("last", "name"), [(0, "joint 2"), (1, "transformed number 1")])
+def test_transformed_numbers_keep_their_names_only_under_padding(examined, last, name):
+    rows = np.c_[np.linspace([-1] * 8, [1] * 8, 5), np.full(5, last)].tolist()
+    statistics = {"mean": [0] * 9, "std": [1, 0, 1, 1, 1, 1, 1, 1, 0]}
+    found = preflight.bad_statistics(examined(statistics={"state": statistics}, transformed={"state": rows}), 0.5)
+    assert found == [f"the statistics of state are degenerate for {name}"]
+
+
+def test_weights_that_are_unused_missing_or_not_loaded_are_named(examined):
+    study = examined(dropped_weights=["a"], missing_weights=["b"], unloaded_weights=["the adapter is not loaded"])
+    found = preflight.dropped_weights(study)
+    assert found == ["the config has no place for a", "the checkpoint lacks b", "the adapter is not loaded"]
