@@ -48,7 +48,7 @@ class SmallConfig(pi0_config.Pi0Config):
             return super().load_pytorch(train_config, weight_path)
 
 
-pi05 = dataclasses.replace(get_config("pi05_droid"), model=SmallConfig(pi05=True, action_horizon=15))
+pi05 = dataclasses.replace(get_config("pi05_droid"), model=SmallConfig(pi05=True, action_horizon=15, max_token_len=96))
 pi0 = dataclasses.replace(get_config("pi0_droid"), model=SmallConfig(action_horizon=10))
 
 

@@ -31,14 +31,15 @@ ONE_STATE_A_CONDITION = "from probes.predictions import requests\nrequests.COMPA
 
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
-    """A checkpoint and a dataset for each robot."""
+    """A checkpoint and a dataset for each robot, and a registration that saves time."""
     root = tmp_path_factory.mktemp("robots")
     weights, found = small_openpi.save(root / "weights", small_robots.aloha), {}
     for name, episode in EPISODES.items():
         repack = transforms.Group([FROM_LEROBOT]) if name == "positions" else None
         checkpoint = small_robots.write_checkpoint(root / name, weights, getattr(small_robots, name), episode, repack)
         found[name] = checkpoint, small_robots.write_dataset(root / f"{name}_data", episode)
-    return found
+    (root / "two_draws.toml").write_text("study.draws = 2")
+    return found | {"two_draws": root / "two_draws.toml"}
 
 
 @pytest.fixture
@@ -48,7 +49,9 @@ def studied(made, tmp_path, monkeypatch):
     def study(robot, config=None, data=None, checkpoint=None) -> Study:
         config = f"small_robots:{config or robot}"
         folder, dataset = checkpoint or made[robot][0], made[data or robot][1]
-        return open_study(folder, dataset, openpi_config=config, prediction_cache=tmp_path / "cache")
+        return open_study(
+            folder, dataset, openpi_config=config, registration=made["two_draws"], prediction_cache=tmp_path / "cache"
+        )
 
     return study
 
@@ -67,11 +70,11 @@ def test_the_engine_has_parity_and_every_camera_matters(probes, made, robot, pre
     checkpoint, probes.dataset = made[robot]
     probes.environment["PYTHONPATH"] += f":{probes.folder}"
     policy = ("--policy", checkpoint, "--openpi-config", f"small_robots:{robot}")
-    run = probes.run("-p", "few", "-m", "sanity or preflight or scene", *policy)
+    run = probes.run("-p", "few", "--registration", made["two_draws"], "-m", "sanity or preflight or scene", *policy)
     assert run.status == 0, run.output
     assert (run.results["robot"]["preset"], run.results["policies"][0]["engine"]) == (preset, "staged")
     assert run.verdicts["sanity_parity.engine"] == run.verdicts["preflight_statistics.fit"] == "pass"
-    effects = [run.figures[f"other_{camera}"] for camera in cameras]
+    effects = [run.figures[f"other_{camera}.ratio"] for camera in cameras]
     assert min(effects) > 0.05, effects  # of the floor: the gap that parity allows
 
 

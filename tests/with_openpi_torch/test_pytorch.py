@@ -25,14 +25,16 @@ def studied(dataset, tmp_path):
 
 def test_the_study_runs_with_no_compiler_and_then_from_the_cache(probes, checkpoint):
     probes.dataset = "demo"
-    probes.environment |= {"CXX": "absent", "CUDA_VISIBLE_DEVICES": ""}
+    probes.environment |= {"CXX": "absent", "CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "1"}
+    (probes.folder / "two_draws.toml").write_text("study.draws = 2")
     arguments = ("--policy", checkpoint, "--openpi-config", "small_torch:pi05", "--episodes", 2, "--record")
+    arguments += ("--registration", probes.folder / "two_draws.toml")
     run = probes.run(*arguments)
     assert run.status == 0, run.output
     assert [run.results["policies"][0][key] for key in ("engine", "device")] == ["Policy.infer", "cpu"]
     checks = {case: verdict for case, verdict in run.verdicts.items() if case.startswith(("sanity", "preflight"))}
     assert {case for case, verdict in checks.items() if verdict != "pass"} == {"sanity_parity.engine"}, run.output
-    effects = [run.figures[name] for name in ("other_exterior", "other_wrist", "wrong_instruction")]
+    effects = [run.figures[f"{name}.ratio"] for name in ("other_exterior", "other_wrist", "wrong_instruction")]
     assert min(effects) > 0.05, effects
     probes.environment["PYTHONPROFILEIMPORTTIME"] = "1"
     again = probes.run(*arguments)
