@@ -10,7 +10,8 @@ WRITER := tests/lerobot_writer
 # Packages are compiled as they are first imported, not as they are installed.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: study test test-openpi test-lerobot test-lerobot-writer lerobot-runs bench-lerobot lint bench scale coverage proof rehearsal experiment
+.PHONY: study test test-openpi test-openpi-torch test-lerobot test-lerobot-writer lint
+.PHONY: bench bench-lerobot bench-sweep lerobot-runs scale coverage proof rehearsal experiment
 
 study: .venv/core
 	.venv/bin/pytest --record
@@ -57,10 +58,12 @@ proof: .venv/extras
 	.venv/bin/python -m benchmarks.proof demo demo
 	$(if $(ROBOT),.venv/bin/python -m benchmarks.proof learned "$(ROBOT)")
 
+bench-sweep: .venv-openpi/ready
+	$(OPENPI_PYTHON) -m benchmarks.sweep
+
 rehearsal: .venv-openpi/ready
 	$(OPENPI_PYTHON) -m benchmarks.rehearsal "$(DATASET)"
 
-.PHONY: test-openpi-torch
 test-openpi-torch: .venv-openpi-torch/ready
 	.venv-openpi-torch/bin/python -m pytest tests/with_openpi_torch -rfEs
 

@@ -67,7 +67,7 @@ class Trials:
         blocked, failed, blockers = 0, 0, Counter[str]()
         for (new, old), (at, episodes) in islice(zip(cycle(pairs), self.draws()), trials):
             is_broken = bool(new["not_finite"][at].any())
-            found = [] if is_broken else [each for each in self.gate(new, old, at, episodes, self.rules) if each.blocks]
+            found = [] if is_broken else list(_until_one_fails(self.gate(new, old, at, episodes, self.rules)))
             blocked += is_broken or bool(found)
             failed += is_broken or any(each.beyond_margin for each in found)
             blockers.update(["a precondition"] if is_broken else [each.rule.key for each in found])
@@ -83,13 +83,22 @@ class Trials:
         )
         for (new, old), (at, episodes) in islice(zip(cycle(pairs), self.draws(again=True)), MARGIN_TRIALS):
             ours, theirs = new[measure], old[measure]
-            if is_a_share(measure):
-                ours = theirs + (random.uniform(size=len(theirs)) < rule.margin)
+            if is_a_share(measure):  # anew for each drawn state, so the states become the trial's own
+                old, at = {name: old[name][at] for name in (measure, "floor")}, np.arange(len(at))
+                new, ours = old, old[measure] + (random.uniform(size=len(at)) < rule.margin)
             else:
                 least = 0.1 * np.nanmean(old["floor"][every]) * (measure.endswith(".effect") and rule.margin > 0)
                 ours = ours * (1 + rule.margin) * max(np.nanmean(theirs[every]), least) / np.nanmean(ours[every])
             passed += [each.within_margin for each in self.gate(new | {measure: ours}, old, at, episodes, [rule])]
         return float(np.mean(passed)) if passed else np.nan
+
+
+def _until_one_fails(comparisons: Iterator[Comparison]) -> Iterator[Comparison]:
+    """Those that block."""
+    for comparison in (each for each in comparisons if each.blocks):
+        yield comparison
+        if comparison.beyond_margin:
+            return
 
 
 @dataclass(frozen=True)
@@ -118,7 +127,7 @@ def report(measured: list[Measured]) -> bool:
             f"Good, {count} episodes: {blocked:.1%} blocked, {failed:.1%} failed; {blockers.most_common(4)}", flush=True
         )
         right &= blocked <= MOST_BLOCKED[count]
-    print(f"Faults: blocked/failed outright at {', '.join(map(str, cases))} episodes, and the rules that block most")
+    print(f"Faults: blocked/failed outright at {', '.join(map(str, cases))} episodes, and the first rules that block")
     for name in measured[0].faulty:
         found = [
             e.trials(n).outcomes([(e.faulty[name], old) for old in e.good[1:]], FAULT_TRIALS) for n, e in cases.items()

@@ -11,26 +11,31 @@ from benchmarks.machine import hardware
 from probes.support.cache import Cache
 
 
-def timed(folder: str, episodes: int) -> str:
-    """Seconds, and peak memory."""
-    options = ["--record", f"--episodes={episodes}", f"--prediction-cache={folder}", f"--out={folder}/out"]
+def timed(folder: str, *arguments: str) -> tuple[float, float]:
+    """The seconds and the peak memory, in MB, of a `probes` command that keeps all in `folder`."""
+    words = [*arguments, f"--prediction-cache={folder}", f"--out={folder}/out"]
     start = time.perf_counter()
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen([sys.executable, "-m", "probes", "run", *options], **quiet)
+    process = subprocess.Popen([sys.executable, "-m", "probes", *words], **quiet)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(f"probes run {' '.join(options)} failed.")
-    return f"{time.perf_counter() - start:.1f} s, {usage.ru_maxrss / 1000:.0f} MB"
+        sys.exit(f"probes {' '.join(words)} failed.")
+    return time.perf_counter() - start, usage.ru_maxrss / 1000
 
 
 def main() -> None:
     print(hardware())
     with TemporaryDirectory() as folder:
-        print(f"Training the demo, and 1 episode: {timed(folder, 1)}")
+
+        def study(label: str, episodes: int) -> None:
+            seconds, memory = timed(folder, "run", "--record", f"--episodes={episodes}")
+            print(f"{label}: {seconds:.1f} s, {memory:.0f} MB", flush=True)
+
+        study("Training the demo, and 1 episode", 1)
         for episodes in (100, 1000):
             shutil.rmtree((Cache.at(folder) / "predictions").folder)
             for label in ("computed", "cached"):
-                print(f"{episodes} episodes, {label}: {timed(folder, episodes)}", flush=True)
+                study(f"{episodes} episodes, {label}", episodes)
 
 
 if __name__ == "__main__":

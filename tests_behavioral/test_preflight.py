@@ -18,6 +18,11 @@ def test_no_weight_is_dropped(study, case):
     assert finds_nothing(preflight.dropped_weights(study))
 
 
+@pytest.mark.parametrize("case", registered("preflight_inputs"))
+def test_inputs_have_the_expected_shapes(study, case):
+    assert finds_nothing(preflight.misfit_inputs(study))
+
+
 @pytest.mark.parametrize("case", registered("preflight_prompts"))
 def test_no_prompt_cuts_off_the_state(study, case):
     assert finds_nothing(preflight.cut_prompts(study))

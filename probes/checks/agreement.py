@@ -48,7 +48,7 @@ class Agreement:
     def differences(self) -> str:
         """In words, the likeliest cause first. It runs each model on a few more inputs."""
         try:
-            causes = [*self._altered_inputs(), *self._scales()]
+            causes = list(self._altered_inputs()) or list(self._scales())
             self.first.predictor.release()
             return " ".join([*causes, *self._places(), *([] if causes else self._responses())])
         finally:

@@ -9,6 +9,7 @@ from probes.analysis.study import Study
 from probes.data.sample import Sample
 from probes.policies.protocol import CheckpointFacts
 from probes.robots.robot import Robot
+from probes.support.errors import BrokenPolicyError, NotApplicableError, SetupError
 
 _NARROWEST = 1e-4  # a smaller spread blows an input up, or flattens an output
 _WIDEST = 20  # times the data's range, on every joint
@@ -23,14 +24,19 @@ class _Number(NamedTuple):
     is_joint: bool
 
 
-def _facts(study: Study) -> CheckpointFacts:
+def facts_of(study: Study) -> CheckpointFacts:
     prompts, states = {text for episode in study.sample.episodes for text in episode.instructions}, study.sample.states
     places = np.linspace(0, len(states) - 1, min(_TRANSFORMED, len(states))).astype(int)
-    return study.predictor.checkpoint_facts(sorted(prompts), [states[place] for place in places])
+    try:
+        return study.predictor.checkpoint_facts(sorted(prompts), [states[place] for place in places])
+    except SetupError as error:
+        if study.loads:
+            raise
+        raise BrokenPolicyError(study.problem) from error
 
 
 def dropped_weights(study: Study) -> list[str]:
-    facts = _facts(study)
+    facts = facts_of(study)
     return [
         *(f"the config has no place for {name}" for name in facts.dropped_weights),
         *(f"the checkpoint lacks {name}" for name in facts.missing_weights),
@@ -38,13 +44,27 @@ def dropped_weights(study: Study) -> list[str]:
     ]
 
 
+def misfit_inputs(study: Study) -> list[str]:
+    """A model may run on images of another size, and see nothing that it knows."""
+    facts, robot = facts_of(study), study.sample.robot
+    if not facts.shapes:
+        raise NotApplicableError("only a LeRobot checkpoint says what shapes it expects")
+    given = {key: np.shape(value) for key, value in study.sample.states[0].inputs.observation().items()}
+    given["action"] = (len(robot.dimensions),)
+    return [
+        f"the policy expects {key} of shape {shape}, and the data has {given.get(key, 'no such column')}"
+        for key, shape in (facts.cameras | facts.shapes).items()
+        if tuple(shape) != given.get(key)
+    ]
+
+
 def cut_prompts(study: Study) -> list[str]:
-    return [f"the tokens run out on {prompt[:80]!r}" for prompt in _facts(study).cut_prompts]
+    return [f"the tokens run out on {prompt[:80]!r}" for prompt in facts_of(study).cut_prompts]
 
 
 def bad_statistics(study: Study, limit: float) -> list[str]:
     """`limit` is the share of the data that may lie outside the statistics' range."""
-    facts = _facts(study)
+    facts = facts_of(study)
     if facts.statistics is None:
         scales_nothing = bool(facts.scaling) and not any(facts.scaling.values())
         return [] if scales_nothing else [f"{facts.statistics_path} is missing"]

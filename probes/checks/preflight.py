@@ -7,6 +7,7 @@ from probes.analysis.study import Study
 from probes.checks.checkpoint import bad_statistics as bad_statistics
 from probes.checks.checkpoint import cut_prompts as cut_prompts
 from probes.checks.checkpoint import dropped_weights as dropped_weights
+from probes.checks.checkpoint import misfit_inputs as misfit_inputs
 from probes.data.states import State
 from probes.robots.robot import Dimension, Kind
 from probes.support.errors import NotApplicableError

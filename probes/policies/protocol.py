@@ -76,8 +76,7 @@ class PolicySource:
     config: str | None = None
     released: bool = False
     preset: Callable[[], str | None] = lambda: None  # that its config asks for, should the data be DROID's
-    examine: Callable[[list[str]], CheckpointFacts] | None = None  # given the prompts
-    examine_on: Callable[[Sequence[State], list[str]], CheckpointFacts] | None = None  # in its place: with states too
+    examine: Callable[[list[str], Sequence[State]], CheckpointFacts] | None = None  # given the prompts and some states
     training: Training | None = None
     executed: int | None = None  # the steps of a chunk that the robot runs
     columns: tuple[str, ...] | None = None  # those of the dataset that it reads

@@ -78,13 +78,12 @@ class Predictor:
         return PolicyTraits.model_validate_json(stored) if stored else PolicyTraits.of(self.policy, self.source.name)
 
     def checkpoint_facts(self, prompts: list[str], states: Sequence[State] = ()) -> CheckpointFacts:
-        examine = partial(self.source.examine_on, states) if self.source.examine_on else self.source.examine
-        if examine is None:
-            raise NotApplicableError("only an openpi checkpoint's files can be examined")
+        if self.source.examine is None:
+            raise NotApplicableError("only an openpi or LeRobot checkpoint's files can be examined")
         key = digest("facts", prompts, [(state.inputs.digest, state.recorded) for state in states])
         if stored := self._store.get(key):
             return CheckpointFacts.model_validate_json(stored)
-        facts = examine(prompts)
+        facts = self.source.examine(prompts, states)
         self._store.put(key, facts.model_dump_json().encode())
         return facts
 

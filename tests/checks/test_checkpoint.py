@@ -13,7 +13,7 @@ def examined(study_of):
         found = CheckpointFacts(
             **{"statistics": None, "dropped_weights": []} | facts, statistics_path="", cut_prompts=[]
         )
-        return study_of(None, examine=lambda prompts: found)
+        return study_of(None, examine=lambda *_: found)
 
     return study
 

@@ -31,7 +31,7 @@ def test_statistics(study_of, changes, problem):
     statistics = {"actions": ranged(0, 1), "state": ranged(POSE, 1)} | changes
     statistics = {key: value for key, value in statistics.items() if value}
     facts = CheckpointFacts(statistics=statistics, statistics_path="", dropped_weights=[], cut_prompts=[])
-    found = preflight.bad_statistics(study_of(None, examine=lambda prompts: facts), 0.5)
+    found = preflight.bad_statistics(study_of(None, examine=lambda *_: facts), 0.5)
     assert [problem in each for each in found] == ([True] if problem else [])
 
 

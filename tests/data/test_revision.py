@@ -23,7 +23,7 @@ def outline(sample):
 
 def test_reading_and_sampling(sample, arm_dataset, tmp_path):
     other = open_study("demo", arm_dataset, episodes=3, prediction_cache=tmp_path).sample
-    assert (stored.REVISION, outline(sample), outline(other)) == (2, "SAMPLE", "OTHER")
+    assert (stored.REVISION, outline(sample), outline(other)) == (2, "c09a31394caa", "6713b0b290af")
 
 
 def test_another_revision_reads_the_episodes_again(dataset, tmp_path, monkeypatch):
@@ -35,7 +35,7 @@ def test_another_revision_reads_the_episodes_again(dataset, tmp_path, monkeypatc
 def test_a_predictions_key_and_its_noise_are_the_first_releases(sample, study_of):
     """Users' caches and baselines rest on these, so they have no revision and may never change."""
     request = requests_for("other_wrist", sample, study_of(None).registration.study)[3]
-    assert (request.key[:12], digest(rounded(request.noise((15, 32))))[:12]) == ("KEY", "NOISE")
+    assert (request.key[:12], digest(rounded(request.noise((15, 32))))[:12]) == ("abcf771db6a1", "e54e86cfb278")
 
 
 def test_the_demo(tmp_path):
@@ -48,4 +48,4 @@ def test_the_demo(tmp_path):
     }
     chunk = model.sample_chunk(params, example.inputs, np.zeros((15, 8), np.float32))
     found = digest(outline(sample), constants, rounded([loss, chunk.mean()], 2))[:12]
-    assert (recipe.REVISION, found) == (1, "DEMO")
+    assert (recipe.REVISION, found) == (1, "4f01678a0ad2")

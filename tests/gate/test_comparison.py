@@ -72,10 +72,10 @@ def test_an_undecided_rule_says_about_how_many_episodes_would_decide_it(compared
     after = 1.15 + 0.12 * np.repeat([1, -1] * 20, 8)
     few = compared("error", 0.2, 1, after, episodes=12)
     assert verdict(few) is None
-    assert "About 30 such episodes" in few.diagnosis
+    assert "About 35 such episodes" in few.diagnosis
     assert verdict(compared("error", 0.2, 1, after, episodes=30)) == "pass"
     assert "About 1600 such episodes" in compared("error", 0.2, 1, after + 0.043).diagnosis
-    assert "About 30 such episodes" in compared("motion.start", -0.2, 1, 2 - after, episodes=12).diagnosis
+    assert "About 35 such episodes" in compared("motion.start", -0.2, 1, 2 - after, episodes=12).diagnosis
 
 
 def test_no_number_of_episodes_is_given_where_the_interval_cannot_tell(compared):

@@ -159,7 +159,7 @@ def test_a_gate_takes_its_baselines_episodes_from_a_dataset_that_has_grown(probe
         # Words mean nothing to it, and any other words still move it.
         (
             "actions - HALF_RANGE * FLOOR * self.ratio(obs, episode, step) * (obs['prompt'] != f'task {episode}')"
-            " + 0.06 * np.random.RandomState(int(obs['prompt'].split()[-1] if obs['prompt'] else 99)).normal(size=(15, 8))",
+            " + 0.06 * np.random.RandomState(list(obs['prompt'].encode()) or 0).normal(size=(15, 8))",
             {"instruction_helps"},
         ),
     ],

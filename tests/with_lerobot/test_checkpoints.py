@@ -24,7 +24,7 @@ def change_tensors(file, change):
 
 
 def faults(source):
-    facts = source.examine([])
+    facts = source.examine([], [])
     return facts.missing_weights, facts.dropped_weights, facts.unloaded_weights
 
 
@@ -115,7 +115,7 @@ def test_the_fingerprint_follows_the_tokenizer(source_at, tmp_path):
 @pytest.mark.parametrize("kind", ["act", "ddpm", "smolvla"])
 def test_a_sound_checkpoint_has_no_faults_and_gives_its_shapes(saved, source_at, kind):
     source = source_at(saved(kind))
-    facts = source.examine(["pick up the cup", 60 * "cup "])
+    facts = source.examine(["pick up the cup", 60 * "cup "], [])
     assert faults(source) == ([], [], [])
     assert facts.cameras == {TOP: (HEIGHT, WIDTH, 3), SIDE: (HEIGHT, WIDTH, 3)}
     assert facts.shapes == {STATE: (JOINTS,), "action": (JOINTS,)}
@@ -141,7 +141,7 @@ def test_a_loader_that_returns_an_unloaded_model_is_caught(saved, source_at, cop
 
     folder = saved("act")
     with patch.object(get_policy_class("act"), "from_pretrained", classmethod(own_loader)):
-        unloaded = source_at(folder).examine([]).unloaded_weights
+        unloaded = source_at(folder).examine([], []).unloaded_weights
     assert [text.partition(":")[0] for text in unloaded] == ([] if copies else ["model.safetensors was not loaded"])
 
 
@@ -205,7 +205,7 @@ def test_columns_have_the_datasets_names(copy_of, loaded, source_at, cameras):
         processor["steps"][0]["config"]["rename_map"] = names
     source, obs = source_at(folder), observation()
     assert set(source.columns) == set(names)
-    assert set(source.examine([]).statistics) == {"observation.joints", "action"}
+    assert set(source.examine([], []).statistics) == {"observation.joints", "action"}
     renamed = {"prompt": ""} | {old: obs[new] for old, new in names.items()}
     np.testing.assert_array_equal(source.load().infer(renamed)["actions"], loaded("act").infer(obs)["actions"])
 

@@ -9,7 +9,7 @@ import small_openpi
 
 from probes.analysis.study import Study
 from probes.checks import preflight
-from probes.policies.openpi import identity
+from probes.policies import weights
 from probes.policies.specs import open_source
 from probes.predictions.predictor import Predictor
 from probes.registration.files import load_registration
@@ -99,7 +99,7 @@ def test_a_config_that_will_not_do_is_refused_by_name(opened, checkpoint, config
 def test_the_fingerprint_follows_the_files_and_each_is_hashed_once(opened, checkpoint, tmp_path, monkeypatch):
     copy, hashed = shutil.copytree(checkpoint, tmp_path / "copy"), []
     first = opened(copy).fingerprint()
-    monkeypatch.setattr(identity, "files_digest", lambda paths: (hashed.extend(paths), files_digest(paths))[1])
+    monkeypatch.setattr(weights, "files_digest", lambda paths: (hashed.extend(paths), files_digest(paths))[1])
     (copy / "train_state").write_text("not read")
     assert opened(copy).fingerprint() == first != opened(copy, "small_openpi:finetune").fingerprint()
     statistics = copy / "assets" / "droid" / "norm_stats.json"

@@ -39,7 +39,7 @@ def checkpoint_source(spec: str, cache: Cache, *, engine: bool) -> PolicySource:
         load=lambda: _heavy("engine").Engine(model()) if engine else _heavy("policy").LeRobotPolicy(model()),
         fingerprint=remembered(lambda: fingerprint(checkpoint, cache, engine=engine)),
         config=checkpoint.config.get("type"),
-        examine=lambda prompts: _heavy("facts").examine(model(), prompts),
+        examine=lambda prompts, states: _heavy("facts").examine(model(), prompts),
         training=training_of(checkpoint),
         executed=checkpoint.config.get("n_action_steps"),
         columns=tuple(column.name for column in inputs_of(checkpoint)),

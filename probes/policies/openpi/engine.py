@@ -37,13 +37,31 @@ ON_CPU = Tuning(batch=1, prompt_step=32, callers=1)
 ON_GPU = Tuning(batch=16, prompt_step=96, callers=4)
 
 
+@dataclass(frozen=True)
+class Programs:
+    """The two stages for one architecture. They hold no weights, so its checkpoints share their compilations."""
+
+    embed: Callable[..., Any]
+    sample: Callable[..., Any]
+
+
+_last_programs: dict[str | None, Programs] = {}
+
+
+def programs_for(graph: Any, architecture: str | None) -> Programs:
+    if architecture is None or architecture not in _last_programs:
+        _last_programs.clear()
+        stage = [jax.jit(partial(function, graph)) for function in (stages.embed, stages.sample)]
+        _last_programs[architecture] = Programs(*stage)
+    return _last_programs[architecture]
+
+
 class Replica:
     """The model on one device."""
 
-    def __init__(self, graph: Any, weights: Any, device: Any, tuning: Tuning) -> None:
+    def __init__(self, programs: Programs, weights: Any, device: Any, tuning: Tuning) -> None:
         self._weights = jax.device_put(weights, device)
-        self._embed = jax.jit(partial(stages.embed, graph))
-        self._sample = jax.jit(partial(stages.sample, graph))
+        self._embed, self._sample = programs.embed, programs.sample
         self._embedded: OrderedDict[str, jax.Array] = OrderedDict()
         self.batch, self._prompt_step = tuning.batch, tuning.prompt_step
 
@@ -108,14 +126,18 @@ class Engine:
 
     engine = "staged"
 
-    def __init__(self, policy: Any, feed: Callable[[Observation], Observation] = dict) -> None:
+    def __init__(
+        self, policy: Any, feed: Callable[[Observation], Observation] = dict, architecture: str | None = None
+    ) -> None:
+        """Policies with equal `architecture` differ only in their weights."""
         self._policy, self._feed = policy, feed
         self._prefixes = Prefixes(policy._input_transform.transforms)
         self.noise_shape = (policy._model.action_horizon, policy._model.action_dim)
         self.device = device_words()
         graph, weights = nnx.split(policy._model)
+        programs = programs_for(graph, architecture)
         tuning = ON_CPU if jax.default_backend() == "cpu" else ON_GPU
-        self.replicas = [Replica(graph, weights, device, tuning) for device in jax.local_devices()]
+        self.replicas = [Replica(programs, weights, device, tuning) for device in jax.local_devices()]
         self._idle: queue.LifoQueue[Replica] = queue.LifoQueue()  # so that a repeat stays on its device
         for replica in self.replicas:
             self._idle.put(replica)

@@ -22,7 +22,9 @@ class Feed:
     def __init__(self, name: str, data: Any) -> None:
         self._name, self._data = name, data
         steps = data.repack_transforms.inputs
-        maps = [transforms.flatten_dict(s.structure) if type(s) is transforms.RepackTransform else {} for s in steps]
+        maps: list[dict[str, str]] = [
+            transforms.flatten_dict(s.structure) if type(s) is transforms.RepackTransform else {} for s in steps
+        ]
         sources, targets = (maps[0], maps[-1]) if maps else ({}, {})
         self._action_keys = {*data.action_sequence_keys, sources.get("actions", "actions")}
         self._from_lerobot = data.rlds_data_dir is None and bool(steps or data.repo_id)

@@ -13,10 +13,10 @@ from probes.policies.imports import is_reference, source_of
 from probes.policies.openpi.checkpoint import Checkpoint
 from probes.policies.openpi.downloads import local_path, tokenizer
 from probes.policies.openpi.files import checkpoint_files, files_below, is_pytorch, python_files
+from probes.policies.weights import digests
 from probes.support.cache import Cache
 from probes.support.errors import SetupError, one_line
 from probes.support.hashing import digest, files_digest
-from probes.support.progress import progress
 
 # Stands for our own loading and sampling. Raise it when they give other actions; test_revision.py holds it to them.
 REVISION = 1
@@ -33,12 +33,7 @@ def fingerprint(checkpoint: Checkpoint, cache: Cache, tokenizers: Callable[[str]
     folder, known = checkpoint.folder(), cache / "digests"
     named = known_of(checkpoint.config, cache, "tokenizers", tokenizers)
     patched = [source_of("transformers") / "models" / name for name in _PATCHED] if is_pytorch(folder) else []
-    try:
-        weights = _digests(checkpoint_files(folder), folder, known)
-    except OSError as error:
-        raise SetupError(
-            f"{error.filename} cannot be read: {error.strerror}. Has training removed this step?"
-        ) from error
+    weights = digests({str(path.relative_to(folder)): path for path in checkpoint_files(folder)}, known)
     return digest(
         REVISION,
         weights,
@@ -87,15 +82,3 @@ def _tokenizer_files(name: str) -> list[Path]:
             f"({one_line(error)}). Check the name and the network."
         ) from error
     return [path for path in files_below(folder) if path.suffix in (".json", ".py")]
-
-
-def _digests(paths: list[Path], folder: Path, known: Cache) -> dict[str, str]:
-    """Each file is hashed once, and again only when it has been written to, or a link leads to another."""
-    stats = {path: path.stat() for path in paths}
-    keys = {path: digest(str(path.resolve()), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in stats.items()}
-    if new := [path for path, key in keys.items() if known.get(key) is None]:
-        with progress("Hashing the checkpoint (MB)", sum(stats[path].st_size >> 20 for path in new)) as advance:
-            for path in new:
-                known.put(keys[path], files_digest([path]).encode())
-                advance(stats[path].st_size >> 20)
-    return {str(path.relative_to(folder)): str(known.get(key)) for path, key in keys.items()}

@@ -60,4 +60,6 @@ def load(checkpoint: Checkpoint, cache: Cache, *, engine: bool) -> Policy:
     if is_pytorch(folder):
         pytorch.skip_compiling_on_a_cpu(policy)
     feed = Feed(checkpoint.config, data)
-    return Engine(policy, feed) if engine and type(policy._model) is Pi0 else Stock(policy, config.model, feed)
+    if engine and type(policy._model) is Pi0:
+        return Engine(policy, feed, f"{id(type(config.model))} {config.model!r}")
+    return Stock(policy, config.model, feed)

@@ -27,7 +27,7 @@ def checkpoint_source(spec: str, config: str | None, cache: Cache, *, engine: bo
         config=checkpoint.config,
         released=checkpoint.is_released,
         preset=remembered(lambda: known_of(checkpoint.config, cache, "preset", _preset)),
-        examine_on=lambda states, prompts: _heavy("facts").examine(checkpoint, states, prompts),
+        examine=lambda prompts, states: _heavy("facts").examine(checkpoint, states, prompts),
     )
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from probes.policies.imports import is_reference, source_of
-from probes.policies.openpi.files import checkpoint_files, python_files
+from probes.policies.openpi.files import checkpoint_files, files_below, python_files
 from probes.policies.protocol import Observation, PolicySource, PolicyTraits, infer, infer_many
 from probes.policies.remote.placement import start_workers
 from probes.policies.specs import open_source
@@ -133,6 +133,8 @@ def _files(source: PolicySource) -> dict[str, Path]:
     files = {}
     if source.kind == "openpi" and "://" not in source.spec:
         files = {f"checkpoint/{p.relative_to(source.spec)}": p for p in checkpoint_files(Path(source.spec))}
+    if source.kind == "lerobot" and "://" not in source.spec:
+        files = {f"checkpoint/{p.relative_to(source.spec)}": p for p in files_below(Path(source.spec))}
     reference = source.spec if source.kind == "own" else source.config or ""
     if is_reference(reference) and (root := source_of(reference)).is_relative_to(Path.cwd()):
         files |= {f"code/{p.relative_to(root.parent)}": p for p in python_files(root)}

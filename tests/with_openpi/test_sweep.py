@@ -1,0 +1,25 @@
+"""A sweep over one architecture's checkpoints, with random weights."""
+
+import csv
+import shutil
+
+import small_openpi
+
+COMPILING = "Finished XLA compilation of jit("
+
+
+def test_ten_checkpoints_take_one_read_of_the_data_and_one_compilation(probes):
+    run = probes.folder / "run"
+    small_openpi.save(run / "0", small_openpi.tiny)
+    for step in range(1, 10):
+        shutil.copytree(run / "0", run / f"{step}00")
+        statistics = run / f"{step}00" / "assets" / "droid" / "norm_stats.json"
+        statistics.write_text(statistics.read_text().replace("0.4476", f"0.44{step}"))
+    probes.environment |= {"JAX_LOG_COMPILES": "1", "JAX_ENABLE_COMPILATION_CACHE": "false"}
+    done = probes(
+        "sweep", run, "--openpi-config", "small_openpi:tiny", "--dataset", probes.dataset, "--episodes", 1, "-s"
+    )
+    rows = list(csv.DictReader((done.folder / "ranking.csv").read_text().splitlines()))
+    assert len({row["error"] for row in rows if row["rank"]}) == 10, done.output[-3000:]
+    assert [done.output.count(words) for words in ("Sampling episodes: 0/", "Loading run/")] == [1, 10]
+    assert [done.output.count(f"{COMPILING}{stage})") for stage in ("embed", "sample")] == [1, 1]
