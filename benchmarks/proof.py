@@ -19,7 +19,7 @@ from benchmarks.faults import IN_FEW_STATES
 from probes.analysis.measures import Columns
 from probes.data.sample import Sample
 from probes.data.states import BETWEEN, states_each
-from probes.gate.comparison import Comparison, compare, is_a_share
+from probes.gate.comparison import Comparison, Units, compare, is_a_share
 from probes.registration.schema import Case
 from probes.support.errors import NotApplicableError
 from probes.support.hashing import seeded
@@ -35,14 +35,18 @@ class Trials:
     rules: list[Case]
     count: int  # episodes
 
-    def draws(self, *, again: bool = False) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Each trial's states, and their episodes' numbers. With `again`, a pair may be drawn more than once."""
+    def draws(self, *, again: bool = False) -> Iterator[tuple[np.ndarray, Units]]:
+        """Each trial's states, and their episodes and pairs. With `again`, a pair may be drawn more than once."""
         random, kept = seeded("trials", self.count, again), self._kept_states()
         rings = [[kept[episode.id] for episode in ring] for ring in self.sample.pairings["scene"].rings]
         while True:
             order = random.randint(len(rings), size=self.count) if again else random.permutation(len(rings))
-            chosen = [states for place in order for states in rings[place]][: self.count]
-            yield np.concatenate(chosen), np.repeat(np.arange(self.count), list(map(len, chosen)))
+            chosen = [(pair, states) for pair, place in enumerate(order) for states in rings[place]][: self.count]
+            sizes, pairs = [len(states) for _, states in chosen], [pair for pair, _ in chosen]
+            if pairs[-1] != pairs[-2]:  # an odd one makes a ring of three
+                pairs[-1] = pairs[-2]
+            at = np.concatenate([states for _, states in chosen])
+            yield at, Units(np.repeat(np.arange(self.count), sizes), np.repeat(pairs, sizes))
 
     def _kept_states(self) -> dict[str, np.ndarray]:
         kept: dict[str, list[int]] = {}
@@ -53,21 +57,20 @@ class Trials:
                 kept.setdefault(state.episode.id, []).append(index)
         return {name: np.array(states) for name, states in kept.items()}
 
-    def gate(
-        self, new: Columns, old: Columns, at: np.ndarray, episodes: np.ndarray, rules: list[Case]
-    ) -> Iterator[Comparison]:
+    def gate(self, new: Columns, old: Columns, at: np.ndarray, units: Units, rules: list[Case]) -> Iterator[Comparison]:
         for rule in rules:
             names = {rule.measure, f"{rule.measure}.in_order", "floor"} & old.keys()
+            own = units if rule.condition and rule.condition != "camera_swap" else Units(units.episodes)
             if rule.measure in old:
                 with suppress(NotApplicableError):
-                    yield compare({n: new[n][at] for n in names}, {n: old[n][at] for n in names}, episodes, rule, 5)
+                    yield compare({n: new[n][at] for n in names}, {n: old[n][at] for n in names}, own, rule, 5)
 
     def outcomes(self, pairs: list[tuple[Columns, Columns]], trials: int) -> tuple[float, float, Counter[str]]:
         """The shares of trials that are blocked and that fail outright, and how often each rule blocks."""
         blocked, failed, blockers = 0, 0, Counter[str]()
-        for (new, old), (at, episodes) in islice(zip(cycle(pairs), self.draws()), trials):
+        for (new, old), (at, units) in islice(zip(cycle(pairs), self.draws()), trials):
             is_broken = bool(new["not_finite"][at].any())
-            found = [] if is_broken else list(_until_one_fails(self.gate(new, old, at, episodes, self.rules)))
+            found = [] if is_broken else list(_until_one_fails(self.gate(new, old, at, units, self.rules)))
             blocked += is_broken or bool(found)
             failed += is_broken or any(each.beyond_margin for each in found)
             blockers.update(["a precondition"] if is_broken else [each.rule.key for each in found])
@@ -81,7 +84,7 @@ class Trials:
             seeded("share"),
             [],
         )
-        for (new, old), (at, episodes) in islice(zip(cycle(pairs), self.draws(again=True)), MARGIN_TRIALS):
+        for (new, old), (at, units) in islice(zip(cycle(pairs), self.draws(again=True)), MARGIN_TRIALS):
             ours, theirs = new[measure], old[measure]
             if is_a_share(measure):  # anew for each drawn state, so the states become the trial's own
                 old, at = {name: old[name][at] for name in (measure, "floor")}, np.arange(len(at))
@@ -89,7 +92,7 @@ class Trials:
             else:
                 least = 0.1 * np.nanmean(old["floor"][every]) * (measure.endswith(".effect") and rule.margin > 0)
                 ours = ours * (1 + rule.margin) * max(np.nanmean(theirs[every]), least) / np.nanmean(ours[every])
-            passed += [each.within_margin for each in self.gate(new | {measure: ours}, old, at, episodes, [rule])]
+            passed += [each.within_margin for each in self.gate(new | {measure: ours}, old, at, units, [rule])]
         return float(np.mean(passed)) if passed else np.nan
 
 

@@ -131,11 +131,11 @@ class Session:
         if self.baseline is None:
             expected = min(count, len(listed) or self.recordings.dataset.total)
             return self._sampled(listed, count, states_each(expected) if self.options.for_a_gate else len(PHASES))
-        theirs, each = sorted(set(self.baseline.episodes.tolist())), self.baseline.states_each
+        theirs, each = self.baseline.episodes, self.baseline.states_each
         sample = self._sampled(listed, count, each)
         if [episode.id for episode in sample.episodes] != theirs and not registered and count == StudyOptions.episodes:
             with suppress(SetupError):  # the check says what differs
-                sample = self._sampled(theirs, len(theirs), each)
+                sample = self._sampled([*theirs], len(theirs), each)
         self.baseline.check(sample)
         return sample
 

@@ -49,12 +49,17 @@ class Table:
     def has(self, measure: str) -> np.ndarray:
         return ~np.isnan(self.columns[measure])
 
+    def pairs(self, measure: str) -> np.ndarray | None:
+        """For each state, its pair of episodes, if the measure borrows from a partner."""
+        partner = self._partners.get(measure.partition(".")[0])
+        return self._units[partner] if partner else None
+
     def resample(self, measure: str, where: np.ndarray | bool = True) -> tuple[np.ndarray, Bootstrap]:
         """The states that have this measure, and their resamples: of pairs, if it needs a partner."""
         at = self.has(measure) & where
         if not at.any():
             raise NotApplicableError(f"no state has {measure}")
-        units = self._units[self._partners.get(measure.partition(".")[0])]
+        units = self._units[None] if (pairs := self.pairs(measure)) is None else pairs
         return at, Bootstrap(units[at], len(np.unique(self._units[None][at])), self.design)
 
     def median(self, name: str, measure: str, where: np.ndarray | bool = True) -> Estimate:

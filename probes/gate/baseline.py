@@ -13,7 +13,7 @@ from probes.analysis.study import Study
 from probes.data import pictures
 from probes.data.sample import Sample
 from probes.data.states import BETWEEN, PHASES
-from probes.gate.comparison import Comparison, can_compare, compare
+from probes.gate.comparison import Comparison, can_compare, compare, units_of
 from probes.predictions.chunks import Floor, Noise
 from probes.record import RESULTS, BaselineRecord, ChangedVerdict, Outcome, PolicyRecord, Results, StateRecord, read
 from probes.record.measurements import data_record
@@ -55,16 +55,15 @@ class Baseline:
     def columns(self) -> Columns:
         return self.policy.columns()
 
-    @cached_property
-    def episodes(self) -> np.ndarray:
-        """Each state's."""
-        return np.array([state.episode for state in self._states])
+    @property
+    def episodes(self) -> list[str]:
+        return sorted({state.episode for state in self._states})
 
     @property
     def states_each(self) -> int:
         """Evenly spaced states an episode."""
         spaced = sum(state.phase in (BETWEEN, *PHASES.values()) for state in self._states)
-        return spaced // len(set(self.episodes))
+        return spaced // len(self.episodes)
 
     @property
     def _states(self) -> list[StateRecord]:
@@ -110,7 +109,7 @@ class Baseline:
             raise NotApplicableError(f"the baseline {why}, so it has no {name}")
         if name.partition(".")[0] == "floor" and study.predictions.floor is Floor.REPLANNING is not self.policy.floor:
             raise NotApplicableError("this policy is deterministic, and the baseline has no replanning floor")
-        return compare(columns, self.columns, self.episodes, case, study.registration.study.min_units)
+        return compare(columns, self.columns, units_of(study.table, name), case, study.registration.study.min_units)
 
     def record(self, outcomes: list[Outcome], rules: list[str]) -> BaselineRecord:
         before = {test.case: test.verdict for test in self.results.tests if "gate" not in test.markers}

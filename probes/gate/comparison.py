@@ -5,12 +5,14 @@ jackknife over episodes, and each end is a one-sided 95% bound.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from probes.analysis.estimates import Estimate, quotient
 from probes.analysis.measures import Columns
+from probes.analysis.table import Table
 from probes.registration.schema import Case, is_a_turn
 from probes.support.errors import LostRuleError, NotApplicableError
 
@@ -76,7 +78,8 @@ class Comparison:
         change = self.change
         if change.doubt:
             return ""
-        gap, reach = abs(self.margin - change.value), change.high - change.value
+        gap = abs(self.margin - change.value)
+        reach = change.high - change.value if change.value < self.margin else change.value - change.low
         wider = f" A margin of {self._shown(margin)} would pass it." if (margin := self.passing_margin) else ""
         if reach > 10 * gap:
             return f" It lies on the margin, so more episodes will hardly decide it.{wider}"
@@ -84,38 +87,61 @@ class Comparison:
         return f" About {round(needed, 2 - len(str(needed)))} such episodes would decide it.{wider}"
 
 
-class Jackknife:
-    """A statistic is an array: its value on all the episodes, and then without each one."""
+class Units(NamedTuple):
+    """For each state, its episode; and its pair of episodes, for a measure that borrows from a partner."""
 
-    def __init__(self, episodes: np.ndarray, least: int) -> None:
-        """`episodes` has each state's. A verdict takes `least` of them."""
-        self.ids, self._index = np.unique(episodes, return_inverse=True)
-        self._least, self._sizes = least, np.bincount(self._index)
+    episodes: np.ndarray
+    pairs: np.ndarray | None = None
+
+    def at(self, where: np.ndarray) -> "Units":
+        return Units(self.episodes[where], None if self.pairs is None else self.pairs[where])
+
+
+class Jackknife:
+    """A statistic is an array: its value on all the states, then without each episode, then without each pair."""
+
+    def __init__(self, units: Units, least: int) -> None:
+        """A verdict takes `least` episodes."""
+        self.ids, self._episodes = np.unique(units.episodes, return_inverse=True)
+        self._groupings, self._least = [self._episodes], least
+        if units.pairs is not None and (pairs := np.unique(units.pairs, return_inverse=True)[1]).any():
+            self._groupings.append(pairs)
 
     def each(self, values: np.ndarray) -> np.ndarray:
-        return np.bincount(self._index, values) / self._sizes
+        return np.bincount(self._episodes, values) / np.bincount(self._episodes)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
-        sums, sizes = (np.append(0, part) for part in (np.bincount(self._index, values), self._sizes))
-        return quotient(sums.sum() - sums, sizes.sum() - sizes)
+        sums, sizes = (np.concatenate([[0], *(np.bincount(g, v) for g in self._groupings)]) for v in (values, None))
+        return quotient(np.bincount(self._episodes, values).sum() - sums, len(values) - sizes)
 
     def estimate(self, name: str, statistic: np.ndarray) -> Estimate:
+        """Partners share inputs, so their pairs may vary more than the episodes seem to. The wider spread counts."""
         from scipy.special import stdtrit
 
-        value, count = float(statistic[0]), len(self.ids)
+        value, count, states = float(statistic[0]), len(self.ids), len(self._episodes)
         doubt = f"it takes {self._least} episodes, not {count}" if count < self._least else ""
         if not np.isfinite(statistic).all():
-            return Estimate(name, value, np.nan, np.nan, len(self._index), count, doubt or "the baseline's mean is 0")
-        reach = float(stdtrit(count - 1, 0.95) * math.sqrt(count - 1) * statistic[1:].std())
-        return Estimate(name, value, value - reach, value + reach, len(self._index), count, doubt)
+            return Estimate(name, value, np.nan, np.nan, states, count, doubt or "the baseline's mean is 0")
+        error = max(math.sqrt(len(part) - 1) * part.std() for part in np.split(statistic[1:], [count]) if len(part))
+        reach = float(stdtrit(count - 1, 0.95) * error)
+        return Estimate(name, value, value - reach, value + reach, states, count, doubt)
+
+
+def _as_a_factor(change: Estimate) -> Estimate:
+    """A ratio is as likely to be off by half as to be doubled, so its interval is made even on a log scale."""
+    ratio = 1 + change.value
+    if not change.high - change.value < 3 * ratio:  # it is too near 0 to have a logarithm
+        return change
+    factor = math.exp((change.high - change.value) / ratio)
+    return replace(change, low=ratio / factor - 1, high=ratio * factor - 1)
 
 
 def is_a_share(measure: str) -> bool:
     return measure == "frozen" or is_a_turn(measure)
 
 
-def compare(candidate: Columns, baseline: Columns, episodes: np.ndarray, rule: Case, least: int) -> Comparison:
-    """Shares are compared in points, and all else as a fraction of the baseline. `episodes` has each state's."""
+def compare(candidate: Columns, baseline: Columns, units: Units, rule: Case, least: int) -> Comparison:
+    """Shares are compared in points, and all else as a fraction of the baseline."""
     measure, margin = str(rule.measure), rule.margin or 0
     # A turn must also run the right way, which a baseline of the first release does not tell.
     column = f"{measure}.in_order" if f"{measure}.in_order" in baseline else measure
@@ -124,10 +150,12 @@ def compare(candidate: Columns, baseline: Columns, episodes: np.ndarray, rule: C
         raise LostRuleError(f"The baseline has {measure} in {had.sum()} states, and this run lacks it in {lost.sum()}")
     if not had.any():
         raise NotApplicableError(f"no state has {measure}")
-    jackknife, new, old = Jackknife(episodes[had], least), candidate[column][had], baseline[column][had]
+    jackknife, new, old = Jackknife(units.at(had), least), candidate[column][had], baseline[column][had]
     after, before = jackknife.mean(new), jackknife.mean(old)
     if is_a_share(measure):
-        if len(jackknife.ids) < min(least, len(set(episodes))) or (is_a_turn(measure) and len(jackknife.ids) < least):
+        if len(jackknife.ids) < min(least, len(np.unique(units.episodes))) or (
+            is_a_turn(measure) and len(jackknife.ids) < least
+        ):
             raise NotApplicableError(f"only {len(jackknife.ids)} episodes have the move that {measure} is about")
         change = after - before
     elif measure.endswith(".error_change"):  # a benefit is so small that without one episode it may change its sign
@@ -141,7 +169,12 @@ def compare(candidate: Columns, baseline: Columns, episodes: np.ndarray, rule: C
         change = np.where(after == reference, 0, quotient(after, reference) - 1)
     worst = jackknife.ids[np.argsort(-jackknife.each((new - old) * np.sign(margin)), kind="stable")[:3]]
     estimate = jackknife.estimate(f"gate.{measure}", change)
+    estimate = estimate if is_a_share(measure) or measure.endswith(".error_change") else _as_a_factor(estimate)
     return Comparison(estimate, rule, float(before[0]), float(after[0]), worst.tolist())
+
+
+def units_of(table: Table, measure: str) -> Units:
+    return Units(np.array([state.episode.id for state in table.sample.states]), table.pairs(measure))
 
 
 def can_compare(baseline: Columns, rule: Case) -> bool:

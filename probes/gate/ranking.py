@@ -7,19 +7,20 @@ from itertools import permutations
 
 import numpy as np
 
-from probes.gate.comparison import Comparison, compare
+from probes.analysis.study import Study
+from probes.gate.comparison import Comparison, compare, units_of
 from probes.record import Figure, PolicyRecord, Ranked, Results, Spread
 from probes.record.schema import SOUNDNESS
-from probes.registration.schema import Case, Registration
+from probes.registration.schema import Case
 from probes.support.errors import LostRuleError, NotApplicableError
 
 
 class Field:
     """The policies of one run, which share their states and draws."""
 
-    def __init__(self, results: Results, registration: Registration) -> None:
-        self._results, self._registration = results, registration
-        self._episodes = np.array([state.episode for state in results.data.states] if results.data else [])
+    def __init__(self, results: Results, study: Study) -> None:
+        """`study` is any one of theirs."""
+        self._results, self._registration, self._table = results, study.registration, study.table
         self._error = f"error.steps_{results.robot.executed}"
         self._ran = [policy for policy in results.policies if self._error in policy.measures]
         self._columns = {policy.name: policy.columns() for policy in self._ran}
@@ -66,7 +67,7 @@ class Field:
 
     def _compared(self, candidate: PolicyRecord, baseline: PolicyRecord, rule: Case) -> Comparison:
         new, old = self._columns[candidate.name], self._columns[baseline.name]
-        return compare(new, old, self._episodes, rule, self._registration.study.min_units)
+        return compare(new, old, units_of(self._table, str(rule.measure)), rule, self._registration.study.min_units)
 
     def _gate(self, candidate: PolicyRecord, baseline: PolicyRecord) -> Iterator[Comparison]:
         """The rules that both have."""

@@ -4,18 +4,20 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from probes.gate.comparison import compare
+from probes.gate.comparison import Units, compare
 from probes.registration.schema import Case
 from probes.support.errors import NotApplicableError
 
 
 @pytest.fixture
 def compared(sample):
-    def comparison(measure, margin, before, after, episodes=40, floor=2):
+    def comparison(measure, margin, before, after, episodes=40, floor=2, pairs=None):
         kept = np.where(np.arange(len(sample.states)) < 8 * episodes, 1, np.nan)
         rule = Case(name="gate.it", claim="", rule="", origin="", measure=measure, margin=margin)
         ids = np.array([state.episode.id for state in sample.states])
-        return compare({measure: after * kept}, {measure: before * kept, "floor": floor * kept}, ids, rule, 5)
+        return compare(
+            {measure: after * kept}, {measure: before * kept, "floor": floor * kept}, Units(ids, pairs), rule, 5
+        )
 
     return comparison
 
@@ -101,8 +103,21 @@ def test_a_diagnosis_gives_fractions_in_percent_and_shares_in_points(compared):
 
 def test_each_end_is_students_one_sided_95_percent_bound_on_the_episodes_means(compared):
     means = np.random.RandomState(0).normal(1.1, 0.1, 40)
-    found = compared("error", 0.2, 1, np.repeat(means, 8), episodes=6).change
+    found = compared("frozen", 0.2, 1, np.repeat(means, 8), episodes=6).change
     assert (found.low, found.high) == pytest.approx(stats.ttest_1samp(means[:6] - 1, 0).confidence_interval(0.9))
+    ratio = compared("error", 0.2, 1, np.repeat(means, 8), episodes=6).change
+    reach = (found.high - found.value) / (1 + found.value)
+    assert np.log1p([ratio.low, ratio.high]) == pytest.approx(np.log1p(found.value) + np.array([-reach, reach]))
+
+
+def test_partners_that_vary_together_widen_the_interval_and_others_do_not_narrow_it(compared):
+    def reach(values, pairs):
+        change = compared("frozen", 0.2, 1, np.repeat(values, 8), pairs=pairs).change
+        return change.high - change.value
+
+    together, pairs = np.repeat(np.random.RandomState(0).normal(1, 0.1, 20), 2), np.arange(320) // 16
+    assert reach(together, pairs) == pytest.approx(reach(together, None) * (39 / 19) ** 0.5)
+    assert reach([0.9, 1.1] * 20, pairs) == reach([0.9, 1.1] * 20, None)
 
 
 @pytest.mark.parametrize(("margin", "sign"), [(0.2, 1), (-0.2, -1)])
