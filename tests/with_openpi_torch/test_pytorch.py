@@ -34,7 +34,7 @@ def test_the_study_runs_with_no_compiler_and_then_from_the_cache(probes, checkpo
     assert [run.results["policies"][0][key] for key in ("engine", "device")] == ["Policy.infer", "cpu"]
     checks = {case: verdict for case, verdict in run.verdicts.items() if case.startswith(("sanity", "preflight"))}
     assert {case for case, verdict in checks.items() if verdict != "pass"} == {"sanity_parity.engine"}, run.output
-    effects = [run.figures[f"{name}.ratio"] for name in ("other_exterior", "other_wrist", "wrong_instruction")]
+    effects = [run.figures[f"{name}.ratio"] for name in ("other_exterior", "other_wrist", "no_instruction")]
     assert min(effects) > 0.05, effects
     probes.environment["PYTHONPROFILEIMPORTTIME"] = "1"
     again = probes.run(*arguments)

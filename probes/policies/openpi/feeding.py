@@ -22,8 +22,7 @@ class Feed:
     def __init__(self, name: str, data: Any) -> None:
         self._name, self._data = name, data
         steps = data.repack_transforms.inputs
-        maps = [transforms.flatten_dict(s.structure) if type(s) is transforms.RepackTransform else {} for s in steps]
-        sources, targets = (maps[0], maps[-1]) if maps else ({}, {})
+        sources, targets = (_mapping(steps[0]), _mapping(steps[-1])) if steps else ({}, {})
         self._action_keys = {*data.action_sequence_keys, sources.get("actions", "actions")}
         self._from_lerobot = data.rlds_data_dir is None and bool(steps or data.repo_id)
         self._task_keys = {sources.get("prompt", "prompt"), *(["task"] if self._from_lerobot else [])}
@@ -113,6 +112,11 @@ class Feed:
             f"{choose} under [robot] in your registration. Otherwise give --dataset the data that it trains on, "
             "or --openpi-config a config whose repack_transforms name these columns."
         )
+
+
+def _mapping(step: Any) -> dict[str, str]:
+    """From each key that a repack makes to the one that it reads. Of any other transform nothing is known."""
+    return transforms.flatten_dict(step.structure) if type(step) is transforms.RepackTransform else {}
 
 
 def _described(observation: Observation) -> list[str]:

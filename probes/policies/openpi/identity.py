@@ -61,7 +61,7 @@ def _code(config: str, *others: Path) -> str:
     roots = [source_of("openpi"), source_of("openpi_client")]  # the second resizes the images
     if is_reference(config):
         roots.append(source_of(config))
-    return digest(config, files_digest(file for root in (*roots, *others) for file in python_files(root)))
+    return digest(config, files_digest([file for root in (*roots, *others) for file in python_files(root)]))
 
 
 def _version(library: str) -> str | None:
