@@ -10,6 +10,7 @@ from probes.data.sample import Sample
 from probes.policies.protocol import CheckpointFacts
 from probes.robots.robot import Robot
 from probes.support.errors import BrokenPolicyError, NotApplicableError, SetupError
+from probes.support.text import some_of
 
 _NARROWEST = 1e-4  # a smaller spread blows an input up, or flattens an output
 _WIDEST = 20  # times the data's range, on every joint
@@ -156,5 +157,4 @@ def _ends(given: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _named(numbers: list[_Number], chosen: np.ndarray) -> str:
-    names = [numbers[index].label for index in np.flatnonzero(chosen)]
-    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+    return some_of([numbers[index].label for index in np.flatnonzero(chosen)])

@@ -12,7 +12,7 @@ PHASES = {1: "early", 3: "early", 5: "middle", 7: "late", 9: "late"}
 # The gate has more: step 0, half a window before each gripper first acts and first returns, and, where the episodes
 # are few, states between the five.
 START, BETWEEN = "start", "between"
-_GATES_STATES = 550
+_GATES_STATES, _DENSER = 550, (45, 15)
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class State:
 
 def states_each(episodes: int) -> int:
     """For a gate, within the cost of about 100 episodes. An odd multiple of five holds the study's five."""
-    return next((each for each in (45, 15) if episodes >= 5 and each * episodes <= _GATES_STATES), len(PHASES))
+    return next((each for each in _DENSER if episodes >= 5 and each * episodes <= _GATES_STATES), len(PHASES))
 
 
 def chosen_steps(actions: np.ndarray, robot: Robot, each: int = len(PHASES)) -> list[tuple[str, int]]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from probes.policies.protocol import stacked
 
-_BLOCK = 250  # states that are in memory at once
+_KEPT, _BLOCK = 600, 250  # the states of a set that stays in memory, and of a larger one those read at once
 
 
 class Noise(StrEnum):
@@ -40,6 +40,11 @@ class InCache:
 class Chunks:
     states: np.ndarray  # (n,) indices into the sample's states
     held: np.ndarray | InCache
+
+    @classmethod
+    def of(cls, states: np.ndarray, stored: InCache) -> "Chunks":
+        """A small set is read once, and kept."""
+        return cls(states, stored[np.arange(len(states))] if len(states) <= _KEPT else stored)
 
     @property
     def actions(self) -> np.ndarray:

@@ -54,15 +54,16 @@ def _with_references(needs: Set[str], conditions: Set[str], batched: bool) -> se
 
 def _predicted(names: Set[str], predictor: Predictor, sample: Sample, design: Design) -> dict[str, Chunks]:
     """Without the sets that apply to no state."""
-    found, missing, traits = {}, [], predictor.traits
+    stored, missing, traits = {}, [], predictor.traits
     for name in sorted(names):
         requests = requests_for(name, sample, design, traits.history)
         if name == "repeat" and traits.batched:
             requests = {index: dataclasses.replace(each, way="twice") for index, each in requests.items()}
         if requests:
-            found[name] = Chunks(np.array(list(requests)), InCache([r.key for r in requests.values()], predictor.read))
+            stored[name] = (np.array(list(requests)), InCache([r.key for r in requests.values()], predictor.read))
             missing += [request for request in requests.values() if not predictor.has(request.key)]
     predictor.predict(sharing_order(missing, sample))
+    found = {name: Chunks.of(*each) for name, each in stored.items()}
     return found | _unpaired(found["glance"], found["repeat"]) if "repeat" in found and traits.batched else found
 
 

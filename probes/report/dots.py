@@ -62,7 +62,7 @@ def _studied(results: Results, policy: PolicyRecord, measure: str) -> list[float
 
 
 def _strip(values: list[float], axis: Axis) -> str:
-    return _path(((axis.at(value), 15 + 70 * (i * _GOLDEN % 1)) for i, value in enumerate(values)), "h0")
+    return _path(((axis.at(value), 50 + 70 * (i * _GOLDEN % 1 - 0.5)) for i, value in enumerate(values)), "h0")
 
 
 def _note(results: Results, policy: PolicyRecord, measure: str, values: list[float]) -> str:

@@ -20,6 +20,7 @@ from probes.report.overview import (
     gate_tests,
     headline,
     rows,
+    why_claims_do_not_block,
 )
 from probes.support.text import printable
 
@@ -114,6 +115,8 @@ def _remarks(results: Results) -> Iterator[str]:
             t.case.removeprefix("gate.") for t in gate_tests(results) if t.verdict == "skipped"
         ):
             yield f"Skipped rules: {', '.join(skipped)}"
+    if not results.baseline and any(test.advisory and test.verdict == "fail" for test in results.tests):
+        yield why_claims_do_not_block(results) or "Advisory claims do not block."
     if results.registration.path:
         yield f"Registration {results.registration.sha256[:12]}: {results.registration.status}"
 

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel, ConfigDict, computed_field
 
+from probes.support.text import some_of
+
 Span = tuple[float, float]
 
 
@@ -155,8 +157,7 @@ class Robot(_Value):
 
     def labels(self, indices: list[int] | np.ndarray) -> str:
         """For a sentence."""
-        names = [self.dimensions[index].label or self.dimensions[index].name for index in indices]
-        return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+        return some_of([self.dimensions[index].label or self.dimensions[index].name for index in indices])
 
 
 def window_at(rate: float) -> int:

@@ -1,6 +1,9 @@
-"""Users' text, made safe to show."""
+"""Users' text, made safe and short enough to show."""
 
 import unicodedata
+from collections.abc import Sequence
+
+_LISTED = 8
 
 
 def printable(text: str) -> str:
@@ -8,3 +11,8 @@ def printable(text: str) -> str:
     return "".join(
         ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cf", "Cs", "Cn", "Zl", "Zp") else c for c in text
     )
+
+
+def some_of(names: Sequence[str]) -> str:
+    """A list that is short enough for a sentence."""
+    return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if len(names) > _LISTED else "")

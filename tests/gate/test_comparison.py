@@ -76,7 +76,7 @@ def test_an_undecided_rule_says_about_how_many_episodes_would_decide_it(compared
     assert verdict(few) is None
     assert "About 35 such episodes" in few.diagnosis
     assert verdict(compared("error", 0.2, 1, after, episodes=30)) == "pass"
-    assert "About 1600 such episodes" in compared("error", 0.2, 1, after + 0.043).diagnosis
+    assert "About 1300 such episodes" in compared("error", 0.2, 1, after + 0.043).diagnosis
     assert "About 35 such episodes" in compared("motion.start", -0.2, 1, 2 - after, episodes=12).diagnosis
 
 

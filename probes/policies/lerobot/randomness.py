@@ -15,7 +15,7 @@ Noise = np.ndarray | None
 
 
 def seed_of(noise: Noise) -> int:
-    return 0 if noise is None else int(digest(np.asarray(noise, np.float32))[:8], 16)
+    return 0 if noise is None else int(digest(np.asarray(noise, np.float32)), 16) >> 224  # its first 32 bits
 
 
 class PairedDraws(TorchFunctionMode):
