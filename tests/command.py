@@ -60,6 +60,8 @@ class Finished:
 class Command:
     """Runs `probes` as a user would, in a folder of its own, with a cache of its own."""
 
+    program = "probes"
+
     def __init__(self, folder, dataset, policy="constructed:policy"):
         self.folder, self.dataset, self.policy, self.runs = folder, dataset, policy, 0
         self.log = folder / "log"
@@ -70,9 +72,9 @@ class Command:
             "COLUMNS": "80",
         }
 
-    def start(self, *arguments, program=("probes",), cwd=None, **settings):
+    def start(self, *arguments, program=None, cwd=None, **settings):
         return subprocess.Popen(
-            [sys.executable, "-m", *program, *map(str, arguments)],
+            [sys.executable, "-m", *(program or [self.program]), *map(str, arguments)],
             cwd=cwd or self.folder,
             env=self.environment | {"CONSTRUCTED": json.dumps(settings)},
             stdout=subprocess.PIPE,
@@ -100,7 +102,7 @@ class Command:
     def served(self, policy="constructed:policy", port=0, **settings):
         with self.start("serve", "--policy", policy, "--port", port, **settings) as process:
             try:
-                yield re.search(r"ws://127\.0\.0\.1:\d+", process.stdout.readline())[0]
+                yield next(filter(None, map(re.compile(r"ws://127\.0\.0\.1:\d+").search, process.stdout)))[0]
             finally:
                 process.kill()
 

@@ -12,6 +12,8 @@ from lerobot.configs.types import FeatureType, PolicyFeature
 from lerobot.policies.factory import get_policy_class, make_policy_config, make_pre_post_processors
 from lerobot.policies.utils import prepare_observation_for_inference
 
+from probes.commands import main
+
 STATE, TOP, SIDE = "observation.state", "observation.images.top", "observation.images.side"
 HEIGHT, WIDTH, JOINTS, EXECUTED = 48, 64, 5, 4
 
@@ -155,3 +157,7 @@ def with_actions_changed(change):
     policy = get_policy_class("act")
     original = policy.predict_action_chunk
     return patch.object(policy, "predict_action_chunk", lambda self, batch: change(original(self, batch)))
+
+
+if __name__ == "__main__":  # the `probes` command, in a process that has the small ResNet
+    raise SystemExit(main())

@@ -44,7 +44,7 @@ def other_units(study: Study, limit: float) -> list[str]:
     robot, (states, predicted) = study.sample.robot, _glanced(study)
     recorded = np.stack([state.recorded[: predicted.shape[1]] for state in states])
     seen = ~np.isnan(recorded[..., 0])
-    ours, theirs = predicted[seen].T, recorded[seen].T
+    ours, theirs = predicted[seen].T.astype(float), recorded[seen].T.astype(float)
     odd = [i for i in robot.moving if _in_other_units(ours[i], theirs[i], robot.dimensions[i])]
     found = []
     if sum(index in robot.joints for index in odd) > limit * len(robot.joints) or set(odd) & set(robot.grippers):
@@ -62,7 +62,7 @@ def _in_other_units(predicted: np.ndarray, recorded: np.ndarray, dimension: Dime
     """Far outside the range, or true to the recording's shape and yet far from it."""
     if np.percentile(np.abs(predicted - (dimension.low + dimension.high) / 2), 75) > _FAR * dimension.scale:
         return True
-    if not (predicted.std() and recorded.std()) or np.corrcoef(predicted, recorded)[0, 1] < 0.8:
+    if not (np.ptp(predicted) and np.ptp(recorded)) or np.corrcoef(predicted, recorded)[0, 1] < 0.8:
         return False
     gap = np.sqrt(np.square(predicted - recorded).mean())
     return bool(gap > 1.25 * dimension.scale or predicted.std() < recorded.std() / 20)

@@ -80,7 +80,8 @@ class Comparison:
             return ""
         gap = abs(self.margin - change.value)
         reach = change.high - change.value if change.value < self.margin else change.value - change.low
-        wider = f" A margin of {self._shown(margin)} would pass it." if (margin := self.passing_margin) else ""
+        margin = self.passing_margin if (self.margin - change.value) * self.margin > 0 else None
+        wider = f" A margin of {self._shown(margin)} would pass it." if margin else ""
         if reach > 10 * gap:
             return f" It lies on the margin, so more episodes will hardly decide it.{wider}"
         needed = 5 * math.ceil(change.episodes * (reach / gap) ** 2 * 1.5 / 5)

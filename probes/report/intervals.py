@@ -8,7 +8,7 @@ from probes.data.states import PHASES
 from probes.record import Figure, Outcome, PolicyRecord, Results
 from probes.report import words
 from probes.report.axes import Axis
-from probes.report.overview import decided, first_figure, rows, urgency
+from probes.report.overview import decided, first_figure, rows, severity
 
 _MOST_LABS = 16
 _LARGEST_RISE = 2.0  # that the gate's axis spans: one huge rise must not squeeze the margins together
@@ -86,7 +86,7 @@ def _threshold(outcome: Outcome) -> tuple[Span | None, str]:
 def gate(results: Results) -> Chart | None:
     """The rules that need attention come first."""
     found = decided([row for row in rows(results) if row.check == "gate"])
-    found.sort(key=lambda row: min(map(urgency, row.outcomes.values())))
+    found.sort(key=lambda row: min(severity(results, outcome) for outcome in row.outcomes.values()))
     lines = [_gate_line(results, outcome) for row in found for outcome in row.outcomes.values()]
     axis = Axis.linear((min(number, _LARGEST_RISE) for number in _numbers(lines)), percent=True)
     return Chart(lines, axis, reference=0) if lines else None

@@ -1,5 +1,6 @@
 """A run at a glance, for the terminal and the summary: each claim in full, and the checks counted."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 
@@ -114,7 +115,7 @@ def gate_scope(results: Results) -> str:
 
 def blockers(results: Results) -> list[Outcome]:
     blocking = [test for test in results.tests if test.blocks and test.verdict not in ("pass", "skipped")]
-    return sorted(blocking, key=urgency)
+    return sorted(blocking, key=lambda test: severity(results, test))
 
 
 def gate_blocks(results: Results) -> bool:
@@ -129,6 +130,16 @@ def is_precondition(results: Results, outcome: Outcome) -> bool:
 def urgency(outcome: Outcome) -> int:
     """The least comes first."""
     return ("error", "fail", "unclassified", "pass", "skipped").index(outcome.verdict)
+
+
+def severity(results: Results, outcome: Outcome) -> tuple[bool, int, bool, bool, float]:
+    """The least comes first. Among the gate's rules that is the likeliest cause: an input that is no longer used,
+    then a move that is no longer made, then the rule that is the most margins away.
+    """
+    figure, margin = first_figure(results, outcome), outcome.thresholds.get("margin") or math.inf
+    change = figure.value or 0 if figure else 0
+    is_unused = figure is not None and figure.name.endswith(".effect") and change < -0.9
+    return not outcome.blocks, urgency(outcome), not is_unused, margin > 0, -change / margin
 
 
 def why_claims_do_not_block(results: Results) -> str:

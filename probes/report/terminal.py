@@ -15,11 +15,11 @@ from probes.report.overview import (
     CHECKS,
     check_tallies,
     conclusion,
-    first_figure,
     gate_scope,
     gate_tests,
     headline,
     rows,
+    severity,
     why_claims_do_not_block,
 )
 from probes.support.text import printable
@@ -77,18 +77,12 @@ def _table(results: Results) -> Table:
     for header in ("", *names):
         table.add_column(Text(printable(header)), overflow="fold")
     failing = [row for row in every if row.check and row.needs_attention]
-    failing.sort(key=lambda row: min(_severity(results, outcome) for outcome in row.outcomes.values()))
+    failing = [row for row in failing if any(t.blocks or t.verdict == "fail" for t in row.outcomes.values())]
+    failing.sort(key=lambda row: min(severity(results, outcome) for outcome in row.outcomes.values()))
     for row in [row for row in every if not row.check] + failing[:_MOST_CHECKS]:
         cells = [_cell(results, row.outcomes.get(name), alone=len(names) == 1) for name in names]
         table.add_row(Text(printable(shorten(row.title, 38, placeholder="..."))), *cells)
     return table
-
-
-def _severity(results: Results, outcome: Outcome) -> tuple[bool, bool, float]:
-    """The least comes first: what blocks, what failed, and the rule that is the most margins away."""
-    figure, margin = first_figure(results, outcome), outcome.thresholds.get("margin")
-    margins = figure.value / margin if figure and figure.value and margin else 0
-    return not outcome.blocks, outcome.verdict != "fail", -margins
 
 
 def _cell(results: Results, outcome: Outcome | None, *, alone: bool) -> Text:
@@ -128,6 +122,6 @@ def _reasons(results: Results) -> list[str]:
     skipped = [test for test in results.tests if test.verdict == "skipped"]
     if len(skipped) < len(results.tests):
         skipped = [test for test in skipped if not set(test.markers) & set(CHECKS)]
-    undecided = [test for test in undecided if test.blocks or "gate" not in test.markers]
+    undecided = [test for test in undecided if (test.blocks and results.exit_status != 1) or "gate" not in test.markers]
     reasons = [f"{t.case}: {t.detail}" if t.blocks else t.detail for t in undecided]
     return list(dict.fromkeys([*reasons, *(f"Skipped: {test.detail}" for test in skipped)]))

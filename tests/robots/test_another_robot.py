@@ -47,7 +47,9 @@ def test_the_gate_passes_another_seed_and_names_a_fault(recorded, fault, rule):
     command, baseline = recorded
     run = command.run("-m", "gate", "--baseline", baseline.folder, **fault)
     assert run.status == (1 if rule else 0), run.output
-    assert not rule or run.verdicts[f"gate.{rule}"] == "fail"
+    if rule:
+        assert run.verdicts[f"gate.{rule}"] == "fail"
+        assert run.tests[f"gate.{rule}"]["title"][:20] in run.output.partition("= claims =")[2]
 
 
 @pytest.fixture
@@ -66,6 +68,7 @@ def study_on_the_arm(arm_dataset, recorded, tmp_path):
     ("output", "words"),
     [
         ("actions", ""),
+        ("np.where(np.arange(5) == 4, 99.9, actions)", ""),  # a stuck gripper is the gate's to find
         ("actions - np.append(state[:3], [0, 0])", "nearer zero than the joint positions"),
         ("np.radians(actions)", "not in the data's units"),
         ("(actions - [100, -20, 1, 0, 50]) / [40, 8, 0.3, 1, 50]", "not in the data's units"),

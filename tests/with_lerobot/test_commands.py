@@ -46,7 +46,9 @@ def run_of(saved, recorded, tmp_path):
 
 @pytest.fixture
 def command(tmp_path, recorded):
-    return Command(tmp_path, recorded)
+    command = Command(tmp_path, recorded)
+    command.program = "small_lerobot"
+    return command
 
 
 def test_a_run_goes_to_a_report_on_its_own_held_out_episodes(command, run_of):
