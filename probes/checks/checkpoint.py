@@ -30,7 +30,7 @@ def facts_of(study: Study) -> CheckpointFacts:
     places = np.linspace(0, len(states) - 1, min(_TRANSFORMED, len(states))).astype(int)
     try:
         return study.predictor.checkpoint_facts(sorted(prompts), [states[place] for place in places])
-    except SetupError as error:
+    except (SetupError, OSError) as error:
         if study.loads:
             raise
         raise BrokenPolicyError(study.problem) from error

@@ -82,19 +82,19 @@ def _steps(spec: str) -> list[str]:
 
 
 def _whatever_its_state(spec: str, opening: Callable[[], PolicySource]) -> PolicySource:
-    """Only a step of a run may be damaged. Anything else that fails to open was mistyped."""
+    """A folder, or a step that has just gone, may be damaged. Anything else that fails to open was mistyped."""
     parts = [part for part in Path(spec).absolute().parts if part != "checkpoints"]
     try:
         return opening()
     except SetupError as error:
-        if not parts[-1].isdecimal():
+        if not (parts[-1].isdecimal() or Path(spec).expanduser().is_dir()):
             raise
         problem = str(error)
 
     def load() -> Policy:
         raise BrokenPolicyError(problem)
 
-    return PolicySource("/".join(parts[-2:]), "own", spec, load, lambda: None)
+    return PolicySource("/".join(parts[-2 if parts[-1].isdecimal() else -1 :]), "own", spec, load, lambda: None)
 
 
 def _from_factory(spec: str) -> PolicySource:

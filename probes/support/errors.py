@@ -44,6 +44,14 @@ def require(module: str, extra: str) -> ModuleType:
         ) from error
 
 
+def needing(framework: str, module: str, advice: str) -> ModuleType:
+    """Import a module of ours that imports the user's framework."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise SetupError(f"{framework} cannot be imported ({one_line(error)}). {advice}") from error
+
+
 def one_line(error: BaseException) -> str:
     """Somebody else's exception, short enough to quote in a message."""
     return f"{type(error).__name__}: {' '.join(str(error).split())[:400]}"

@@ -63,3 +63,14 @@ def test_the_margins_that_are_offered_block_none_of_the_checkpoints(command):
     (command.folder / "wider.toml").write_text(offered)
     again, _ = sweep(command, each, "--margins", "--registration", "wider.toml")
     assert "The registered margins block none of them." in again.output
+
+
+def test_a_folder_that_is_damaged_or_a_step_that_has_gone_does_not_stop_the_rest(command):
+    (command.folder / "half copied").mkdir()
+    out = command.folder / "rest"
+    run = command(
+        "sweep", "half copied", "run/300", "arm:policy", "--dataset", command.dataset, "--episodes", 2, "--out", out
+    )
+    rows = csv.DictReader((out / "ranking.csv").read_text().splitlines())
+    assert [(row["policy"], row["rank"]) for row in rows] == [("arm:policy", "1"), ("half copied", ""), ("run/300", "")]
+    assert run.status == 0

@@ -5,6 +5,7 @@ import shutil
 import pytest
 from stored_runs import gated, stored_examples, stored_run
 
+from probes.record import Ranked
 from probes.report.files import write_reports
 
 MARKUP = '"></title></svg><script>document.title=1</script><img src="absent.png" onerror="alert(1)">{{7*7}}'
@@ -49,3 +50,18 @@ def test_the_report_asks_for_nothing_and_shows_markup_as_text(browser, tmp_path,
     assert INSTRUCTION + r"\x1b\u202e" in page.inner_text("#states")
     assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [32] * 4
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+@pytest.mark.parametrize("width", [390, 1100])
+def test_a_sweeps_page_and_table_show_markup_as_text(browser, tmp_path, width):
+    results = stored_run(f"={POLICY}/100")
+    results.policies[0].measures["error.steps_8"] = [0.2] * 4
+    why = f"It cannot be loaded: {MARKUP}"
+    results.ranking = [Ranked(policy=results.policies[0].name, rank=1, run=POLICY, step=100, error=0.2, why=why)]
+    write_reports(results, stored_examples(), tmp_path)
+    page = browser.new_page(viewport={"width": width, "height": 800}, bypass_csp=True, offline=True)
+    page.goto((tmp_path / "report.html").as_uri())
+    assert (page.locator("script, img").count(), page.locator("#curves figure").count()) == (0, 3)
+    assert [text in page.inner_text("#ranking") for text in (POLICY, why)] == [True, True]
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert (tmp_path / "ranking.csv").read_text().splitlines()[1].startswith("\"'=policy")

@@ -37,3 +37,23 @@ def loaded(saved, source_at):
 @pytest.fixture
 def copy_of(saved, tmp_path):
     return lambda kind, to="copy": shutil.copytree(saved(kind), tmp_path / to)
+
+
+@pytest.fixture
+def adapted(copy_of):
+    """An adapter's folder, its base's, and the adapted network's weights."""
+    import peft
+    from lerobot.policies.factory import get_policy_class
+    from small_lerobot import edited
+
+    base, folder = copy_of("act", "base"), copy_of("act", "adapted")
+    policy = get_policy_class("act").from_pretrained(base)
+    policy.name_or_path = str(base)
+    wrapped = peft.get_peft_model(policy, peft.LoraConfig(target_modules=["action_head"], init_lora_weights=False))
+    wrapped.save_pretrained(folder)
+    (folder / "model.safetensors").unlink()
+    with edited(folder / "config.json") as config:
+        config["use_peft"] = True
+    merged = copy_of("act", "merged")
+    wrapped.merge_and_unload().save_pretrained(merged)
+    return folder, base, merged

@@ -159,24 +159,6 @@ def test_weights_that_cannot_load_are_a_broken_set_up(copy_of, source_at, damage
         source_at(folder).load()
 
 
-@pytest.fixture
-def adapted(copy_of):
-    """An adapter's folder, its base's, and the adapted network's weights."""
-    import peft
-
-    base, folder = copy_of("act", "base"), copy_of("act", "adapted")
-    policy = get_policy_class("act").from_pretrained(base)
-    policy.name_or_path = str(base)
-    wrapped = peft.get_peft_model(policy, peft.LoraConfig(target_modules=["action_head"], init_lora_weights=False))
-    wrapped.save_pretrained(folder)
-    (folder / "model.safetensors").unlink()
-    with edited(folder / "config.json") as config:
-        config["use_peft"] = True
-    merged = copy_of("act", "merged")
-    wrapped.merge_and_unload().save_pretrained(merged)
-    return folder, base, merged
-
-
 def test_an_adapter_is_loaded_onto_its_base(adapted, source_at):
     ours, base, merged = (source_at(folder).load().infer(observation())["actions"] for folder in adapted)
     np.testing.assert_allclose(ours, merged, atol=1e-4)

@@ -14,6 +14,7 @@ from safetensors.torch import load_file, save_file
 from small_lerobot import HEIGHT, JOINTS, SIDE, STATE, TOP, WIDTH, edited
 
 from probes import open_study
+from probes.checks import preflight
 from probes.checks.agreement import Agreement
 
 
@@ -104,9 +105,9 @@ def test_a_sweep_lists_a_damaged_step_and_ranks_the_rest(command, run_of):
 
 @pytest.fixture
 def agreement_of(saved, recorded, tmp_path):
-    def make(copy, kind="ddim"):
+    def make(copy):
         return Agreement(
-            *(open_study(each, recorded, episodes=5, prediction_cache=tmp_path) for each in (saved(kind), copy))
+            *(open_study(each, recorded, episodes=5, prediction_cache=tmp_path) for each in (saved("ddim"), copy))
         )
 
     return make
@@ -131,12 +132,23 @@ def test_a_served_copy_agrees(command, saved):
     assert (run.status, run.figures["agreement.ratio"] < 0.01) == (0, True), run.output
 
 
-def test_a_copy_with_exchanged_cameras_is_named(agreement_of, copy_of):
-    folder = copy_of("ddpm")
-    with edited(folder / "config.json") as config:  # the order of the cameras is the order of these keys
+def test_a_copy_with_exchanged_cameras_is_named(copy_of, recorded, tmp_path):
+    weights = copy_of("ddpm") / "model.safetensors"
+    # With random weights the cameras hardly matter, until what they see is made louder.
+    save_file(
+        {
+            name: each * (30 if "rgb_encoder" in name and ".out." in name else 1)
+            for name, each in load_file(weights).items()
+        },
+        weights,
+    )
+    copy = shutil.copytree(weights.parent, tmp_path / "exchanged")
+    with edited(copy / "config.json") as config:  # the order of the cameras is the order of these keys
         config["input_features"] = dict(reversed(config["input_features"].items()))
-    agreement = agreement_of(folder, "ddpm")
-    assert "cameras top and side exchanged" in agreement.differences()
+    agreement = Agreement(
+        *(open_study(each, recorded, episodes=5, prediction_cache=tmp_path) for each in (weights.parent, copy))
+    )
+    assert (agreement.ratio.above(0.25), "cameras top and side exchanged" in agreement.differences()) == (True, True)
 
 
 def test_a_copy_with_other_statistics_is_named(agreement_of, copy_of):
@@ -147,3 +159,11 @@ def test_a_copy_with_other_statistics_is_named(agreement_of, copy_of):
         )
     agreement = agreement_of(folder)
     assert (agreement.ratio.above(0.25), "1.3 times the first's" in agreement.differences()) == (True, True)
+
+
+def test_a_copy_that_lost_its_adapter_differs_and_preflight_names_it(adapted, recorded, tmp_path):
+    whole, base, _ = adapted
+    shutil.copy(whole / "config.json", lost := shutil.copytree(base, tmp_path / "lost"))
+    studies = [open_study(each, recorded, episodes=5, prediction_cache=tmp_path) for each in (whole, lost)]
+    assert Agreement(*studies).ratio.above(0.25)
+    assert ["adapter" in " ".join(preflight.dropped_weights(study)) for study in studies] == [False, True]

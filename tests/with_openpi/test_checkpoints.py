@@ -74,14 +74,14 @@ def test_a_fine_tune_config_uses_the_checkpoints_own_statistics(opened, checkpoi
     assert policy.infer(sample.states[0].inputs.observation())["actions"].shape == (16, 8)
 
 
-def test_a_fast_checkpoint_takes_no_noise_so_it_has_errors_and_no_ratios(probes):
+def test_a_fast_checkpoint_takes_no_noise_so_it_has_the_replanning_floor(probes):
     folder = small_openpi.save(probes.folder / "fast", small_fast.config)
     run = probes.run(
         "-m", "h1 or open_loop", "--episodes", 1, "--policy", folder, "--openpi-config", "small_fast:config"
     )
     assert [run.results["policies"][0][key] for key in ("engine", "noise", "horizon")] == ["Policy.infer", "none", 10]
     assert (run.status, run.verdicts["h1.camera_swap"]) == (0, "skipped")
-    assert run.figures["error"] > 0
+    assert (run.figures["error"] > 0, run.results["policies"][0]["floor"]) == (True, "replanning")
 
 
 @pytest.mark.parametrize(

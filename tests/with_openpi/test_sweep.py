@@ -17,7 +17,17 @@ def test_ten_checkpoints_take_one_read_of_the_data_and_one_compilation(probes):
         statistics.write_text(statistics.read_text().replace("0.4476", f"0.44{step}"))
     probes.environment |= {"JAX_LOG_COMPILES": "1", "JAX_ENABLE_COMPILATION_CACHE": "false"}
     done = probes(
-        "sweep", run, "--openpi-config", "small_openpi:tiny", "--dataset", probes.dataset, "--episodes", 1, "-s"
+        "sweep",
+        run,
+        "--openpi-config",
+        "small_openpi:tiny",
+        "--dataset",
+        probes.dataset,
+        "--episodes",
+        1,
+        "-s",
+        "-p",
+        "no:logging",
     )
     rows = list(csv.DictReader((done.folder / "ranking.csv").read_text().splitlines()))
     assert len({row["error"] for row in rows if row["rank"]}) == 10, done.output[-3000:]

@@ -1,7 +1,6 @@
 """A LeRobot checkpoint as a `PolicySource`."""
 
 from functools import cache as remembered
-from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
@@ -13,7 +12,7 @@ from probes.policies.lerobot.identity import fingerprint
 from probes.policies.lerobot.training import training_of
 from probes.policies.protocol import PolicySource
 from probes.support.cache import Cache
-from probes.support.errors import SetupError, one_line
+from probes.support.errors import SetupError, needing
 
 __all__ = ["checkpoint_source", "is_lerobot", "steps_of"]
 
@@ -46,10 +45,5 @@ def checkpoint_source(spec: str, cache: Cache, *, engine: bool) -> PolicySource:
     )
 
 
-def _heavy(module: str) -> ModuleType:
-    try:
-        return import_module(f"{__package__}.{module}")
-    except ImportError as error:
-        raise SetupError(
-            f"LeRobot cannot be imported ({one_line(error)}). Install it again, at version 0.4 or later."
-        ) from error
+def _heavy(name: str) -> ModuleType:
+    return needing("LeRobot", f"{__package__}.{name}", "Install it again, at version 0.4 or later.")

@@ -4,7 +4,6 @@ import queue
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, TypeVar
 
 import jax
@@ -51,8 +50,14 @@ _last_programs: dict[str | None, Programs] = {}
 def programs_for(graph: Any, architecture: str | None) -> Programs:
     if architecture is None or architecture not in _last_programs:
         _last_programs.clear()
-        stage = [jax.jit(partial(function, graph)) for function in (stages.embed, stages.sample)]
-        _last_programs[architecture] = Programs(*stage)
+
+        def embed(*arguments: Any) -> Any:
+            return stages.embed(graph, *arguments)
+
+        def sample(*arguments: Any) -> Any:
+            return stages.sample(graph, *arguments)
+
+        _last_programs[architecture] = Programs(jax.jit(embed), jax.jit(sample))
     return _last_programs[architecture]
 
 

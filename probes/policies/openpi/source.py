@@ -1,7 +1,6 @@
 """An openpi checkpoint as a `PolicySource`."""
 
 from functools import cache as remembered
-from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 
@@ -10,7 +9,7 @@ from probes.policies.openpi.checkpoint import locate
 from probes.policies.openpi.identity import fingerprint, known_of
 from probes.policies.protocol import PolicySource
 from probes.support.cache import Cache
-from probes.support.errors import SetupError, one_line
+from probes.support.errors import SetupError, needing
 
 
 def checkpoint_source(spec: str, config: str | None, cache: Cache, *, engine: bool) -> PolicySource:
@@ -48,10 +47,4 @@ def _preset(config: str) -> str | None:
 
 
 def _heavy(name: str) -> ModuleType:
-    """One of our modules that import openpi."""
-    try:
-        return import_module(f"{__package__}.{name}")
-    except ImportError as error:
-        raise SetupError(
-            f"openpi cannot be imported ({one_line(error)}). Run `uv sync --inexact` in its clone."
-        ) from error
+    return needing("openpi", f"{__package__}.{name}", "Run `uv sync --inexact` in its clone.")
