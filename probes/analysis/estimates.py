@@ -111,8 +111,11 @@ def _interval(value: float, resamples: np.ndarray) -> tuple[float, float]:
 
 @lru_cache(maxsize=32)
 def _counts(units: int, resamples: int, seed: int) -> np.ndarray:
-    drawn = seeded(seed, "bootstrap").multinomial(units, np.full(units, 1 / units), size=resamples)
-    return np.vstack([np.ones(units), drawn]).astype(np.int16)
+    random, counts = seeded(seed, "bootstrap"), np.ones((1 + resamples, units), np.int16)
+    for start in range(1, len(counts), _BLOCK):
+        block = counts[start : start + _BLOCK]
+        block[:] = random.multinomial(units, np.full(units, 1 / units), size=len(block))
+    return counts
 
 
 def _weighted_median(ascending: np.ndarray, weights: np.ndarray) -> np.ndarray:
