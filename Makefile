@@ -54,9 +54,8 @@ scale coverage experiment: .venv/extras
 
 # DATASET is a copy of droid_100, and ROBOT a LeRobot dataset of joint positions to learn policies from.
 proof: .venv/extras
-	.venv/bin/python -m benchmarks.proof replay "$(DATASET)"
-	.venv/bin/python -m benchmarks.proof demo demo
-	$(if $(ROBOT),.venv/bin/python -m benchmarks.proof learned "$(ROBOT)")
+	status=0; prove() { .venv/bin/python -m benchmarks.proof "$$@" || status=1; }; \
+		$(if $(ROBOT),prove learned "$(ROBOT)";) prove demo demo; prove replay "$(DATASET)"; exit $$status
 
 bench-sweep: .venv-openpi/ready
 	$(OPENPI_PYTHON) -m benchmarks.sweep
