@@ -52,6 +52,9 @@ class Answers:
 
     ratio_to_floor = error_change = error_minus = next
 
+    def require_sampling_noise(self):
+        """It has some."""
+
     def __call__(self, count):
         return SimpleNamespace(unseen_minus_trained=self.next, success=self.next, named_task_share=self.next)
 

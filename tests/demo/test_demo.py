@@ -121,7 +121,7 @@ def test_the_policy_does_its_tasks_and_every_claim_gets_a_verdict(policy, probes
     claims = {
         case: test for case, test in run.tests.items() if not {"gate", "preflight", "sanity"} & {*test["markers"]}
     }
-    assert len(claims) == 16
+    assert len(claims) == 17
     assert {test["verdict"] for test in claims.values()} <= {"pass", "fail", "unclassified"}
     assert {run.verdicts[case] for case in claims if case.startswith(("open_loop", "properties"))} == {"pass"}
     assert "the simulated demo, not π0.5" in run.output

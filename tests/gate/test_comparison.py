@@ -77,7 +77,8 @@ def test_an_undecided_rule_says_about_how_many_episodes_would_decide_it(compared
     assert "About 35 such episodes" in few.diagnosis
     assert verdict(compared("error", 0.2, 1, after, episodes=30)) == "pass"
     assert "About 1300 such episodes" in compared("error", 0.2, 1, after + 0.043).diagnosis
-    assert "About 35 such episodes" in compared("motion.start", -0.2, 1, 2 - after, episodes=12).diagnosis
+    assert "About 30 such episodes" in compared("motion.start", -0.2, 1, 2 - after, episodes=12).diagnosis
+    assert verdict(compared("motion.start", -0.2, 1, 2 - after, episodes=30)) == "pass"
 
 
 def test_no_number_of_episodes_is_given_where_the_interval_cannot_tell(compared):
