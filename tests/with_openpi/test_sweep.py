@@ -5,7 +5,7 @@ import shutil
 
 import small_openpi
 
-COMPILING = "Finished XLA compilation of jit("
+COMPILING = ": Finished XLA compilation of jit("  # as JAX's own handler writes it; the root logger's has no space
 
 
 def test_ten_checkpoints_take_one_read_of_the_data_and_one_compilation(probes):

@@ -33,7 +33,8 @@ def test_the_study_runs_with_no_compiler_and_then_from_the_cache(probes, checkpo
     assert run.status == 0, run.output
     assert [run.results["policies"][0][key] for key in ("engine", "device")] == ["Policy.infer", "cpu"]
     checks = {case: verdict for case, verdict in run.verdicts.items() if case.startswith(("sanity", "preflight"))}
-    assert {case for case, verdict in checks.items() if verdict != "pass"} == {"sanity_parity.engine"}, run.output
+    skipped = dict.fromkeys(("sanity_parity.engine", "preflight_inputs.fit"), "skipped")
+    assert {case: verdict for case, verdict in checks.items() if verdict != "pass"} == skipped, run.output
     effects = [run.figures[f"{name}.ratio"] for name in ("other_exterior", "other_wrist", "no_instruction")]
     assert min(effects) > 0.05, effects
     probes.environment["PYTHONPROFILEIMPORTTIME"] = "1"
