@@ -8,7 +8,7 @@ from benchmarks import random_openpi
 from benchmarks.machine import hardware
 from benchmarks.scale import timed
 
-OPTIONS = ("--openpi-config=benchmarks.random_openpi:SMALL_PI05", "--dataset=demo", "--episodes=2")
+OPTIONS = ("--openpi-config=benchmarks.random_openpi:SMALL_PI05", "--dataset=demo", "--episodes=1")
 
 
 def main() -> None:

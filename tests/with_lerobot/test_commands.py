@@ -75,7 +75,10 @@ def test_where_none_was_held_out_every_output_says_so(command, run_of):
 @pytest.mark.parametrize(
     ("edit", "words"),
     [
-        (lambda each: {key: value for key, value in each.items() if key != SIDE}, f"The policy reads {SIDE}"),
+        (
+            lambda each: {key: value for key, value in each.items() if key != SIDE},
+            f"expects {SIDE} of shape (48, 64, 3), and the data has no such column",
+        ),
         (
             lambda each: each | {key: each[key][:, :32] for key in (TOP, SIDE)},
             "of shape (48, 64, 3), and the data has (32",
