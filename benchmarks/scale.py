@@ -5,23 +5,20 @@ import shutil
 import subprocess
 import sys
 import time
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.machine import hardware
-from probes.record import RESULTS
 from probes.support.cache import Cache
 
 
 def timed(folder: str, *arguments: str) -> tuple[float, float]:
     """The seconds and the peak memory, in MB, of a `probes` command that keeps all in `folder`."""
     words = [*arguments, f"--prediction-cache={folder}", f"--out={folder}/out"]
-    (results := Path(folder, "out", RESULTS)).unlink(missing_ok=True)
     start = time.perf_counter()
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     process = subprocess.Popen([sys.executable, "-m", "probes", *words], **quiet)
-    _, _, usage = os.wait4(process.pid, 0)
-    if not results.is_file():  # a failed verdict is still a whole run
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
         sys.exit(f"probes {' '.join(words)} failed.")
     return time.perf_counter() - start, usage.ru_maxrss / 1000
 
