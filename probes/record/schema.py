@@ -182,6 +182,36 @@ class Spread(BaseModel):
     offered: float | None  # a margin that blocks none; None if none would do
 
 
+class Dosed(BaseModel):
+    """A dose that was tried, with how far it moved the actions as a ratio to the floor."""
+
+    dose: float
+    ratio: Figure
+
+
+class ToleranceRecord(BaseModel):
+    """One line of a tolerance sheet."""
+
+    policy: str
+    name: str  # "<camera>.<disturbance>" or "state.<dimension>"
+    unit: str  # "°" or "s"; "%" where a dose is a fraction; "" for the state's own, or the user's
+    within: float | None  # the largest dose that stays within the floor, or 0; None if no interval can be trusted
+    beyond: float | None  # the smallest dose that is clearly past the floor; None if none is
+    ignored: bool = False  # the policy does not use this camera, so `within` is no merit
+    tried: list[Dosed] = []
+
+
+class Finding(BaseModel):
+    """One thing that is wrong with a policy."""
+
+    policy: str
+    cause: str  # a short fixed name, such as "reversed"; "unknown" where it is worse and nothing tells why
+    what: str  # a sentence, with its evidence
+    check: str  # a sentence: what to look at
+    about: list[str] = []  # the dimensions or the inputs
+    explains: list[str] = []  # the cases of the tests that did not pass because of it
+
+
 class Results(BaseModel):
     format: Literal[1] = 1
     created: datetime
@@ -197,6 +227,8 @@ class Results(BaseModel):
     robot: Robot = DEFAULT
     ranking: list[Ranked] = []  # of a sweep, best first
     spreads: list[Spread] | None = None  # of a sweep with --margins
+    tolerances: list[ToleranceRecord] = []
+    findings: list[Finding] = []  # worst first
 
     @model_validator(mode="after")
     def _robot_of_the_first_release(self) -> Self:
