@@ -5,20 +5,26 @@ import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.machine import hardware
+from probes.record import RESULTS, Results, read
 from probes.support.cache import Cache
 
 
-def timed(folder: str, *arguments: str) -> tuple[float, float]:
-    """The seconds and the peak memory, in MB, of a `probes` command that keeps all in `folder`."""
+def timed(folder: str, *arguments: str, may_fail: bool = False) -> tuple[float, float]:
+    """The seconds and the peak memory, in MB, of a `probes` command that keeps all in `folder`.
+
+    With `may_fail`, a verdict may fail, if the run still got as far as its results.
+    """
+    (results := Path(folder, "out", RESULTS)).unlink(missing_ok=True)
     words = [*arguments, f"--prediction-cache={folder}", f"--out={folder}/out"]
     start = time.perf_counter()
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     process = subprocess.Popen([sys.executable, "-m", "probes", *words], **quiet)
     _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if status and not (may_fail and results.exists() and read(Results, results).exit_status == 1):
         sys.exit(f"probes {' '.join(words)} failed.")
     return time.perf_counter() - start, usage.ru_maxrss / 1000
 

@@ -17,9 +17,9 @@ def main() -> None:
         random_openpi.write_tokenizer(Path(scratch))
         steps = [random_openpi.write_checkpoint(Path(scratch, "run", str(seed)), seed=seed) for seed in range(10)]
         seconds, memory = timed(f"{scratch}/together", "sweep", f"{scratch}/run", *OPTIONS)
-        apart = [
-            timed(f"{scratch}/apart", "run", f"--policy={s}", "--record", "-m", "preflight", *OPTIONS) for s in steps
-        ]
+        # Random actions may be nearer the joint positions than zero, which fails preflight.
+        alone = ("run", "--record", "-m", "preflight", *OPTIONS)
+        apart = [timed(f"{scratch}/apart", *alone, f"--policy={step}", may_fail=True) for step in steps]
     print(f"{hardware()}, at a load of {os.getloadavg()[0]:.1f}")
     print(f"One sweep: {seconds:.0f} s, {memory:.0f} MB")
     print(f"Ten runs that share a cache: {sum(s for s, _ in apart):.0f} s; the first took {apart[0][1]:.0f} MB")

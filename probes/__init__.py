@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from probes.analysis.rules import decide as decide
     from probes.analysis.study import Study as Study
     from probes.conditions import condition as condition
+    from probes.conditions import disturbance as disturbance
     from probes.data.inputs import Frame as Frame
     from probes.data.inputs import Inputs as Inputs
     from probes.data.states import State as State
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 __path__.append(str(Path(__file__).with_name("released")))
 
 _HOMES = {
-    "conditions": ["condition"],
+    "conditions": ["condition", "disturbance"],
     "data.inputs": ["Frame", "Inputs"],
     "data.states": ["State"],
     "robots.robot": ["Robot"],

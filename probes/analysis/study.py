@@ -37,9 +37,7 @@ class Study:
 
     def ratio_to_floor(self, condition: str, phase: str | None = None, *, where: str | None = None) -> Estimate:
         """The median effect over the median floor. `where` keeps to the states of a second condition."""
-        table = self.paired(condition, *filter(None, [where]))
-        if not table.has("floor").any() or (self.predictions.noise is Noise.NONE and self.predictions.horizon < 2):
-            raise NotApplicableError("the policy is deterministic and its chunks do not overlap, so it has no floor")
+        table = self.with_a_floor(condition, *filter(None, [where]))
         states = table.has(f"{where or condition}.effect") & (table.groups[phase] if phase else True)
         name = ".".join(filter(None, [condition, "ratio", phase, where and f"where_{where}"]))
         return table.ratio(name, f"{condition}.effect", states)
@@ -126,6 +124,14 @@ class Study:
         """The table with this measure in it."""
         (name,) = sets_for(measure)
         return self.measured(name) if name in ("unchanged", "moments") else self.paired(name)
+
+    def with_a_floor(self, *names: str) -> Table:
+        """As `paired`, if the policy has a floor to measure the conditions against."""
+        self.prepare(["unchanged", *(conditions.named(name, self.sample).name for name in names)])
+        table = self.paired(*names)
+        if not table.has("floor").any() or (self.predictions.noise is Noise.NONE and self.predictions.horizon < 2):
+            raise NotApplicableError("the policy is deterministic and its chunks do not overlap, so it has no floor")
+        return table
 
     def paired(self, *names: str) -> Table:
         """The table with these conditions in it, if the policy and the data allow them."""

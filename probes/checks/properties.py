@@ -13,7 +13,7 @@ from probes.predictions.noise import infer_seeded
 from probes.robots.droid import DEFAULT
 from probes.robots.robot import Robot, StatePart
 from probes.support.errors import NotApplicableError, SetupError, one_line
-from probes.support.hashing import digest, seeded
+from probes.support.hashing import seeded
 
 _FILLS = {"grey": 128, "black": 0, "white": 255, "red": (255, 0, 0), "static": None}
 
@@ -55,7 +55,7 @@ class Example:
 def _frame(fill: str, size: tuple[int, int]) -> Frame:
     shape, colour = (*size, 3), _FILLS[fill]
     pixels = np.full(shape, seeded(fill).randint(256, size=shape) if colour is None else colour, np.uint8)
-    return Frame(digest(pixels), pixels.copy)
+    return Frame.of(pixels)
 
 
 def examples(robot: Robot = DEFAULT) -> Any:

@@ -35,8 +35,9 @@ class Disturbance:
             return result
 
         if self.of == "cameras":
-            frame: Frame = inputs.cameras[target].map(lambda image: np.rint(changed(image.copy())))
-            return inputs.replace(cameras={target: frame})
+            image = np.asarray(changed(inputs.cameras[target].pixels().copy()))
+            image = image if image.dtype == np.uint8 else np.rint(image).clip(0, 255).astype(np.uint8)
+            return inputs.replace(cameras={target: Frame.of(image)})
         if self.of == "state":
             return inputs.replace(state=changed(np.array(inputs.state)))
         return inputs.replace(prompt=changed(inputs.prompt))

@@ -21,6 +21,11 @@ class Frame:
     digest: str
     pixels: Callable[[], np.ndarray] = field(compare=False, repr=False)
 
+    @classmethod
+    def of(cls, pixels: np.ndarray) -> "Frame":
+        """One that holds its pixels."""
+        return cls(digest(pixels), pixels.copy)
+
     def map(self, change: Callable[[np.ndarray], np.ndarray]) -> "Frame":
         """This image after `change`, which takes and returns uint8 (height, width, 3) and is not random."""
 

@@ -78,10 +78,17 @@ class Sample:
             "data.annotated_states": sum(bool(self.states[i].episode.instructions) for i in self.studied),
         }
 
+    def only(self, indices: Sequence[int]) -> "Sample":
+        """Some of the states, in ascending order, and their episodes."""
+        states = [self.states[index] for index in indices]
+        episodes = list({state.episode.id: state.episode for state in states}.values())
+        return dataclasses.replace(self, episodes=episodes, states=states)
+
     def shifted(self, offsets: Sequence[int]) -> list["Sample"]:
         """The same states so many steps later, or earlier, as far as each episode goes."""
         if new := sorted(set(offsets) - {0, *self._shifted}):
-            lines = _stored(self.kept, f"shifted-{digest(new)}", lambda: _read_shifted(self, new))
+            which = digest(new, [(state.episode.id, state.step) for state in self.states])
+            lines = _stored(self.kept, f"shifted-{which}", lambda: _read_shifted(self, new))
             every = _restored(lines, self.episodes, self.robot, self.kept)
             for place, offset in enumerate(new):
                 states = [dataclasses.replace(s, slot=s.slot // len(new)) for s in every[place :: len(new)]]

@@ -97,10 +97,8 @@ class Baseline:
             if not can_compare(self.columns, case):
                 raise
             raise LostRuleError(f"The baseline has this rule, and this run has lost it: {error}") from error
-        steps, own = self.policy.horizon or 0, study.predictions.horizon
-        if own < steps:
-            self._refuse([f"its measures span {steps} steps, and this policy gives {own}"])
-        columns = study.columns_over(steps) if own > steps else study.columns
+        steps = self.steps_for(study)
+        columns = study.columns_over(steps) if study.predictions.horizon > steps else study.columns
         if name not in columns:
             raise SetupError(f"claims.{case.name}.measure names no measure: {name!r}. docs/gate.md lists them.")
         if name not in self.columns:
@@ -110,6 +108,13 @@ class Baseline:
         if name.partition(".")[0] == "floor" and study.predictions.floor is Floor.REPLANNING is not self.policy.floor:
             raise NotApplicableError("this policy is deterministic, and the baseline has no replanning floor")
         return compare(columns, self.columns, units_of(study.table, name), case, study.registration.study.min_units)
+
+    def steps_for(self, study: Study) -> int:
+        """The steps of a chunk that are compared, which are the baseline's."""
+        steps, own = self.policy.horizon or 0, study.predictions.horizon
+        if own < steps:
+            self._refuse([f"its measures span {steps} steps, and this policy gives {own}"])
+        return steps
 
     def record(self, outcomes: list[Outcome], rules: list[str]) -> BaselineRecord:
         before = {test.case: test.verdict for test in self.results.tests if "gate" not in test.markers}

@@ -38,7 +38,7 @@ def moved_most(study: Study) -> Iterator[Example]:
 
 
 def _shown(inputs: Inputs, actions: np.ndarray) -> Shown:
-    images = {name: _thumbnail(frame) for name, frame in inputs.cameras.items()}
+    images = {name: thumbnail(frame) for name, frame in inputs.cameras.items()}
     return Shown(**images, prompt=inputs.prompt, actions=_rounded(actions))
 
 
@@ -46,7 +46,7 @@ def _rounded(actions: np.ndarray) -> list:
     return actions.astype(float).round(4).tolist()
 
 
-def _thumbnail(frame: Frame) -> str:
+def thumbnail(frame: Frame) -> str:
     image, buffer = Image.fromarray(frame.pixels()), io.BytesIO()
     image.thumbnail(_THUMBNAIL)
     image.save(buffer, "JPEG", quality=75)

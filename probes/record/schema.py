@@ -198,6 +198,7 @@ class ToleranceRecord(BaseModel):
     within: float | None  # the largest dose that stays within the floor, or 0; None if no interval can be trusted
     beyond: float | None  # the smallest dose that is clearly past the floor; None if none is
     ignored: bool = False  # the policy does not use this camera, so `within` is no merit
+    needed: float | None = None  # by the registration
     tried: list[Dosed] = []
 
 
@@ -269,9 +270,21 @@ class Example(BaseModel):
     recorded: list[list[float]]  # (steps, dimensions)
 
 
+class Look(BaseModel):
+    """Which regions of one frame move the actions."""
+
+    policy: str
+    camera: str
+    episode: str
+    step: int
+    image: str  # a small JPEG, in base64
+    ratios: list[list[float | None]]  # to the floor, for each cell by row and column
+
+
 class Examples(BaseModel):
     format: Literal[1] = 1
     examples: list[Example] = []
+    looks: list[Look] = []
 
 
 Stored = TypeVar("Stored", Results, Examples)

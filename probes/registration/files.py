@@ -14,7 +14,7 @@ from probes.support.errors import SetupError
 
 FILE_NAME = "preregistration.toml"
 SUITE = "probes.tests_behavioral"
-_SHARED = ("rule", "origin", "enabled", "advisory")
+_SHARED = ("rule", "origin", "enabled", "advisory", "limit", "needs")
 
 
 def registration_here() -> Path | None:
@@ -93,6 +93,9 @@ def _check_thresholds(registration: Registration, standard: Registration, path: 
         if case.group not in standard.claims:
             continue
         read = next(iter(standard.claims[case.group].values())).thresholds.keys()
-        for key in sorted(read ^ case.thresholds.keys()):
+        optional = {"needed"} if "doses" in read else set()
+        for key in sorted((read ^ case.thresholds.keys()) - optional):
             problem = "is missing" if key in read else "is not read by this claim's test"
-            raise SetupError(f"{path}: claims.{name}.{key} {problem}. It reads: {', '.join(read) or 'none'}")
+            raise SetupError(
+                f"{path}: claims.{name}.{key} {problem}. It reads: {', '.join([*read, *optional]) or 'none'}"
+            )

@@ -50,6 +50,8 @@ class Thresholds(Section):
     margin: Annotated[Number, Field(gt=-1)] | None = None
     limit: Positive | None = None
     effect_limit: Positive | None = None
+    doses: Annotated[list[Positive], Field(max_length=32)] | None = None  # the ladder that a tolerance is sought on
+    needed: Positive | None = None  # the dose that the rig needs
     trials: int | None = Field(default=None, ge=1, le=100_000)
     expected: int | Literal["pass", "fail", "unclassified"] | None = None
 
@@ -101,6 +103,12 @@ class Case(Thresholds):
     negligible: Annotated[Number, Field(ge=0)] = 0  # a baseline's mean under this counts as this much
     needs: list[str] = []  # predictions besides those of the conditions
     requires: str | None = None  # another claim that this one's rule leans on
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_tolerance_blocks_once_it_is_needed(cls, given: Any) -> Any:
+        is_a_tolerance = isinstance(given, dict) and "doses" in given
+        return {"advisory": "needed" not in given} | given if is_a_tolerance else given
 
     @property
     def group(self) -> str:

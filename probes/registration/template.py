@@ -1,6 +1,6 @@
 """A registration as it is written, for any robot, and as it reads for one.
 
-A claim whose key has `{joint}`, `{gripper}`, `{idle}` or `{camera}` in it stands for one claim for each of those.
+A claim whose key has `{joint}`, `{gripper}`, `{moving}`, `{idle}` or `{camera}` in it stands for one claim for each.
 """
 
 import re
@@ -19,8 +19,8 @@ from probes.support.hashing import digest
 
 Table = dict[str, Any]
 
-_EACH = ("joint", "gripper", "idle", "camera")
-_BLANK = re.compile(r"\{(joint|gripper|idle|camera|label|Label|executed|swapped|acts|returns|act|return)\}")
+_EACH = ("joint", "gripper", "moving", "idle", "camera")
+_BLANK = re.compile(r"\{(joint|gripper|moving|idle|camera|label|Label|executed|swapped|acts|returns|act|return)\}")
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,8 @@ def _fillings(key: str, robot: Robot) -> Iterator[dict[str, str]]:
     elif each == "camera":
         yield from (common | {each: camera.name} for camera in robot.cameras)
     else:
-        for index in {"joint": robot.joints, "gripper": robot.grippers, "idle": robot.idle}[each]:
+        kinds = {"joint": robot.joints, "gripper": robot.grippers, "moving": robot.moving, "idle": robot.idle}
+        for index in kinds[each]:
             name, label = robot.dimensions[index].name, robot.dimensions[index].label
             yield common | {each: name, "label": label or name, "Label": label.capitalize() or name}
 

@@ -4,13 +4,14 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 
 _LINE_EVERY = 10  # seconds
 
 
 _owed: list[str] = []
+_running: list[str] = []
 
 
 @contextmanager
@@ -30,10 +31,14 @@ def say(text: str, end: str = "\n") -> None:
 
 @contextmanager
 def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Yield a function to call with the amount of work just done."""
+    """Yield a function to call with the amount of work just done. Work inside other work is not shown."""
     shown = _bar if sys.stderr.isatty() and not os.environ.get("CI") else _lines
-    with shown(title, total) as advance:
-        yield advance
+    with nullcontext(lambda _: None) if _running else shown(title, total) as advance:
+        _running.append(title)
+        try:
+            yield advance
+        finally:
+            _running.pop()
 
 
 @contextmanager

@@ -16,3 +16,11 @@ def printable(text: str) -> str:
 def some_of(names: Sequence[str]) -> str:
     """A list that is short enough for a sentence."""
     return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if len(names) > _LISTED else "")
+
+
+def amount(dose: float, unit: str) -> str:
+    """A dose as people say it: 4%, 3°, 100 ms or 0.05."""
+    if unit == "s" and dose < 1:
+        return f"{1000 * dose:.3g} ms"
+    number = f"{100 * dose:.3g}" if unit == "%" else f"{dose:g}"
+    return number + (unit if unit in ("%", "°", "") else f" {unit}")
