@@ -15,6 +15,7 @@ from probes.support.text import amount
 
 MEANING = "Up to these doses, one at a time, the actions move less than the policy's own noise moves them."
 RATIOS = Axis(0.05, 10, log=True)
+_ROOM = 22  # percent of a chart that a label takes
 
 _PHRASES = {
     "shift": "shift {} of its width",
@@ -48,6 +49,14 @@ class Line:
     @property
     def axis(self) -> Axis:
         return Axis.logarithmic(each.dose for each in self.record.tried)
+
+    @property
+    def labelled(self) -> list[float]:
+        """The doses whose labels have room."""
+        kept: list[float] = []
+        for dose in (each.dose for each in self.record.tried):
+            kept += [dose] if not kept or self.axis.at(dose) - self.axis.at(kept[-1]) > _ROOM else []
+        return kept
 
     def shown(self, dose: float) -> str:
         return amount(dose, self.record.unit)
