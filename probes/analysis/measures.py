@@ -118,7 +118,26 @@ def _on_unchanged(predicted: np.ndarray, recorded: np.ndarray, still: np.ndarray
         _by_part("error", predicted, recorded, robot, range(len(robot.dimensions)))
         | {f"motion.{dimension.name}": motion[:, index] for index, dimension in enumerate(robot.dimensions)}
         | {"frozen": _frozen(predicted, recorded, still, robot)}
+        | _following(predicted, recorded, still, robot)
     )
+
+
+def lateness(moves: np.ndarray) -> np.ndarray:
+    """What one step of delay adds to (states, steps, dimensions), from a quarter of the chunk before and after."""
+    steps, last = np.arange(moves.shape[1]), np.isfinite(moves[..., 0]).sum(axis=1, keepdims=True) - 1
+    reach, states = max(1, len(steps) // 4), np.arange(len(moves))[:, None]
+    earlier, later = (moves[states, np.clip(steps + shift, 0, last)] for shift in (-reach, reach))
+    return np.where(np.isnan(moves), np.nan, (earlier - later) / (2 * reach))
+
+
+def _following(predicted: np.ndarray, recorded: np.ndarray, still: np.ndarray, robot: Robot) -> Columns:
+    """The mean product of the predicted move with the recorded one, and with its lateness. Noise cancels in both."""
+    ours, theirs = (((each - still) / robot.scales)[..., robot.moving].mean(axis=1) for each in (predicted, recorded))
+    return {
+        f"{name}.{robot.dimensions[index].name}": values
+        for name, pattern in (("along", theirs), ("behind", lateness(theirs)))
+        for index, values in zip(robot.moving, np.nanmean(ours * pattern, axis=1).T, strict=True)
+    }
 
 
 def _frozen(predicted: np.ndarray, recorded: np.ndarray, still: np.ndarray, robot: Robot) -> np.ndarray:

@@ -18,6 +18,8 @@ from probes.record.schema import DataRecord, Example, Figure, PolicyRecord, Stat
 from probes.robots.robot import Robot
 from probes.support.hashing import digest
 
+_KEPT_IN_PARTS = ("error.", "motion.", "floor.", "along.", "behind.")
+
 
 class Measurements(BaseModel):
     data: DataRecord | None = None
@@ -117,4 +119,4 @@ def policy_record(study: Study, steps: int | None = None) -> PolicyRecord:
 
 def _is_kept(measure: str, robot: Robot) -> bool:
     """Dimension by dimension and step by step, only what a gate reads: a baseline must be small enough to commit."""
-    return measure.startswith(("error.", "motion.", "floor.")) or not measure.endswith(tuple(parts(robot)[1:]))
+    return measure.startswith(_KEPT_IN_PARTS) or not measure.endswith(tuple(parts(robot)[1:]))
