@@ -11,7 +11,7 @@ WRITER := tests/lerobot_writer
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: study test test-openpi test-openpi-torch test-lerobot test-lerobot-writer lint
-.PHONY: bench bench-lerobot bench-sweep lerobot-runs scale coverage proof rehearsal experiment
+.PHONY: bench bench-lerobot bench-sweep lerobot-runs scale coverage proof diagnosis-proof rehearsal experiment
 
 study: .venv/core
 	.venv/bin/pytest --record
@@ -59,6 +59,10 @@ proof: .venv/extras
 
 bench-sweep: .venv-openpi/ready
 	$(OPENPI_PYTHON) -m benchmarks.sweep
+
+diagnosis-proof: .venv/extras
+	status=0; prove() { .venv/bin/python -m benchmarks.diagnosis "$$@" || status=1; }; \
+		$(if $(ROBOT),prove learned "$(ROBOT)";) prove replay "$(DATASET)"; exit $$status
 
 rehearsal: .venv-openpi/ready
 	$(OPENPI_PYTHON) -m benchmarks.rehearsal "$(DATASET)"

@@ -9,7 +9,7 @@ from probes.gate.diagnosis.evidence import Evidence
 from probes.record import Finding
 
 _JUMP = 0.1  # the least change in one step that is jitter, in scales
-_OF_THE_MOTION, _OF_THE_RECORDING = 0.6, 3  # and as a multiple of the policy's motion, and of the recording's changes
+_OF_THE_MOTION, _OF_THE_RECORDING = 0.66, 3  # and as a multiple of the policy's motion, and of the recording's changes
 _FLICKERS = 0.15  # of the chunks
 _MORE = 1.2  # times the baseline's floor
 

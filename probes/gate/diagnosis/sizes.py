@@ -29,18 +29,22 @@ def stretched(seen: Evidence) -> Iterator[Finding]:
             )
 
 
+def _gaps(seen: Evidence) -> np.ndarray:
+    return seen.by_state(seen.poses.ours - seen.poses.theirs)
+
+
+def _shifted(seen: Evidence, limit: float, among: list[int]) -> list[int]:
+    gaps = _gaps(seen)
+    return seen.new([index for index in among if seen.estimate(np.abs(seen.mean(gaps[:, index]))).above(limit)])
+
+
 def offset(seen: Evidence) -> Iterator[Finding]:
-    errors = seen.poses.ours - seen.poses.theirs
-    gaps, squares = seen.by_state(errors), seen.by_state(np.square(errors))
-    large = [
-        index
-        for index in seen.open(seen.robot.moving)
-        if seen.estimate(size := np.abs(seen.mean(gaps[:, index]))).above(_OFFSET)
-        and size[0] > _OF_THE_ERROR * np.sqrt(squares[:, index].mean())
-    ]
-    if at := sorted(seen.new(large), key=lambda index: -abs(gaps[:, index].mean())):
-        gap = gaps[:, at[0]].mean()
-        size = f"{'up to ' * (len(at) > 1)}{gap * seen.robot.scales[at[0]]:+.2g} ({abs(gap) / 2:.0%} of the range)"
+    gaps = _gaps(seen).mean(axis=0)
+    errors = np.sqrt(seen.by_state(np.square(seen.poses.ours - seen.poses.theirs)).mean(axis=0))
+    large = [index for index in seen.open(seen.robot.moving) if abs(gaps[index]) > _OF_THE_ERROR * errors[index]]
+    if at := sorted(_shifted(seen, _OFFSET, large), key=lambda index: -abs(gaps[index])):
+        gap, most = gaps[at[0]], "up to " * (len(at) > 1)
+        size = f"{most}{gap * seen.robot.scales[at[0]]:+.2g} ({abs(gap) / 2:.0%} of the range)"
         yield seen.found(Cause.OFFSET, at, f"{{name}} sit{{s}} off the recording by {size}.")
 
 
@@ -63,12 +67,14 @@ def scaled(seen: Evidence) -> Iterator[Finding]:
 
 
 def as_statistics(seen: Evidence, findings: list[Finding]) -> list[Finding]:
-    """Where many joints are shifted or scaled, that is one finding."""
+    """Where many joints are shifted or scaled, that is one finding. Beside a large offset, small ones count."""
     sized = [finding for finding in findings if finding.cause in (Cause.OFFSET, Cause.SCALED)]
     names, joints = {name for finding in sized for name in finding.about}, seen.names(seen.robot.joints)
+    if names & set(joints):
+        names |= set(seen.names(_shifted(seen, _OFFSET / 2, seen.open(seen.robot.joints))))
     if (count := len(names & set(joints))) < max(2, min(_MANY, len(joints))):
         return findings
     widest = max(sized, key=lambda finding: len(finding.about))
-    what = widest.what if len(sized) == 1 else f"{count} joints are shifted or scaled. {widest.what}"
+    what = f"{count} joints are shifted or scaled. " * (count > len(widest.about)) + widest.what
     merged = Cause.STATISTICS.found(seen.policy, what, [*joints, *sorted(names - set(joints))])
     return [merged if finding is sized[0] else finding for finding in findings if finding not in sized[1:]]
