@@ -66,6 +66,8 @@ FAULTS = [
     ("gripper_late", [GRIPPER], only(4, late(8))),
     ("gripper_early", [GRIPPER], only(4, late(-8))),
     ("lag", [*JOINTS, GRIPPER], late(6)),
+    ("backwards", [*JOINTS, GRIPPER], "actions[::-1]"),
+    ("unrelated", arm.NAMES, only([0, 1, 2], "state + own[0] * [40, 8, 0.3, 0, 0] * np.linspace(0, 1, 30)[:, None]")),
     ("frozen", JOINTS, only([0, 1, 2], "state if step == 27 else actions")),
     ("noise", [*JOINTS, GRIPPER], "actions + noise[:, 5:10] * [40, 8, 0.3, 0, 50]"),
 ]

@@ -69,11 +69,11 @@ def test_dropped_weights_account_for_all_that_follows():
     assert "12 weights are dropped" in finding.what
 
 
-def test_a_gate_under_xdist_stores_the_cause_of_its_block(on_the_arm):
-    first = on_the_arm.run("--record", "--episodes", 5, "-m", "sanity", seed=1)
+def test_a_gate_stores_the_cause_of_its_block(on_the_arm):
+    first = on_the_arm.run("--record", "--episodes", 5, "-k", "finite", seed=1)
     assert (first.status, first.results["findings"]) == (0, [])
     output = "np.where(np.arange(5) == 1, 2 * state - actions, actions)"
-    run = on_the_arm.run("--baseline", first.folder, "--episodes", 5, "-m", "gate", "-n", 1, output=output)
+    run = on_the_arm.run("--baseline", first.folder, "--episodes", 5, "-m", "gate", output=output)
     (finding,) = run.results["findings"]
     assert (run.status, finding["cause"], finding["about"]) == (1, "reversed", ["elbow.pos"])
     assert {case for case, verdict in run.verdicts.items() if verdict == "fail"} <= set(finding["explains"])

@@ -12,6 +12,7 @@ class Cause(StrEnum):
     UNITS = "units"
     STATISTICS = "statistics"
     BARELY_MOVES = "barely_moves"
+    UNRELATED = "unrelated"
     FROZEN = "frozen"
     EXCHANGED = "exchanged"
     REVERSED = "reversed"
@@ -25,6 +26,7 @@ class Cause(StrEnum):
     GRIPPER_EARLY = "gripper_early"
     GRIPPER_LATE = "gripper_late"
     LAG = "lag"
+    BACKWARDS = "backwards"
     NOISE = "noise"
     CAMERA_IGNORED = "camera_ignored"
     STATE_IGNORED = "state_ignored"
@@ -40,9 +42,10 @@ _CHECKS = {
     Cause.SANITY: "Fix this first: the other results may be wrong.",
     Cause.PREFLIGHT: "Check how the checkpoint is loaded, and its config.",
     Cause.UNITS: "Check the units and the statistics in your output transform.",
-    Cause.STATISTICS: "Check that the normalisation statistics are this dataset's.",
-    Cause.BARELY_MOVES: "Check the action's statistics and units, and idle steps in the training data.",
-    Cause.FROZEN: "Check for pauses in the training data, and filter them out.",
+    Cause.STATISTICS: "Check that the statistics are this dataset's, and training was long enough.",
+    Cause.BARELY_MOVES: "Check that training was long enough, and the action's statistics and units.",
+    Cause.UNRELATED: "Check that the trained weights are loaded, and that this is their dataset.",
+    Cause.FROZEN: "Check for pauses in the training data, and that training was long enough.",
     Cause.EXCHANGED: "Check the order of the dimensions in your action transform.",
     Cause.REVERSED: "Check the sign in your action transform.",
     Cause.DEAD: "Check for a mask, a slice or a zero spread in the statistics.",
@@ -55,6 +58,7 @@ _CHECKS = {
     Cause.GRIPPER_EARLY: "Check how its commands line up with the frames in training.",
     Cause.GRIPPER_LATE: "Check for smoothing, and how its commands line up with the frames in training.",
     Cause.LAG: "Check for smoothing, and how actions line up with the frames in training.",
+    Cause.BACKWARDS: "Check the order of the steps in your action transform.",
     Cause.NOISE: "Check the sampler's steps, the precision, and that the EMA weights are loaded.",
     Cause.CAMERA_IGNORED: "Check that the image reaches the model: its key and its mask.",
     Cause.STATE_IGNORED: "Check that the state reaches the model, in the units of training.",

@@ -13,7 +13,7 @@ _OF_SIZE = {Cause.UNITS, Cause.STATISTICS, Cause.BARELY_MOVES, Cause.DEAD, Cause
 _OF_INPUTS = {Cause.CAMERA_IGNORED, Cause.STATE_IGNORED, Cause.INSTRUCTION_IGNORED}
 # The preflight tests that see only a symptom, with the causes that have it. Any other is a cause itself.
 _SYMPTOMS = {
-    "preflight_units": {*_OF_SIZE, Cause.OFFSET, Cause.EXCHANGED, Cause.REVERSED, Cause.NOT_IDLE},
+    "preflight_units": {*_OF_SIZE, Cause.OFFSET, Cause.EXCHANGED, Cause.REVERSED, Cause.NOT_IDLE, Cause.UNRELATED},
     "preflight_actions": {Cause.UNITS},
     "preflight_output": {Cause.BARELY_MOVES, Cause.DEAD},
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from probes.record import Finding
 
 LEAST_EPISODES = 5
 _WORSE = 1.1  # times the baseline's error
-_ROUNDING = 1e-12  # a variance, in scales squared
+_ROUNDING = 1e-12  # what is smaller is 0
 _NAMED = 2  # dimensions in one sentence
 
 Dimensions = Sequence[int]
@@ -103,7 +103,8 @@ class Evidence:
 
     def change(self, measure: str) -> Statistic:
         """As a multiple of the baseline's."""
-        return lambda at: self.measured(measure, at, self.columns) / self.measured(measure, at, self.before)
+        now, before = (partial(self.measured, measure, columns=columns) for columns in (self.columns, self.before))
+        return lambda at: now(at) / np.maximum(before(at), _ROUNDING)
 
     def of_columns(self, statistic: Callable[..., np.ndarray], *columns: np.ndarray | None) -> Estimate:
         """A statistic of the means of some measures, over the states that have them all."""

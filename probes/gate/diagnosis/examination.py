@@ -12,10 +12,11 @@ from probes.record import Finding, PolicyRecord
 _MOST_STATES = 1000  # whose chunks are read
 
 _WHOLE = (wiring.other_units, stillness.barely_moves)
-_GROSS = (wiring.exchanged, stillness.dead, wiring.reversed_signs, stillness.frozen)
+_GROSS = (wiring.exchanged, stillness.dead, wiring.reversed_signs, stillness.frozen, timing.backwards)
 _SUBTLE = (
     sizes.stretched,
     noise.jitter,
+    wiring.unrelated,
     noise.flicker,
     sizes.offset,
     timing.mistimed,

@@ -16,13 +16,13 @@ def _inputs(seen: Evidence) -> Iterator[tuple[Cause, str, str, str]]:
     """Each one's cause, name, name in a sentence, and measure."""
     for camera in seen.robot.cameras:
         yield Cause.CAMERA_IGNORED, camera.name, f"the {camera.name} camera", f"other_{camera.name}.effect"
-    yield Cause.INSTRUCTION_IGNORED, "prompt", "the instruction", "wrong_instruction.effect"
     yield Cause.STATE_IGNORED, "state", "the state", "other_state.effect"
+    yield Cause.INSTRUCTION_IGNORED, "prompt", "the instruction", "wrong_instruction.effect"
 
 
 def _found(seen: Evidence, ignored: list[tuple[Cause, str, str, float]], other: str) -> Iterator[Finding]:
     """One finding for all the cameras."""
-    for cause in dict.fromkeys(each[0] for each in ignored):
+    for cause in dict.fromkeys(each[0] for each in sorted(ignored, key=lambda each: each[-1])):
         _, names, labels, shares = zip(*(each for each in ignored if each[0] is cause), strict=True)
         subject = labels[0] if len(names) == 1 else f"{len(names)} cameras ({', '.join(names)})"
         verb, effect = (

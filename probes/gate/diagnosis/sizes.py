@@ -12,7 +12,8 @@ from probes.robots.robot import Kind
 _OFFSET = 0.15  # in scales
 _OF_THE_ERROR = 0.5  # the least offset, as a share of the root mean square error
 _GAIN = 1.25  # or its inverse
-_FOLLOWS = 0.3  # a correlation with the recording
+_ALIKE = 1.4
+_FOLLOWS, _FOLLOWS_WELL = 0.3, 0.55  # correlations with the recording
 _MANY = 3  # joints, which then share one cause
 
 
@@ -21,7 +22,7 @@ def stretched(seen: Evidence) -> Iterator[Finding]:
     poses, dimensions = seen.poses, seen.robot.dimensions
     held = [index for index in seen.open(seen.robot.moving) if dimensions[index].kind is not Kind.RATE]
     held = [index for index in held if poses.unexplained(index) < seen.moves.unexplained(index)]
-    held = seen.above(poses.correlation, 2 * _FOLLOWS, held)
+    held = seen.above(poses.correlation, _FOLLOWS_WELL, held)
     for at in (seen.above(poses.least_gain, _GAIN, held), seen.below(poses.most_gain, 1 / _GAIN, held)):
         if at := seen.new(at):
             yield seen.found(
@@ -39,9 +40,17 @@ def _shifted(seen: Evidence, limit: float, among: list[int]) -> list[int]:
 
 
 def offset(seen: Evidence) -> Iterator[Finding]:
+    """It must be much of the error, and most of what the error has gained on the baseline's."""
     gaps = _gaps(seen).mean(axis=0)
     errors = np.sqrt(seen.by_state(np.square(seen.poses.ours - seen.poses.theirs)).mean(axis=0))
-    large = [index for index in seen.open(seen.robot.moving) if abs(gaps[index]) > _OF_THE_ERROR * errors[index]]
+
+    def is_large(index: int) -> bool:
+        now, before = (seen.measured("error", [index], columns)[0] for columns in (seen.columns, seen.before))
+        is_outgrown = gaps[index] ** 2 < (now**2 - before**2) / 2
+        follows = seen.poses.correlation([index])[0] > _FOLLOWS_WELL
+        return abs(gaps[index]) > _OF_THE_ERROR * errors[index] and follows and not is_outgrown
+
+    large = list(filter(is_large, seen.open(seen.robot.moving)))
     if at := sorted(_shifted(seen, _OFFSET, large), key=lambda index: -abs(gaps[index])):
         gap, most = gaps[at[0]], "up to " * (len(at) > 1)
         size = f"{most}{gap * seen.robot.scales[at[0]]:+.2g} ({abs(gap) / 2:.0%} of the range)"
@@ -49,18 +58,16 @@ def offset(seen: Evidence) -> Iterator[Finding]:
 
 
 def scaled(seen: Evidence) -> Iterator[Finding]:
-    """Against a baseline, both the motion and the part of it that follows the recording must have changed."""
+    """Against a baseline, the motion and the part of it that follows the recording must have changed alike."""
     moves, gain, motion = seen.moves, seen.change("along"), seen.change("motion")
     among = seen.above(moves.correlation, _FOLLOWS, seen.open(seen.robot.joints))
-    if np.isfinite(gain(seen.robot.moving)[0]):
-        larger = seen.new(seen.above(motion, _GAIN, seen.above(gain, _GAIN, among)))
-        smaller = seen.below(motion, 1 / _GAIN, seen.below(gain, 1 / _GAIN, among))
+    if among and np.isfinite(gain(among)[0]):
+        among = [index for index in among if gain([index])[0] > motion([index])[0] / _ALIKE]
+        larger, smaller = seen.above(gain, _GAIN, among), seen.below(gain, 1 / _GAIN, among)
     else:
-        larger, smaller = (
-            seen.new(seen.above(moves.least_gain, _GAIN, among)),
-            seen.below(moves.most_gain, 1 / _GAIN, among),
-        )
-        smaller = smaller if seen.before is None else seen.below(motion, 1 / _GAIN, smaller)
+        larger, smaller = seen.above(moves.least_gain, _GAIN, among), seen.below(moves.most_gain, 1 / _GAIN, among)
+    if seen.before is not None:
+        larger, smaller = seen.new(seen.above(motion, _GAIN, larger)), seen.below(motion, 1 / _GAIN, smaller)
     size, other = (moves.spread, "recording") if seen.before is None else (motion, "baseline")
     for at in filter(None, (larger, smaller)):
         yield seen.found(Cause.SCALED, at, f"{{name}} move{{s}} {size(at)[0]:.2g} times as far as in the {other}.")
@@ -77,4 +84,4 @@ def as_statistics(seen: Evidence, findings: list[Finding]) -> list[Finding]:
     widest = max(sized, key=lambda finding: len(finding.about))
     what = f"{count} joints are shifted or scaled. " * (count > len(widest.about)) + widest.what
     merged = Cause.STATISTICS.found(seen.policy, what, [*joints, *sorted(names - set(joints))])
-    return [merged if finding is sized[0] else finding for finding in findings if finding not in sized[1:]]
+    return [merged, *(finding for finding in findings if finding not in sized)]

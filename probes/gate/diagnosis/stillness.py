@@ -9,7 +9,7 @@ from probes.gate.diagnosis.evidence import Evidence, Statistic
 from probes.record import Finding
 
 _BARELY, _DEAD = 0.35, 0.15  # of the recording's motion
-_LESS = 0.6  # of the baseline's
+_LESS, _SOMEWHAT_LESS = 0.6, 0.8  # of the baseline's
 _FROZEN = 0.02  # of the states
 
 
@@ -24,10 +24,14 @@ def _lost(seen: Evidence, among: list[int]) -> list[int]:
 
 
 def barely_moves(seen: Evidence) -> Iterator[Finding]:
+    """Grippers that are as still are part of it."""
     motion, joints = _motion(seen), seen.robot.joints
-    if 2 * len(at := _lost(seen, seen.below(motion, _BARELY, seen.open(joints)))) > len(joints):
+    if 2 * len(at := seen.below(motion, _BARELY, seen.open(joints))) <= len(joints):
+        return
+    if seen.before is None or seen.estimate(seen.change("motion")(at)).below(_SOMEWHAT_LESS):
         what = f"The policy barely moves: its joints go {motion(at)[0]:.0%} as far as in the recording."
-        yield seen.found(Cause.BARELY_MOVES, joints, what)
+        still = [index for index in seen.robot.grippers if motion([index])[0] < _LESS]
+        yield seen.found(Cause.BARELY_MOVES, joints + still, what)
 
 
 def dead(seen: Evidence) -> Iterator[Finding]:
@@ -49,7 +53,7 @@ def frozen(seen: Evidence) -> Iterator[Finding]:
     share = seen.of_columns(lambda share: share, now)
     rise = share if seen.before is None else seen.of_columns(np.subtract, now, before)
     if rise.above(_FROZEN) or (before is None and share.above(_FROZEN) and seen.is_new(joints)):
-        what = f"The policy freezes in {share.value:.0%} of the states in which the recording moves."
+        what = f"The policy freezes, or holds one action, in {share.value:.0%} of the states where the recording moves."
         yield seen.found(Cause.FROZEN, joints, what)
 
 

@@ -15,6 +15,8 @@ from probes.record import Finding
 
 _ALONE, _AGAINST_A_BASELINE = 0.1, 0.08  # seconds
 _FOLLOWS = 0.3  # a correlation with the recording
+_TOO_LARGE = 1.8  # times the recording's motion, which no delay accounts for
+_BACKWARDS = 0.8  # the squared error of a chunk that is turned round, over its own
 
 
 def _seconds(seen: Evidence, moves: np.ndarray, along: np.ndarray, behind: np.ndarray) -> np.ndarray:
@@ -41,10 +43,13 @@ def _delay(seen: Evidence, at: list[int]) -> tuple[float, str]:
     """In seconds, and against what; 0 unless it is clear. To come nearer the recording's timing is no fault."""
     if not at or not seen.estimate(seen.moves.correlation(at)).above(_FOLLOWS):
         return 0, ""
+    if seen.moves.spread(at)[0] > _TOO_LARGE:
+        return 0, ""
     delay, now, before = _of_chunks(seen, at), _of_stored(seen, at, seen.columns), _of_stored(seen, at, seen.before)
     sign = np.sign(delay[0])
     if np.isfinite(before[0]):
-        return (now - before)[0] if seen.estimate(sign * (now - before)).above(_AGAINST_A_BASELINE) else 0, "baseline"
+        is_clear = seen.estimate(sign * (now - before)).above(_AGAINST_A_BASELINE)
+        return (now - before)[0] if is_clear and abs(delay[0]) > _ALONE / 2 else 0, "baseline"
     is_clear = seen.estimate(sign * delay).above(_ALONE) and sign * (delay + now)[0] > _ALONE
     return delay[0] if is_clear and seen.is_new(at) else 0, "recording"
 
@@ -60,3 +65,15 @@ def mistimed(seen: Evidence) -> Iterator[Finding]:
     if seconds:
         cause, word = (Cause.GRIPPER_LATE, "later") if seconds > 0 else (Cause.GRIPPER_EARLY, "earlier")
         yield seen.found(cause, grippers, f"{{name}} act{{s}} about {abs(seconds):.1f} s {word} than in the {other}.")
+
+
+def backwards(seen: Evidence) -> Iterator[Finding]:
+    """Such a chunk would pass for an early one."""
+    at, poses = seen.open(seen.robot.moving), seen.poses
+    if at != seen.robot.moving:
+        return
+    turned, own = (seen.by_state(np.square(ours - poses.theirs))[:, at] for ours in (poses.ours[:, ::-1], poses.ours))
+    share = seen.estimate(seen.mean(turned) / seen.mean(own))
+    if share.below(_BACKWARDS) and seen.is_new(at):
+        what = f"The chunks run backwards (turned round, their error falls by {1 - share.value**0.5:.0%})."
+        yield seen.found(Cause.BACKWARDS, at, what)

@@ -1,4 +1,4 @@
-"""Mistakes between the model's output and the robot: units, order and sign."""
+"""Mistakes between the model's output and the robot: units, order, sign and weights."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from probes.record import Finding
 from probes.robots.robot import Kind
 
 _OTHER_UNITS = 5.5  # times too large or too small
-_FOLLOWS, _OPPOSES = 0.4, -0.3  # correlations with the recording
+_FOLLOWS, _UNRELATED, _OPPOSES = 0.4, 0.15, -0.3  # correlations with the recording
 _FITS_BETTER = 0.5  # the squared error against another dimension's recording, over that against its own
 _DRIVEN = 0.3  # an idle dimension's error, in scales
 
@@ -18,7 +18,7 @@ _DRIVEN = 0.3  # an idle dimension's error, in scales
 def other_units(seen: Evidence) -> Iterator[Finding]:
     """A rate that is far too small just barely moves."""
     poses, robot = seen.poses, seen.robot
-    following = seen.above(poses.correlation, _FOLLOWS, robot.moving)
+    following = seen.above(poses.correlation, _FOLLOWS, range(len(robot.dimensions)))
     held = [index for index in following if robot.dimensions[index].kind is not Kind.RATE]
     for at in (
         seen.above(poses.least_gain, _OTHER_UNITS, following),
@@ -75,6 +75,14 @@ def reversed_signs(seen: Evidence) -> Iterator[Finding]:
             if at := seen.new(seen.below(view.correlation, _OPPOSES, seen.open(among))):
                 evidence = f"correlation {view.correlation(at)[0]:.1f} with the recorded actions"
                 yield seen.found(cause, at, f"{{name}} {verb} ({evidence}).")
+
+
+def unrelated(seen: Evidence) -> Iterator[Finding]:
+    """Whatever else such actions seem to show is chance."""
+    joints = seen.open(seen.robot.joints)
+    if 2 * len(at := seen.below(seen.moves.correlation, _UNRELATED, joints)) > len(seen.robot.joints) and seen.is_new(at):
+        what = f"The moves have little to do with the recorded ones (correlation {seen.moves.correlation(at)[0]:.2f})."
+        yield seen.found(Cause.UNRELATED, seen.open(range(len(seen.robot.dimensions))), what)
 
 
 def driven_while_idle(seen: Evidence) -> Iterator[Finding]:
