@@ -21,12 +21,12 @@ def study(episodes: int, paired: bool, random: np.random.RandomState) -> tuple[n
     return TRUE_FLOOR * np.exp(difficulty), TRUE_EFFECT * np.exp(difficulty + 0.5 * wobble() + between_partners), units
 
 
-def coverage(episodes: int, paired: bool, studies: int) -> tuple[float, float]:
+def coverage(episodes: int, paired: bool, studies: int, widened: bool = False) -> tuple[float, float]:
     """Of the median effect, and of its ratio to the median floor."""
     random, design, held = seeded("coverage", episodes, paired), load_registration().study, []
     for _ in range(studies):
         floors, effects, units = study(episodes, paired, random)
-        bootstrap = Bootstrap(units, episodes, design)
+        bootstrap = Bootstrap(units, episodes, design, widened)
         median = bootstrap.median(effects)
         found = {TRUE_EFFECT: median, TRUE_EFFECT / TRUE_FLOOR: quotient(median, bootstrap.median(floors))}
         held.append([bootstrap.estimate("", each).overlaps([truth, truth]) for truth, each in found.items()])
@@ -35,8 +35,10 @@ def coverage(episodes: int, paired: bool, studies: int) -> tuple[float, float]:
 
 
 if __name__ == "__main__":
-    print("| Episodes | Resampled | Median | Ratio |")
+    print("| Episodes | Resampled | Median | Ratio | Median on DROID | Ratio on DROID |")
     for episodes in (5, 7, 10, 14, 20, 46, 100):
         for paired in (False, True) if episodes >= 10 else (False,):
-            median, ratio = coverage(episodes, paired, 2000)
-            print(f"| {episodes} | {'pairs' if paired else 'episodes'} | {median:.1%} | {ratio:.1%} |", flush=True)
+            shares = [
+                f"{share:.1%}" for widened in (True, False) for share in coverage(episodes, paired, 2000, widened)
+            ]
+            print(f"| {episodes} | {'pairs' if paired else 'episodes'} | {' | '.join(shares)} |", flush=True)

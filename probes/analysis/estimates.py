@@ -1,7 +1,8 @@
 """Figures with 95% intervals: a percentile bootstrap over whole episodes, or pairs of them.
 
 Too few units make a bootstrap too narrow. From 5 to 9, the interval is the range of the units' own figures, which
-is the sign test's and holds a median at least 15 times in 16.
+is the sign test's and holds a median at least 15 times in 16. From 10 on, the percentiles are moved outward as
+Student's interval is from the normal one, except where a published protocol fixes them.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,6 +17,7 @@ from probes.support.hashing import seeded
 
 _BLOCK = 100  # resamples at a time, which bounds the memory
 FEW = range(5, 10)  # units
+_TAIL = 2.5  # percent
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Estimate:
     doubt: str = ""  # why no verdict may rest on the interval
     resamples: np.ndarray = field(default_factory=lambda: np.empty(0), repr=False, compare=False)
     floor: Floor | None = None  # that it is a ratio to
+    tail: float = field(default=_TAIL, repr=False, compare=False)  # the percent of the resamples beyond each end
 
     def overlaps(self, band: Sequence[float]) -> bool:
         return not self.doubt and self.low <= band[1] and self.high >= band[0]
@@ -54,6 +57,7 @@ class Bootstrap:
     units: np.ndarray  # for each state, the episode or pair that it is resampled with
     episodes: int
     design: Design
+    widened: bool = False
 
     def _weights(self, order: np.ndarray | slice = slice(None)) -> Iterator[np.ndarray]:
         """How often each state is drawn, in blocks of (resamples, states)."""
@@ -82,7 +86,9 @@ class Bootstrap:
         if units < self.design.min_units:
             kind = "episodes" if units == self.episodes else "pairs of episodes"
             doubt = f"it takes {self.design.min_units} {kind}, not {units}"
-        return Estimate(name, value, *_interval(value, resamples), len(self.units), self.episodes, doubt, resamples)
+        tail = _widened_tail(units) if self.widened and units >= FEW.stop else _TAIL
+        low, high = _interval(value, resamples, tail)
+        return Estimate(name, value, low, high, len(self.units), self.episodes, doubt, resamples, tail=tail)
 
 
 def difference(name: str, first: Estimate, second: Estimate) -> Estimate:
@@ -91,9 +97,10 @@ def difference(name: str, first: Estimate, second: Estimate) -> Estimate:
         raise ValueError(f"{first.name} and {second.name} are not from the same episodes")
     with np.errstate(invalid="ignore"):
         resamples = first.resamples - second.resamples
-        low, high = _interval(value := first.value - second.value, resamples)
+        low, high = _interval(value := first.value - second.value, resamples, first.tail)
     states, doubt = max(first.states, second.states), first.doubt or second.doubt
-    return Estimate(name, value, low, high, states, first.episodes, doubt, resamples, first.floor or second.floor)
+    floor = first.floor or second.floor
+    return Estimate(name, value, low, high, states, first.episodes, doubt, resamples, floor, first.tail)
 
 
 def quotient(above: np.ndarray, below: np.ndarray) -> np.ndarray:
@@ -102,10 +109,16 @@ def quotient(above: np.ndarray, below: np.ndarray) -> np.ndarray:
         return above / below
 
 
-def _interval(value: float, resamples: np.ndarray) -> tuple[float, float]:
+def _widened_tail(units: int) -> float:
+    from scipy.special import ndtr, stdtrit
+
+    return float(100 * ndtr(np.sqrt(units / (units - 1)) * stdtrit(units - 1, _TAIL / 100)))
+
+
+def _interval(value: float, resamples: np.ndarray, tail: float) -> tuple[float, float]:
     if len(resamples) in FEW:
         return float(np.min([value, *resamples])), float(np.max([value, *resamples]))
-    low, high = np.percentile(resamples, [2.5, 97.5])
+    low, high = np.percentile(resamples, [tail, 100 - tail])
     return float(low), float(high)
 
 

@@ -60,7 +60,8 @@ class Table:
         if not at.any():
             raise NotApplicableError(f"no state has {measure}")
         units = self._units[None] if (pairs := self.pairs(measure)) is None else pairs
-        return at, Bootstrap(units[at], len(np.unique(self._units[None][at])), self.design)
+        widened = self.sample.robot.preset is None  # a preset's figures stay comparable with its published ones
+        return at, Bootstrap(units[at], len(np.unique(self._units[None][at])), self.design, widened)
 
     def median(self, name: str, measure: str, where: np.ndarray | bool = True) -> Estimate:
         at, bootstrap = self.resample(measure, where)

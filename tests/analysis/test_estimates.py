@@ -117,3 +117,8 @@ def test_a_rule_that_both_passes_and_fails_is_an_error():
 def test_a_check_fails_on_any_problem():
     assert [finds_nothing(problems).outcome for problems in ([], ["a"])] == ["pass", "fail"]
     assert finds_nothing(list("abcde")).detail == "a; b; c; and 2 more"
+
+
+def test_ten_units_are_enough_once_the_interval_is_widened():
+    plain, widened = (coverage(20, True, 400, widened)[0] for widened in (False, True))
+    assert plain < 0.92 <= widened
