@@ -10,16 +10,17 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import cycle, islice, permutations
+from itertools import combinations, cycle, islice, permutations
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from benchmarks.families import Pool, pools
 from benchmarks.faults import IN_FEW_STATES
 from probes.analysis.measures import Columns
 from probes.data.sample import Sample
 from probes.data.states import BETWEEN, states_each
-from probes.gate.comparison import Comparison, Units, compare, is_a_share
+from probes.gate.comparison import Comparison, Jackknife, Units, compare, is_a_share
 from probes.registration.schema import Case
 from probes.support.errors import NotApplicableError
 from probes.support.hashing import seeded
@@ -76,6 +77,21 @@ class Trials:
             blockers.update(["a precondition"] if is_broken else [each.rule.key for each in found])
         return blocked / trials, failed / trials, blockers
 
+    def least_blocked(self, good: list[Columns]) -> tuple[float, str]:
+        """The least share of equally good policies that any test must block, and the rule that forces it.
+
+        It is that of the most powerful test of a normal mean that passes 5% at the margin, and knows the spread.
+        """
+        at, found = np.concatenate(list(self._kept_states().values())), []
+        episodes = np.unique([self.sample.states[index].episode.id for index in at], return_inverse=True)[1]
+        for rule in self.rules:
+            if rule.undecided_blocks == "always" and rule.measure in good[0] and not is_a_share(rule.measure):
+                has = ~np.isnan(good[0][rule.measure][at])
+                each = [Jackknife(Units(episodes[has]), 5).each(policy[rule.measure][at][has]) for policy in good]
+                spread = np.mean([np.std(a / a.mean() - b / b.mean(), ddof=1) for a, b in combinations(each, 2)])
+                found.append((ndtr(ndtri(0.95) - abs(np.log1p(rule.margin)) * self.count**0.5 / spread), rule.key))
+        return max(found)
+
     def passed_at_the_margin(self, pairs: list[tuple[Columns, Columns]], rule: Case) -> float:
         """The candidate's measure is scaled until, over the whole pool, it lies exactly on the margin."""
         every, measure, random, passed = (
@@ -129,6 +145,10 @@ def report(measured: list[Measured]) -> bool:
         print(
             f"Good, {count} episodes: {blocked:.1%} blocked, {failed:.1%} failed; {blockers.most_common(4)}", flush=True
         )
+        trials = each.trials(count)
+        without = [trials.outcomes(list(permutations(rest, 2)), FAULT_TRIALS)[0] for rest in combinations(each.good, 4)]
+        print("  No test could block under {:.1%}, for {}.".format(*trials.least_blocked(each.good)), end=" ")
+        print(f"Without the most unlike seed: {min(without):.0%}", flush=True)
         right &= blocked <= MOST_BLOCKED[count]
     print(f"Faults: blocked/failed outright at {', '.join(map(str, cases))} episodes, and the first rules that block")
     for name in measured[0].faulty:

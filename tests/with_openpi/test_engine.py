@@ -8,6 +8,7 @@ import pytest
 import small_openpi
 
 from probes.checks.sanity import parity_gaps
+from probes.checks.tolerance.doses import STATES, Doses
 from probes.data.sample import load_sample
 from probes.policies.openpi import engine as engines
 from probes.policies.specs import open_source
@@ -119,3 +120,15 @@ def test_out_of_memory_halves_the_batch_and_padded_batches_give_the_same_actions
     room = 0
     with pytest.raises(SetupError, match="no memory"):
         engine.infer_batch(observations, noise)
+
+
+def test_a_cameras_sheet_embeds_the_undisturbed_camera_once(study_of, cache, monkeypatch, tmp_path):
+    tiny = small_openpi.save(tmp_path / "tiny", small_openpi.tiny)
+    engine = open_source(str(tiny), "small_openpi:tiny", cache).load()
+    study = study_of(engine, load_sample("demo", 1, REGISTRATION, cache))
+    monkeypatch.setattr(engines, "KEPT_IMAGES", engines.KEPT_IMAGES * 5 // STATES)  # one episode has five states
+    doses, (replica,), embedded = Doses(study), engine.replicas, []
+    monkeypatch.setattr(replica, "_embed", lambda *given, embed=replica._embed: embedded.append(1) or embed(*given))
+    for degrees in range(1, 9):
+        doses.ratio("exterior.rotation", degrees)
+    assert len(embedded) == 8 * 5 > engines.KEPT_IMAGES
