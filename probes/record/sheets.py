@@ -11,8 +11,8 @@ def tolerance_records(sheets: Iterable[Sheet]) -> list[ToleranceRecord]:
     return [
         ToleranceRecord(
             policy=(policy := sheet.study.predictor.source.name),
-            name=found.strain.name,
-            unit=found.strain.unit,
+            name=found.disturbed.name,
+            unit=found.disturbed.unit,
             within=finite(found.estimate.low),
             beyond=finite(found.estimate.high),
             ignored=found.is_ignored,

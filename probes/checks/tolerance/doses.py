@@ -9,7 +9,7 @@ import numpy as np
 from probes.analysis.estimates import Estimate
 from probes.analysis.measures import distance
 from probes.analysis.study import Study
-from probes.conditions.strains import Seen, strain
+from probes.conditions.disturbed import Seen, disturbed_input
 from probes.data.inputs import Frame, Inputs
 from probes.data.states import PHASES
 from probes.predictions.requests import Request
@@ -40,7 +40,7 @@ class Doses:
     def actions(self, name: str, dose: float) -> np.ndarray:
         """As the robot would run them: (states, draws, steps, dimensions)."""
         if (name, dose) not in self._answers:
-            found = strain(name, self.robot)
+            found = disturbed_input(name, self.robot)
             self.read_ahead(name, [dose])
             actions = self.answers(lambda seen, way: found.apply(seen, dose, way))
             self._answers[name, dose] = np.array([a - found.action_offset(dose, way) for way, a in enumerate(actions)])
@@ -54,7 +54,7 @@ class Doses:
 
     def pixel_change(self, name: str, dose: float) -> float:
         """The mean absolute change of the camera's image, from 0 to 255."""
-        found = strain(name, self.robot)
+        found = disturbed_input(name, self.robot)
         if found.target not in self.sample.states[0].inputs.cameras:
             return 0
         pairs = [(found.apply(partial(self.seen, i), dose, i), self.seen(i)) for i in range(len(self._at))]
@@ -63,7 +63,7 @@ class Doses:
 
     def read_ahead(self, name: str, doses: Sequence[float]) -> None:
         """One pass over the data gets the earlier frames for all of these doses."""
-        backs = {0, *map(strain(name, self.robot).steps_back, doses)}
+        backs = {0, *map(disturbed_input(name, self.robot).steps_back, doses)}
         self.sample.shifted([-back - step for back in backs for step in range(self._history)])
 
     def seen(self, place: int, back: int = 0) -> Inputs:

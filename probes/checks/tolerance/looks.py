@@ -8,7 +8,7 @@ from PIL import Image
 
 from probes.analysis.estimates import Estimate
 from probes.checks.tolerance.doses import Doses
-from probes.conditions.strains import Seen
+from probes.conditions.disturbed import Seen
 from probes.data.inputs import Inputs
 from probes.data.states import State
 

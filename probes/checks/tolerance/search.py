@@ -13,7 +13,7 @@ from probes.analysis.estimates import Estimate
 from probes.analysis.study import Study
 from probes.checks.tolerance.doses import Doses
 from probes.checks.tolerance.looks import Use, maps, use_of
-from probes.conditions.strains import Strain, strain
+from probes.conditions.disturbed import DisturbedInput, disturbed_input
 from probes.data.states import State
 from probes.registration.schema import Case
 from probes.support.errors import LostRuleError, NotApplicableError
@@ -22,7 +22,7 @@ from probes.support.text import amount
 
 @dataclass(frozen=True)
 class Tolerance:
-    strain: Strain
+    disturbed: DisturbedInput
     needed: float
     limit: float  # of the ratio
     tried: dict[float, Estimate]  # the ratio at each dose, ascending
@@ -47,15 +47,17 @@ class Tolerance:
         """The tolerance lies between those two, and is given as the safe one."""
         first = next(iter(self.tried.values()), None) or (self.use and self.use.other)
         assert first
-        doubt = f"the policy ignores the {self.strain.target} camera" if self.is_ignored else first.doubt
+        doubt = f"the policy ignores the {self.disturbed.target} camera" if self.is_ignored else first.doubt
         ends = (math.nan,) * 3 if doubt else (self.within, self.within, self.beyond)
-        return Estimate(f"tolerance.{self.strain.name}", *ends, first.states, first.episodes, doubt, floor=first.floor)
+        return Estimate(
+            f"tolerance.{self.disturbed.name}", *ends, first.states, first.episodes, doubt, floor=first.floor
+        )
 
     @property
     def detail(self) -> str:
         if self.estimate.doubt:
             return ""
-        needed, within = amount(self.needed, self.strain.unit), amount(self.within, self.strain.unit)
+        needed, within = amount(self.needed, self.disturbed.unit), amount(self.within, self.disturbed.unit)
         text = f"It tolerates {within}" if self.within else "It tolerates no dose that was tried"
         if ratio := self.tried.get(self.needed):
             text += f". At {needed} the actions move {ratio.value:.2g} [{ratio.low:.2g}, {ratio.high:.2g}] floors"
@@ -87,7 +89,7 @@ class Sheet:
         return self.tolerances[case.name]
 
     def _searched(self, case: Case) -> Tolerance:
-        found, limit = strain(str(case.measure), self.study.sample.robot), case.limit or 1
+        found, limit = disturbed_input(str(case.measure), self.study.sample.robot), case.limit or 1
         ladder = found.ladder(case.doses or ())
         needed = ladder[0] if case.needed is None else found.possible(case.needed)
         if (use := self._use(found.target)) and use.is_ignored:

@@ -18,7 +18,7 @@ Seen = Callable[[int], Inputs]  # the inputs of one state, so many steps before 
 
 
 @dataclass(frozen=True)
-class Strain:
+class DisturbedInput:
     """A registered disturbance of a camera, the state or the prompt."""
 
     name: str
@@ -50,7 +50,7 @@ class Strain:
 
 
 @dataclass(frozen=True)
-class Delay(Strain):
+class Delay(DisturbedInput):
     """One camera's frames arrive late."""
 
     def apply(self, seen: Seen, dose: float, way: int) -> Inputs:
@@ -64,7 +64,7 @@ class Delay(Strain):
 
 
 @dataclass(frozen=True)
-class Offset(Strain):
+class Offset(DisturbedInput):
     """A joint reads another value, as after a new calibration. A position that it is sent is then off by as much."""
 
     dimension: int = 0
@@ -89,7 +89,7 @@ class Offset(Strain):
         return is_position * dose * (-1) ** way * np.eye(len(self.robot.dimensions))[self.dimension]
 
 
-def strain(name: str, robot: Robot) -> Strain:
+def disturbed_input(name: str, robot: Robot) -> DisturbedInput:
     """By its name: "<camera>.<disturbance>", "state.<dimension>", or a user's own "state.<name>" or "prompt.<name>"."""
     target, _, what = name.partition(".")
     cameras = [camera.name for camera in robot.cameras]
@@ -110,4 +110,4 @@ def strain(name: str, robot: Robot) -> Strain:
             f"There is no disturbance of {target} called {what!r}. There are: {', '.join(known) or 'none'}. "
             "Your own goes in a probe_*.py beside the registration, under @disturbance."
         )
-    return Strain(name, target, known[what].unit, robot, known[what])
+    return DisturbedInput(name, target, known[what].unit, robot, known[what])
