@@ -111,7 +111,9 @@ class Loop:
 
     def _as_the_client_sends(self, chunk: np.ndarray) -> np.ndarray:
         if not np.isfinite(chunk).all():
-            raise BrokenPolicyError("The actions are not finite in a closed-loop trial.")
+            raise BrokenPolicyError(
+                "The actions are not finite in a closed-loop trial. Run -m properties to find an input that does it."
+            )
         robot, actions = self.robot, chunk[: self.robot.executed]
         if robot.clips_to:
             actions = np.clip(actions, -robot.clips_to, robot.clips_to)

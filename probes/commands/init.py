@@ -80,7 +80,10 @@ def main(arguments: Namespace) -> None:
         arguments.folder / "probe_dim_lights.py": Path(__file__).with_name("probe.py.template").read_bytes(),
     }
     if existing := [str(path) for path in files if path.exists()]:
-        raise SetupError(f"Nothing was written, so as not to replace {' and '.join(existing)}.")
+        raise SetupError(
+            f"Nothing was written, so as not to replace {' and '.join(existing)}. "
+            "Move it aside, or name another folder."
+        )
     for path, content in files.items():
         write_atomically(path, content)
         print(f"Wrote {path}")

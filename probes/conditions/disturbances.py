@@ -31,7 +31,7 @@ class Disturbance:
             with users_code(f"The disturbance {self.name}, at a dose of {dose:g},"):
                 result = self.change(value, dose, **ways)
             if np.shape(result) != np.shape(value) or isinstance(result, str) != isinstance(value, str):
-                raise SetupError(f"The disturbance {self.name} must return what it was given, changed, in one shape.")
+                raise SetupError(f"The disturbance {self.name} must return what it was given, in the same shape.")
             return result
 
         if self.of == "cameras":

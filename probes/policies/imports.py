@@ -40,7 +40,10 @@ def source_of(reference: str) -> Path:
     name = re.split(r"[.:]", reference)[0]
     spec = find_spec(name)
     if spec is None:
-        raise SetupError(f"{reference}: there is no module {name}, installed or in this folder.")
+        raise SetupError(
+            f"{reference}: there is no module {name}, installed or in this folder. "
+            "Install it, or run from the folder that holds it."
+        )
     return Path(next(iter(spec.submodule_search_locations or [str(spec.origin)])))
 
 

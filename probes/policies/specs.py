@@ -60,7 +60,10 @@ def _configs_of(specs: Sequence[str], configs: Sequence[str]) -> list[str | None
     """A config is given once for all, once a policy, or once an openpi checkpoint."""
     checkpoints = [index for index, spec in enumerate(specs) if is_checkpoint(spec) and not lerobot.is_lerobot(spec)]
     if configs and not checkpoints:
-        raise SetupError("--openpi-config is for an openpi checkpoint, and no --policy is one.")
+        raise SetupError(
+            "--openpi-config is for an openpi checkpoint, and no --policy is one. "
+            "Leave it out, or give the checkpoint as --policy."
+        )
     if len(configs) not in (0, 1, len(specs), len(checkpoints)):
         raise SetupError(f"Give --openpi-config once, or once a policy; not {len(configs)} times for {len(specs)}.")
     places = range(len(specs)) if len(configs) == len(specs) else checkpoints
@@ -116,7 +119,10 @@ def source_of_object(policy: Any) -> PolicySource:
 
 def _checked(policy: Any, what: str) -> Policy:
     if not hasattr(policy, "infer"):
-        raise SetupError(f"{what} a {type(policy).__name__}, which has no infer(obs, *, noise=None).")
+        raise SetupError(
+            f"{what} a {type(policy).__name__}, which has no infer(obs, *, noise=None). "
+            "docs/policies.md shows a policy of your own."
+        )
     return policy
 
 

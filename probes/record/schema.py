@@ -296,6 +296,9 @@ def read(kind: type[Stored], path: Path) -> Stored:
     except ValidationError as error:
         first = error.errors()[0]
         cause = "a newer release wrote it" if first["loc"] == ("format",) else f"{first['msg']} {first['loc'] or ''}"
-        raise SetupError(f"{path} is not a stored run that this release can read: {cause.strip()}.") from error
+        raise SetupError(
+            f"{path} is not a stored run that this release can read: {cause.strip()}. "
+            "Upgrade policy-probes, or make the run again."
+        ) from error
     except (OSError, ValueError) as error:
         raise SetupError(f"{path} cannot be read ({error}). Give the --out folder of an earlier run.") from error

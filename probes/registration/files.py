@@ -86,10 +86,16 @@ def _with_shared_keys(content: Table) -> Table:
 def _check_thresholds(registration: Registration, standard: Registration, path: Path) -> None:
     """A threshold that no test reads would look registered and bind nothing."""
     if empty := [group for group, cases in registration.claims.items() if not cases]:
-        raise SetupError(f"{path}: claims.{empty[0]} names no group of claims, and holds none.")
+        raise SetupError(
+            f"{path}: claims.{empty[0]} names no group of claims, and holds none. "
+            "Check its spelling against the markers in docs/reference.md."
+        )
     for name, case in registration.cases.items():
         if case.requires and case.requires not in registration.cases and not case.requires.startswith("scene.other_"):
-            raise SetupError(f"{path}: claims.{name}.requires names no claim: {case.requires!r}")
+            raise SetupError(
+                f"{path}: claims.{name}.requires names no claim: {case.requires!r}. "
+                'Write it as "<group>.<name>", or remove the key.'
+            )
         if case.group not in standard.claims:
             continue
         read = next(iter(standard.claims[case.group].values())).thresholds.keys()

@@ -41,7 +41,10 @@ def read_ids(path: Path) -> list[str]:
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except (OSError, ValueError) as error:
-        raise SetupError(f"The list of episode ids {path} cannot be read as UTF-8 text: {error}") from error
+        raise SetupError(
+            f"The list of episode ids {path} cannot be read as UTF-8 text: {error}. "
+            "Check data.episode_ids, and save the file as UTF-8."
+        ) from error
     rows = [(number, cells) for number, line in enumerate(lines, 1) if (cells := _cells(line))]
     while rows and not _is_id(rows[0][1][0]):
         rows.pop(0)

@@ -111,7 +111,10 @@ def _code(registration_path: Path) -> dict[str, str]:
         try:
             tree = ast.parse(path.read_bytes(), str(path))
         except (OSError, SyntaxError, ValueError) as error:
-            raise SetupError(f"The probe {path} cannot be read as Python ({one_line(error)}).") from error
+            raise SetupError(
+                f"The probe {path} cannot be read as Python ({one_line(error)}). "
+                "Mend it, or rename it so that it is no probe_*.py."
+            ) from error
         found[name] = digest(_outline(tree))
         for module in _imported(tree) - {"probes", "pytest"}:
             waiting += [*folder.glob(f"{module}.py"), *folder.glob(f"{module}/**/*.py")]

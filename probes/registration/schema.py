@@ -148,7 +148,10 @@ class Registration(Section):
 
     def required_by(self, case: Case) -> Case:
         if case.requires not in self.cases:
-            raise SetupError(f"claims.{case.name}.requires names no claim that this robot has: {case.requires!r}")
+            raise SetupError(
+                f"claims.{case.name}.requires names no claim that this robot has: {case.requires!r}. "
+                'Write it as "<group>.<name>", or remove the key.'
+            )
         return self.cases[case.requires]
 
     def needs(self, *cases: Case) -> set[str]:

@@ -93,7 +93,10 @@ def _chosen(dimension: Dimension, index: int, choices: RobotChoices, evidence: E
     own = choices.dimensions.get(dimension.name)
     changes = own.model_dump(exclude_none=True) | {"doubt": ""} if own else {}
     if changes.get("moves") and not dimension.scale:
-        raise SetupError(f'robot.dimensions."{dimension.name}".moves is true, and it is always {dimension.low:g}.')
+        raise SetupError(
+            f'robot.dimensions."{dimension.name}".moves is true, and it is always {dimension.low:g}. '
+            "Remove that key, or record episodes in which it moves."
+        )
     if own and own.kind and own.kind is not dimension.kind:
         changes["evidence"] = "by the registration"
         if own.kind is Kind.POSITION and evidence and (target := evidence.targets[index]):

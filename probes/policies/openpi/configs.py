@@ -59,7 +59,10 @@ def action_tokenizers(name: str) -> list[str]:
 def _train_config(name: str) -> Any:
     if is_reference(name):
         if not isinstance(config := imported(name), configs.TrainConfig):
-            raise SetupError(f"--openpi-config {name} is a {type(config).__name__}, not openpi's TrainConfig.")
+            raise SetupError(
+                f"--openpi-config {name} is a {type(config).__name__}, not openpi's TrainConfig. "
+                "Give a config's name, or module:attribute of one."
+            )
         return config
     try:
         return configs.get_config(name)

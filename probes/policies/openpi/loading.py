@@ -42,7 +42,10 @@ def load(checkpoint: Checkpoint, cache: Cache, *, engine: bool) -> Policy:
     folder = checkpoint.folder()
     config, data = configured(checkpoint)
     if not (statistics := statistics_path(checkpoint, data)).is_file():
-        raise BrokenPolicyError(f"The checkpoint has no statistics: {statistics} is missing.")
+        raise BrokenPolicyError(
+            f"The checkpoint has no statistics: {statistics} is missing. "
+            "Copy the whole checkpoint, with its assets folder."
+        )
     if is_pytorch(folder) and (dropped := pytorch.dropped_weights(checkpoint, config)):
         raise BrokenPolicyError(
             f"openpi will not load {folder}: the config {checkpoint.config} has no place for {len(dropped)} of its "

@@ -103,7 +103,10 @@ class Client:
             return None if said is None else wire.Greeting.model_validate(said)
         except (AttributeError, TypeError, ValueError) as error:
             self.close()
-            raise SetupError(f"{self._address} does not speak openpi's protocol ({one_line(error)}).") from error
+            raise SetupError(
+                f"{self._address} does not speak openpi's protocol ({one_line(error)}). "
+                "Check the port, or start the server with `probes serve`."
+            ) from error
 
 
 def _reply_seconds() -> float:

@@ -26,7 +26,10 @@ _PIECE = 64 << 20
 
 def on_cluster(source: PolicySource, address: str, *, engine: bool) -> PolicySource:
     if source.kind == "server":
-        raise SetupError(f"--ray loads the policy on each worker, and {source.spec} is a server.")
+        raise SetupError(
+            f"--ray loads the policy on each worker, and {source.spec} is a server. "
+            "Leave out --ray, or give the checkpoint itself."
+        )
     return dataclasses.replace(source, load=lambda: Cluster(source, address, engine))
 
 
@@ -75,7 +78,10 @@ class Cluster:
             cause = getattr(error, "cause", error)  # what a worker raised
             if isinstance(cause, SetupError | BrokenPolicyError):
                 raise cause from error
-            raise SetupError(f"The Ray cluster at {address} cannot be used ({one_line(cause)}).") from error
+            raise SetupError(
+                f"The Ray cluster at {address} cannot be used ({one_line(cause)}). "
+                "Check it with `ray status`, or leave out --ray."
+            ) from error
         for worker in self._workers:
             self._idle.put(worker)
         self.concurrency = len(self._workers)
