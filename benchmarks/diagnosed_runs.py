@@ -4,34 +4,29 @@ Each policy is predicted once on a pool of 30 episodes. A trial draws some of th
 would have, and applies the product's own rules.
 """
 
-import argparse
-import sys
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
-from itertools import cycle, islice, permutations
+from itertools import cycle
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.families import Pool, pools
+from benchmarks.families import Pool
 from benchmarks.faults import Fault, Faults, Obs, before
 from benchmarks.proof import Trials
-from benchmarks.sized_faults import HELD_OUT, TUNING, Sets, SizedFaults, Split
+from benchmarks.sized_faults import Sets, SizedFaults, Split
 from benchmarks.symptoms import Predicted, is_true
-from probes.support.hashing import seeded
-from probes.analysis.measures import Columns, measure
+from probes.analysis.measures import measure
 from probes.checks import preflight
-from probes.gate.diagnosis import Cause
 from probes.gate.diagnosis.conclusion import conclude
 from probes.gate.diagnosis.evidence import Evidence
 from probes.gate.diagnosis.examination import findings_in
 from probes.predictions.chunks import Chunks
 from probes.record import Finding, Outcome
 from probes.robots.robot import Kind
+from probes.support.hashing import seeded
 
 EPISODES = (10, 30)
 
@@ -152,5 +147,3 @@ def _names(cause: str, about: list[str], finding: Finding) -> bool:
 def _outcome(case: str, marker: str, verdict: Any, blocks: bool, figures: list[str]) -> Outcome:
     words = dict.fromkeys(("id", "policy", "reason", "title", "claim"), "")
     return Outcome(case=case, markers=[marker], verdict=verdict, blocks=blocks, figures=figures, **words)
-
-

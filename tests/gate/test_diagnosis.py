@@ -1,14 +1,14 @@
 """The diagnosis of a policy whose fault is known by construction."""
 
 import arm
-import numpy as np
 import pytest
 
 from probes.analysis.study import Study
 from probes.data.sample import load_sample
-from probes.gate.diagnosis import examine
+from probes.gate.diagnosis import diagnose_sweep, examine
 from probes.policies.protocol import PolicySource
 from probes.predictions.predictor import Predictor
+from probes.record import Ranked, Results
 from probes.record.measurements import policy_record
 from probes.registration.files import read_template
 from probes.support.cache import Cache
@@ -22,10 +22,10 @@ def studied(arm_dataset, tmp_path_factory):
     cache, template = Cache.at(tmp_path_factory.mktemp("cache")), read_template()
     samples = {}
 
-    def make(needs=("unchanged",), episodes=10, **settings):
+    def make(needs=("unchanged",), episodes=10, name="it", **settings):
         sample = samples.get(episodes) or load_sample(str(arm_dataset), episodes, template.generic, cache)
         samples[episodes] = sample
-        source = PolicySource("it", "own", "", lambda: arm.Policy(**settings), lambda: repr(settings))
+        source = PolicySource(name, "own", "", lambda: arm.Policy(**settings), lambda: repr(settings))
         study = Study(Predictor(source, cache), sample, template.for_robot(sample.robot))
         study.prepare(needs)
         return study
@@ -157,3 +157,17 @@ def test_a_robot_may_lack_joints_or_grippers_and_cameras(studied, monkeypatch, g
     other = robot.model_copy(update={"dimensions": dimensions, "cameras": ()})
     monkeypatch.setattr(type(study.sample), "robot", other)
     assert [each.about for each in examine(study)] == [[ELBOW]]
+
+
+def test_in_a_sweep_the_best_is_examined_alone_and_the_blocked_against_it(studied):
+    shifted = "(actions + [0, 4, 0, 0, 0])"
+    outputs = {"best": shifted, "tied": shifted, "wrong": f"{shifted} * [1, 1, -1, 1, 1]", "odd": shifted}
+    studies = {name: studied(name=name, output=output) for name, output in outputs.items()}
+    results = Results.model_construct(
+        policies=[policy_record(study) for study in studies.values()],
+        ranking=[Ranked(policy=name, rank=1, blocked=name in ("wrong", "odd")) for name in studies],
+        robot=studies["best"].sample.robot,
+        tests=[],
+    )
+    found = [(each.policy, each.cause) for each in diagnose_sweep(results, studies)]
+    assert found == [("best", "offset"), ("wrong", "reversed"), ("odd", "unknown")]

@@ -36,7 +36,7 @@ class View:
         x, y = self.ours, self.theirs
         each = np.stack([self.seen.by_state(values) for values in (x, y, x * x, y * y, x * y)])
         x, y, xx, yy, xy = (np.stack([self.seen.mean(column) for column in part.T], axis=1) for part in each)
-        return np.stack([xx - x * x, yy - y * y, xy - x * y]).clip([[[0]], [[0]], [[-np.inf]]])
+        return np.stack([np.maximum(xx - x * x, 0), np.maximum(yy - y * y, 0), xy - x * y])
 
     def _pooled(self, at: Dimensions) -> np.ndarray:
         """The variance of the predictions and of the recording, and their covariance."""

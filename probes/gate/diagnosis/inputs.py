@@ -29,7 +29,7 @@ def _found(seen: Evidence, ignored: list[tuple[Cause, str, str, float]], other: 
             "ignores" if max(shares) < _LITTLE else "makes less use of",
             f"{max(shares):.0%} as far as {other}",
         )
-        what = f"The policy {verb} {subject}: a swap moves the actions {effect}."
+        what = f"The policy {verb} {subject}: changing {'it' if len(names) == 1 else 'one'} moves the actions {effect}."
         yield cause.found(seen.policy, what, list(names))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from probes.gate.diagnosis.causes import Cause
-from probes.gate.diagnosis.evidence import Evidence
+from probes.gate.diagnosis.evidence import Dimensions, Evidence
 from probes.record import Finding
 
 _JUMP = 0.1  # the least change in one step that is jitter, in scales
@@ -24,7 +24,7 @@ def jitter(seen: Evidence) -> Iterator[Finding]:
         for each in (np.diff(draw, axis=1), np.diff(seen.poses.theirs[..., joints], axis=1), draw)
     )
 
-    def excess(at: np.ndarray) -> np.ndarray:
+    def excess(at: Dimensions) -> np.ndarray:
         limits = np.maximum(_OF_THE_MOTION * seen.mean(motion[:, at]), _OF_THE_RECORDING * seen.mean(usual[:, at]))
         return seen.mean(jumps[:, at]) / np.maximum(limits, _JUMP)
 
@@ -39,7 +39,7 @@ def flicker(seen: Evidence) -> Iterator[Finding]:
 
     def flickers(actions: np.ndarray) -> np.ndarray:
         jumps = np.diff(actions, axis=-2)
-        return (jumps > 1).any(axis=-2) & (jumps < -1).any(axis=-2)
+        return np.logical_and((jumps > 1).any(axis=-2), (jumps < -1).any(axis=-2))
 
     ours, theirs = flickers(seen.draws).mean(axis=1), flickers(seen.poses.theirs)
     excess = ours - theirs
@@ -52,5 +52,5 @@ def more_noise(seen: Evidence) -> Iterator[Finding]:
     """The floor rose, and no finding accounts for it."""
     rise, moving = seen.of_columns(np.divide, *seen.both("floor")), seen.robot.moving
     if seen.open(moving) == moving and rise.above(_MORE):
-        what = f"The actions are noisier: two chunks for one moment differ {rise.value:.1f} times as much as the baseline's."
+        what = f"The actions are noisier: for one moment they vary {rise.value:.1f} times as much as the baseline's."
         yield seen.found(Cause.NOISE, moving, what)

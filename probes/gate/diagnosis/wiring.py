@@ -10,8 +10,9 @@ from probes.record import Finding
 from probes.robots.robot import Kind
 
 _OTHER_UNITS = 5.5  # times too large or too small
-_FOLLOWS, _UNRELATED, _OPPOSES = 0.4, 0.15, -0.3  # correlations with the recording
-_FITS_BETTER = 0.5  # the squared error against another dimension's recording, over that against its own
+_FOLLOWS_CLOSELY, _FOLLOWS, _UNRELATED, _OPPOSES = 0.75, 0.4, 0.15, -0.3  # correlations with the recording
+_FITS_BETTER = 0.7  # the squared error against another dimension's recording, over that against its own
+_NEARER = 0.85  # the same for each one alone
 _DRIVEN = 0.3  # an idle dimension's error, in scales
 
 
@@ -20,14 +21,15 @@ def other_units(seen: Evidence) -> Iterator[Finding]:
     poses, robot = seen.poses, seen.robot
     following = seen.above(poses.correlation, _FOLLOWS, range(len(robot.dimensions)))
     held = [index for index in following if robot.dimensions[index].kind is not Kind.RATE]
-    for at in (
-        seen.above(poses.least_gain, _OTHER_UNITS, following),
-        seen.below(poses.most_gain, 1 / _OTHER_UNITS, held),
+    held = seen.above(poses.correlation, _FOLLOWS_CLOSELY, held)
+    for gain, at in (
+        (poses.least_gain, seen.above(poses.least_gain, _OTHER_UNITS, following)),
+        (poses.most_gain, seen.below(poses.most_gain, 1 / _OTHER_UNITS, held)),
     ):
         if at := seen.new(at):
-            factor = np.median([poses.spread([index])[0] for index in at])
+            factor = np.median([gain([index])[0] for index in at])
             at = sorted({*at, *robot.joints}) if 2 * len(set(at) & set(robot.joints)) > len(robot.joints) else at
-            size = f"{factor:,.0f} times too large" if factor > 1 else f"{1 / factor:,.0f} times too small"
+            size = f"{float(f'{max(factor, 1 / factor):.2g}'):g} times too {'large' if factor > 1 else 'small'}"
             yield seen.found(Cause.UNITS, at, f"{{name}} follow{{s}} the recording, in numbers about {size}.")
 
 
@@ -39,14 +41,17 @@ def exchanged(seen: Evidence) -> Iterator[Finding]:
     ours, theirs = ((each * scales)[..., among] for each in (seen.poses.ours, seen.poses.theirs))
     x, y = (each[~np.isnan(theirs[..., 0])] for each in (ours, theirs))
     gaps = (x * x).sum(axis=0)[:, None] + (y * y).sum(axis=0) - 2 * x.T @ y
+    gaps[np.diag_indices_from(gaps)] *= _NEARER  # so that dimensions that are alike keep their places
+    if (gaps.diagonal() <= gaps.min(axis=1)).all():
+        return
     from scipy.optimize import linear_sum_assignment
 
-    source = linear_sum_assignment(gaps + 0.1 * np.diag(gaps)[:, None] * (1 - np.eye(len(among))))[1]
+    source = linear_sum_assignment(gaps)[1]
     own, other = (seen.by_state(np.square(ours - each)) / scales[among] ** 2 for each in (theirs, theirs[..., source]))
     moved = []
     for ring in _rings(source):
         share = seen.estimate(seen.mean(other[:, ring]) / seen.mean(own[:, ring]))
-        is_each_nearer = (other[:, ring].mean(axis=0) < 0.8 * own[:, ring].mean(axis=0)).all()
+        is_each_nearer = (other[:, ring].mean(axis=0) < _NEARER * own[:, ring].mean(axis=0)).all()
         if share.below(_FITS_BETTER) and is_each_nearer and seen.is_new([among[place] for place in ring]):
             moved += ring
     if set(at := [among[place] for place in moved]) & set(seen.robot.moving):
@@ -79,8 +84,8 @@ def reversed_signs(seen: Evidence) -> Iterator[Finding]:
 
 def unrelated(seen: Evidence) -> Iterator[Finding]:
     """Whatever else such actions seem to show is chance."""
-    joints = seen.open(seen.robot.joints)
-    if 2 * len(at := seen.below(seen.moves.correlation, _UNRELATED, joints)) > len(seen.robot.joints) and seen.is_new(at):
+    at = seen.below(seen.moves.correlation, _UNRELATED, seen.open(seen.robot.joints))
+    if 2 * len(at) > len(seen.robot.joints) and seen.is_new(at):
         what = f"The moves have little to do with the recorded ones (correlation {seen.moves.correlation(at)[0]:.2f})."
         yield seen.found(Cause.UNRELATED, seen.open(range(len(seen.robot.dimensions))), what)
 
