@@ -12,7 +12,8 @@ UNITS = Cause.UNITS.found("it", "The joints are too large.", ["joint_3"])
 
 
 def outcome(case, verdict="fail", figure=None, detail=""):
-    marker = case.partition(".")[0].removesuffix("_weights").removesuffix("_units")
+    marker = case.partition(".")[0]
+    marker = "preflight" if marker.startswith("preflight") else marker
     words = {"id": case, "policy": "it", "reason": "", "title": "", "claim": "", "detail": detail}
     figures = [figure] if figure else []
     return Outcome(case=case, markers=[marker], verdict=verdict, blocks=verdict != "pass", figures=figures, **words)
@@ -60,6 +61,12 @@ def test_a_broken_precondition_is_the_only_finding():
 def test_a_preflight_test_that_sees_a_symptom_is_not_told_twice(symptoms, cause):
     tests = [outcome("preflight_units.fit"), rule("error")]
     assert concluded(symptoms, tests) == [(cause, ["preflight_units.fit", "gate.error"])]
+
+
+def test_exchanged_positions_are_not_taken_for_velocities():
+    exchanged = Cause.EXCHANGED.found("it", "", ["joint_2", "joint_4"])
+    tests = [outcome("preflight_actions.velocities")]
+    assert concluded([exchanged], tests) == [("exchanged", ["preflight_actions.velocities"])]
 
 
 def test_dropped_weights_account_for_all_that_follows():

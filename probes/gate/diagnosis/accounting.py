@@ -14,7 +14,7 @@ _OF_SIZE = {  # these change the floor and every effect
 # The preflight tests that see only a symptom, with the causes that have it. Any other is a cause itself.
 _SYMPTOMS = {
     "preflight_units": {*_OF_SIZE, Cause.OFFSET, Cause.REVERSED, Cause.NOT_IDLE},
-    "preflight_actions": {Cause.UNITS},
+    "preflight_actions": {Cause.UNITS, Cause.EXCHANGED},
     "preflight_output": {Cause.BARELY_MOVES, Cause.DEAD},
 }
 
