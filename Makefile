@@ -11,7 +11,7 @@ WRITER := tests/lerobot_writer
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: study test test-openpi test-openpi-torch test-lerobot test-lerobot-writer lint
-.PHONY: bench bench-lerobot bench-sweep lerobot-runs scale coverage proof rehearsal experiment
+.PHONY: bench bench-lerobot bench-sweep lerobot-runs scale coverage proof rig-proof rehearsal experiment
 
 study: .venv/core
 	.venv/bin/pytest --record
@@ -56,6 +56,10 @@ scale coverage experiment: .venv/extras
 proof: .venv/extras
 	status=0; prove() { .venv/bin/python -m benchmarks.proof "$$@" || status=1; }; \
 		$(if $(ROBOT),prove learned "$(ROBOT)";) prove demo demo; prove replay "$(DATASET)"; exit $$status
+
+# ROBOT is a LeRobot dataset with a camera.
+rig-proof: .venv/extras
+	.venv/bin/python -m benchmarks.rig $(if $(ROBOT),"$(ROBOT)") demo:fixed_cameras demo
 
 bench-sweep: .venv-openpi/ready
 	$(OPENPI_PYTHON) -m benchmarks.sweep

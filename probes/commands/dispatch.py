@@ -13,6 +13,7 @@ COMMANDS = {
     "run": "run the study from any folder; takes pytest's arguments and the suite's",
     "sweep": "rank the checkpoints of a training run, or any policies; takes the arguments of `run`",
     "inspect": "show what the study would see in a dataset, with no model",
+    "rig": "compare a recording from today with the training data, with no model",
     "init": "write a registration and an example probe into this project",
     "register": "lock a registration",
     "report": "make the reports again from a stored run",

@@ -1,0 +1,1 @@
+"""`probes rig`: how a recording from today differs from the training data. It needs no model."""

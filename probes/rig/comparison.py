@@ -1,0 +1,82 @@
+"""One of today's episodes against the training episodes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from probes.rig import cameras, signals
+from probes.rig.remarks import Cause, Remark, Standing
+from probes.rig.state import TrainedState
+from probes.rig.takes import Take
+from probes.rig.trained import TrainedCamera
+from probes.rig.views import View
+
+_BRIEF = 0.5  # of the way that the robot goes in a usual training episode
+
+
+@dataclass(frozen=True)
+class Comparison:
+    today: Take
+    remarks: list[Remark]
+    nearest: dict[str, Take]  # for each camera, the training episode that it is most like
+
+
+class Rig:
+    """As the training episodes show it."""
+
+    def __init__(self, takes: Sequence[Take], names: Sequence[str], moving: Sequence[int]) -> None:
+        """`names` are those of the state's numbers, and `moving` the places of those that show motion."""
+        self.takes, states = takes, [take.states for take in takes if take.states is not None]
+        self.state = TrainedState(states, names, moving) if states else None
+        self._views = {name: [take.views[name] for take in takes] for name in takes[0].views}
+        poses = [self._poses(take, take.states) for take in takes]
+        self._way = np.median([_way(each) for each in poses])
+        self._unseen = {name: list(map(signals.travel_unseen, views, poses)) for name, views in self._views.items()}
+
+    @cached_property
+    def _whole(self) -> dict[str, TrainedCamera]:
+        return {name: TrainedCamera(views) for name, views in self._views.items()}
+
+    @cached_property
+    def _openings(self) -> dict[str, TrainedCamera]:
+        """For a recording in which little happens, and which therefore looks like an episode's start."""
+        return {name: TrainedCamera([view.opening() for view in views]) for name, views in self._views.items()}
+
+    def _poses(self, take: Take, states: np.ndarray | None) -> np.ndarray:
+        if self.state is None or states is None:
+            return np.zeros((len(take.moments), 0))
+        return self.state.poses(states[take.moments])
+
+    def compare(self, today: Take) -> Comparison:
+        of_state, states = self.state.judge(today.states) if self.state and today.states is not None else ([], None)
+        poses, remarks, live = self._poses(today, states), [], {}
+        for name, view in today.views.items():
+            faults, is_comparable = self._signal(name, view, poses)
+            remarks += faults
+            live |= {name: view} if is_comparable else {}
+        is_brief = states is not None and _way(poses) < _BRIEF * self._way
+        trained = self._openings if is_brief else self._whole
+        live = {name: view.opening() if is_brief else view for name, view in live.items()}
+        sources = {name: cameras.shown_by(name, view, trained) for name, view in live.items()}
+        remarks += cameras.exchanges({name: source for name, source in sources.items() if source[0] != name})
+        nearest = dict.fromkeys(self._views, self.takes[0])
+        for name, (source, flip, evidence) in sources.items():
+            if source == name:
+                found, seen = cameras.judge(name, live[name], flip, evidence, trained)
+                remarks += found
+                nearest[name] = self.takes[seen.match.episode]
+        return Comparison(today, remarks + of_state, nearest)
+
+    def _signal(self, name: str, view: View, poses: np.ndarray) -> tuple[list[Remark], bool]:
+        """What is wrong with the stream itself, and whether its picture can still be compared."""
+        training = self._views[name]
+        dead = signals.blank(name, view, training) or signals.frozen(name, view, poses, self._unseen[name])
+        is_dead = dead and (dead.standing is Standing.CHANGED or dead.cause is Cause.BLACK)
+        faults = [fault for fault in (signals.other_size(name, view, training), dead) if fault]
+        return faults, not is_dead and signals.has_their_aspect(view, training)
+
+
+def _way(poses: np.ndarray) -> float:
+    return float(np.ptp(poses, axis=0).sum())
