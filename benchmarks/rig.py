@@ -59,7 +59,7 @@ PICTURES = dict(
 
 
 def read(recordings):
-    """For each episode: its id, its states, and its frames, of the whole and of its first second."""
+    """The episodes that the command would sample, in the order of their ids."""
     wiring = recordings.wiring
     episodes = list(islice(recordings.dataset.episodes(0, lambda _: True, selection_of(wiring)), SURVEYED))
     return sorted(episodes, key=lambda episode: episode.id.zfill(9))
@@ -147,7 +147,7 @@ def prove(address, parity, most):
                 tally.add(name, remarks, truth, alarms(untouched))
                 if name in ("shift 0.05", "slid 0.05"):
                     tally.add(f"{name}, among the training episodes", said(whole, its_states, its_frames), truth)
-    for block in np.array_split(np.arange(len(episodes)), FOLDS).__iter__() if most is None else ():
+    for block in np.array_split(np.arange(len(episodes)), FOLDS) if most is None else ():
         rig = rig_of(recordings, [take for place, take in enumerate(takes) if place not in block])
         for place in set(block.tolist()) & set(chosen):
             tally.add("untouched, without its tenth of the data", rig.compare(takes[place]).remarks)

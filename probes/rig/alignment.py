@@ -11,6 +11,7 @@ _REFINED = 4  # of the best matches
 _ROUNDS = 12
 _OUTLIER = 0.3  # a gap between two outlines at which a pixel counts half
 _TIE = 1.25  # a match is as good as the best if it lacks at most this many times as much of a perfect score
+_SLIGHT = 0.02  # a turn or a growth that moves the edge by less than a pixel
 _TURNS, _GROWTHS = (0, -0.14, 0.14), (0, -0.14, 0.14)  # from which a wide search starts
 
 
@@ -64,7 +65,7 @@ class Outlines:
 
     def _spectrum(self, outline: np.ndarray) -> np.ndarray:
         outline = np.nan_to_num(outline)
-        return fft.rfft2(outline / (np.linalg.norm(outline) + 1e-6), self._padded)
+        return fft.rfft2((outline / (np.linalg.norm(outline) + 1e-6)).astype(np.float32), self._padded)
 
     def score(self, outline: np.ndarray, without: int | None = None) -> float:
         """Of the episode that fits best after a shift alone. Another camera's outline is stretched to fit."""
@@ -78,9 +79,12 @@ class Outlines:
         A `wide` search also finds a large turn or zoom.
         """
         starts = [Move(0, 0, turn, growth) for turn in _TURNS for growth in _GROWTHS] if wide else [Move()]
-        rough = max((self._shifted(outline, start, without)[0] for start in starts), key=lambda match: match.score)
-        every = self._shifted(outline, self._refined(outline, rough).move, without)
-        best = [self._refined(outline, match) for match in every[:_REFINED]]
+        every = max((self._shifted(outline, start, without) for start in starts), key=lambda found: found[0].score)
+        first = self._refined(outline, every[0])
+        if np.hypot(first.move.turn, first.move.growth) > _SLIGHT:  # then a shift alone ranked them badly
+            every = self._shifted(outline, first.move, without)
+            first = self._refined(outline, every[0])
+        best = [first, *(self._refined(outline, match) for match in every[1:_REFINED])]
         lack = _TIE * (1 - max(match.score for match in best)) + 0.005
         best.sort(key=lambda match: (1 - match.score > lack, np.linalg.norm(match.move)))
         return best + every[_REFINED:]
@@ -89,7 +93,8 @@ class Outlines:
         """Every episode, best first, at the turn and zoom of `start` and its best shift in whole pixels."""
         spectrum = self._spectrum(undone(outline, Move(0, 0, start.turn, start.growth)))
         downs, rights = (np.arange(-reach, reach + 1) for reach in self._reach)
-        scores = fft.irfft2(self._spectra * spectrum, self._padded)[:, downs][:, :, rights]
+        lines = fft.ifft(self._spectra * spectrum, axis=1, overwrite_x=True)[:, downs]
+        scores = fft.irfft(lines, self._padded[1])[:, :, rights]
         scores = scores.reshape(len(scores), -1)
         rows, columns = np.divmod(scores.argmax(axis=1), len(rights))
         shifts = (rights[columns] + 1j * downs[rows]) * np.exp(start.growth + 1j * start.turn) / outline.shape[1]
@@ -110,7 +115,7 @@ class Outlines:
             weighted = slopes / (1 + (gaps / _OUTLIER) ** 2)
             step = np.linalg.solve(weighted @ slopes.T + np.eye(4), weighted @ gaps)
             move += step
-            if np.abs(step).max() < 5e-4:
+            if np.abs(step).max() < 1e-3:
                 break
         ours, theirs = ours[seen], theirs[seen]
         score = ours @ theirs / (np.linalg.norm(ours) * np.linalg.norm(theirs) + 1e-6)

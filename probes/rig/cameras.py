@@ -1,6 +1,7 @@
 """Whether a live camera shows what it showed in training: the same view, the same way up, in the same colours."""
 
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from probes.rig.drift import drift
 from probes.rig.remarks import Cause, Remark, Standing, changed, listed, not_judged
@@ -12,29 +13,55 @@ _FLIPS = {
     Flip.UPSIDE_DOWN: "flipped upside down",
     Flip.HALF_A_TURN: "turned by half a turn (flipped both ways)",
 }
+_LIKELY = 0.75 * FIRM  # as a score after a shift alone, which a turn or a zoom lowers
 _CLEAR = 0.3  # an agreement of colours that no other white balance gives to a picture in BGR
 
 
-def shown_by(name: str, view: View, cameras: Mapping[str, TrainedCamera]) -> tuple[str, Flip | None, str]:
-    """The camera whose training view this is, how it is flipped, and the evidence."""
+class Reading(NamedTuple):
+    """What a view may be: that of a camera in training, flipped or not."""
+
+    source: str
+    flip: Flip | None
+    score: float
+    as_it_is: float  # the score against its own camera
+
+    @property
+    def evidence(self) -> str:
+        return f"{self.score:.2f}, against {self.as_it_is:.2f} as it is"
+
+
+def readings_of(views: Mapping[str, View], cameras: Mapping[str, TrainedCamera]) -> dict[str, Reading]:
+    """The best of each view. A camera whose view another has taken most likely has that one's."""
+    every = {name: _readings(name, view, cameras) for name, view in views.items()}
+    best = {name: readings[0] for name, readings in every.items()}
+    for name, readings in every.items():
+        takers = [other for other in views if other != name and every[other][0].source == name]
+        best[name] = next((reading for reading in readings if reading.source in takers), readings[0])
+    return best
+
+
+def _readings(name: str, view: View, cameras: Mapping[str, TrainedCamera]) -> list[Reading]:
+    """Those that clearly beat taking the view as it is, best first, and then that one."""
     camera = cameras[name]
     own = camera.outlines.score(view.outline)
-    readings: list[tuple[float, float, str, Flip | None]] = [
-        (camera.outlines.score(flip.of(view.outline)), contest.bar, name, flip)
+    tried = [
+        (Reading(name, flip, camera.outlines.score(flip.of(view.outline)), own), contest)
         for flip, contest in camera.flips.items()
     ]
-    for other, rival in cameras.items():
-        readings += [(rival.outlines.score(view.outline), camera.against(rival).bar, other, None)] * (other != name)
-    winners = [reading for reading in readings if reading[0] >= max(FIRM, own + reading[1])]
-    score, _, source, flip = max(winners, key=lambda reading: reading[0], default=(own, 0, name, None))
-    return source, flip, f"{score:.2f}, against {own:.2f} as it is"
+    tried += [
+        (Reading(other, None, rival.outlines.score(view.outline), own), camera.against(rival))
+        for other, rival in cameras.items()
+        if other != name
+    ]
+    winners = [reading for reading, contest in tried if reading.score >= max(_LIKELY, own + contest.bar)]
+    return [*sorted(winners, key=lambda reading: -reading.score), Reading(name, None, own, own)]
 
 
-def exchanges(sources: Mapping[str, tuple[str, Flip | None, str]]) -> Iterator[Remark]:
+def exchanges(readings: Mapping[str, Reading]) -> Iterator[Remark]:
     check = "Check which device has which name: the numbers of USB cameras change when they are plugged in again."
-    for name, (source, _, evidence) in sources.items():
-        is_mutual = source in sources and sources[source][0] == name
-        if not is_mutual:
+    for name, reading in readings.items():
+        source, evidence = reading.source, reading.evidence
+        if source not in readings or readings[source].source != name:
             what = f"{name} is exchanged: it shows the view that {source} had in training (a match of {evidence})."
             yield changed(name, Cause.EXCHANGED, what, check)
         elif name < source:
@@ -45,23 +72,23 @@ def exchanges(sources: Mapping[str, tuple[str, Flip | None, str]]) -> Iterator[R
             yield Remark((name, source), Standing.CHANGED, Cause.EXCHANGED, what, check)
 
 
-def judge(
-    name: str, view: View, flip: Flip | None, evidence: str, cameras: Mapping[str, TrainedCamera]
-) -> tuple[list[Remark], Seen]:
+def judge(view: View, reading: Reading, cameras: Mapping[str, TrainedCamera]) -> tuple[list[Remark], Seen]:
     """Each fault is undone before the next is looked for, so that one cause is one finding."""
-    camera, remarks = cameras[name], []
-    if flip:
-        what = f"{name} is {_FLIPS[flip]}: flipped back, it matches training by {evidence}."
+    name, camera, remarks = reading.source, cameras[reading.source], []
+    if flip := reading.flip:
+        what = f"{name} is {_FLIPS[flip]}: flipped back, it matches training by {reading.evidence}."
         remarks.append(changed(name, Cause.FLIPPED, what, "Check its mount, and its driver's flip and rotation."))
         view = view.flipped(flip)
     seen = camera.see(view)
     if seen.match.score < FIRM or not camera.limits:
         return [*remarks, _unmatched(name, seen, camera)], seen
     if (swapped := _in_bgr(view, seen, camera)) is not None:
-        what = (
-            f"{name} is in BGR: red and blue have changed places. Changed back, its colours agree with training "
-            f"by {swapped.light.agreement:.2f}, against {seen.light.agreement:.2f} as they are."
+        evidence = (
+            f"its hues agree with training's by {swapped.light.agreement:.2f}, against {seen.light.agreement:.2f}"
+            if camera.bgr.is_decisive
+            else f"its colours are {swapped.doses['white_balance']:.0%} off, against {seen.doses['white_balance']:.0%}"
         )
+        what = f"{name} is in BGR: with red and blue changed back, {evidence} as it is."
         remarks.append(changed(name, Cause.BGR, what, "OpenCV gives BGR: check that frames are converted to RGB."))
         seen = swapped
     found = {remark.cause for remark in remarks}
@@ -70,13 +97,13 @@ def judge(
 
 def _in_bgr(view: View, seen: Seen, camera: TrainedCamera) -> Seen | None:
     """The view with red and blue changed back, if that puts its hues in their places or its white balance right."""
-    is_reversed = -seen.light.agreement > max(camera.bgr.bar, _CLEAR)
+    if -seen.light.agreement > max(camera.bgr.bar, _CLEAR):
+        return camera.see(view.in_bgr())
     limit = camera.limits["white_balance"]
-    if not is_reversed and (seen.doses["white_balance"] <= limit or seen.light.agreement > _CLEAR):
+    if seen.doses["white_balance"] <= limit or (camera.bgr.is_decisive and seen.light.agreement > 0):
         return None
     swapped = camera.see(view.in_bgr())
-    is_better = swapped.doses["white_balance"] <= limit / 2 and swapped.light.agreement >= seen.light.agreement
-    return swapped if is_reversed or is_better else None
+    return swapped if swapped.doses["white_balance"] <= limit / 2 else None
 
 
 def _unmatched(name: str, seen: Seen, camera: TrainedCamera) -> Remark:

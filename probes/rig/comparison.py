@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from probes.rig import cameras, signals
+from probes.rig.ranges import TrainedState
 from probes.rig.remarks import Cause, Remark, Standing
-from probes.rig.state import TrainedState
+from probes.rig.state import judge_state
 from probes.rig.takes import Take
-from probes.rig.trained import TrainedCamera
+from probes.rig.trained import FIRM, TrainedCamera
 from probes.rig.views import View
 
 _BRIEF = 0.5  # of the way that the robot goes in a usual training episode
@@ -41,7 +42,7 @@ class Rig:
 
     @cached_property
     def _openings(self) -> dict[str, TrainedCamera]:
-        """For a recording in which little happens, and which therefore looks like an episode's start."""
+        """For a recording in which little happens, and which looks like an episode's start."""
         return {name: TrainedCamera([view.opening() for view in views]) for name, views in self._views.items()}
 
     def _poses(self, take: Take, states: np.ndarray | None) -> np.ndarray:
@@ -50,21 +51,24 @@ class Rig:
         return self.state.poses(states[take.moments])
 
     def compare(self, today: Take) -> Comparison:
-        of_state, states = self.state.judge(today.states) if self.state and today.states is not None else ([], None)
+        of_state, states = (
+            judge_state(today.states, self.state) if self.state and today.states is not None else ([], None)
+        )
         poses, remarks, live = self._poses(today, states), [], {}
         for name, view in today.views.items():
             faults, is_comparable = self._signal(name, view, poses)
             remarks += faults
             live |= {name: view} if is_comparable else {}
         is_brief = states is not None and _way(poses) < _BRIEF * self._way
-        trained = self._openings if is_brief else self._whole
-        live = {name: view.opening() if is_brief else view for name, view in live.items()}
-        sources = {name: cameras.shown_by(name, view, trained) for name, view in live.items()}
-        remarks += cameras.exchanges({name: source for name, source in sources.items() if source[0] != name})
-        nearest = dict.fromkeys(self._views, self.takes[0])
-        for name, (source, flip, evidence) in sources.items():
-            if source == name:
-                found, seen = cameras.judge(name, live[name], flip, evidence, trained)
+        trained = dict(self._whole)
+        for name in live if is_brief else ():
+            if self._openings[name].outlines.score(live[name].opening().outline) >= FIRM:
+                trained[name], live[name] = self._openings[name], live[name].opening()
+        readings, nearest = cameras.readings_of(live, trained), dict.fromkeys(self._views, self.takes[0])
+        remarks += cameras.exchanges(readings)
+        for name, reading in readings.items():
+            if reading.source == name:
+                found, seen = cameras.judge(live[name], reading, trained)
                 remarks += found
                 nearest[name] = self.takes[seen.match.episode]
         return Comparison(today, remarks + of_state, nearest)

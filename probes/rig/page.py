@@ -13,8 +13,8 @@ from PIL import Image
 from probes import report
 from probes.rig.check import RigCheck
 from probes.rig.comparison import Comparison
+from probes.rig.ranges import ends_of
 from probes.rig.remarks import STATE, Standing
-from probes.rig.state import ends_of
 from probes.support.text import printable
 
 _BADGES = {

@@ -74,7 +74,7 @@ def not_judged(about: str, cause: Cause | None, what: str) -> Remark:
 
 def limit_of(usual: Sequence[float] | np.ndarray, least: float) -> float:
     """`usual` has a value for each training episode, taken as if it were today's. Few of them get a wider margin."""
-    return max(least, float(np.quantile(usual, 0.95)) * (1.4 + 5 / len(usual)))
+    return max(least, float(np.quantile(usual, 0.95)) * (1.8 + 5 / len(usual)))
 
 
 def listed(words: Sequence[str], joint: str = "and") -> str:

@@ -39,7 +39,7 @@ class Seen(NamedTuple):
 
 
 # No smaller change is reported, however alike the training episodes are.
-_LEAST = {"shift": 0.01, "rotation": 1.5, "zoom": 0.03, "brightness": 0.08, "white_balance": 0.04, "softness": 0.2}
+_LEAST = {"shift": 0.01, "rotation": 2, "zoom": 0.03, "brightness": 0.08, "white_balance": 0.04, "softness": 0.2}
 
 
 class Contest(NamedTuple):
@@ -63,7 +63,7 @@ class TrainedCamera:
 
     def see(self, view: View, without: int | None = None) -> Seen:
         matches = self.outlines.matches(view.outline, without)
-        if without is None and matches[0].score < self.usual_score:
+        if without is None and matches[0].score < 0.85 * self.usual_score:
             matches = max(matches, self.outlines.matches(view.outline, wide=True), key=lambda found: found[0].score)
         sharpness = view.sharpness / self.views[matches[0].episode].sharpness
         return Seen(matches[0], light_of(view, matches, self.views), sharpness)
