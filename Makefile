@@ -59,7 +59,8 @@ proof: .venv/extras
 
 # ROBOT is a LeRobot dataset with a camera.
 rig-proof: .venv/extras
-	.venv/bin/python -m benchmarks.rig $(if $(ROBOT),"$(ROBOT)") demo:fixed_cameras demo
+	$(if $(ROBOT),.venv/bin/python -m benchmarks.rig "$(ROBOT)")
+	.venv/bin/python -m benchmarks.rig demo --quick 10
 
 bench-sweep: .venv-openpi/ready
 	$(OPENPI_PYTHON) -m benchmarks.sweep

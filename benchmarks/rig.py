@@ -101,7 +101,10 @@ class Tally:
         cause, measure, dose = truth
         causes = alarms(remarks)
         self.counts[name].update(
-            trials=1, named=cause in causes if cause else bool(causes), others=bool(causes - {cause, *usual})
+            unjudged=any(remark.standing is Standing.NOT_JUDGED for remark in remarks),
+            trials=1,
+            named=cause in causes if cause else bool(causes),
+            others=bool(causes - {cause, *usual}),
         )
         measures = [each for remark in remarks for each in remark.measures if each.name == measure]
         if measure:
@@ -110,7 +113,8 @@ class Tally:
     def show(self):
         for name, count in self.counts.items():
             line = f"  {name:42} alarm in {count['named']:3} of {count['trials']}"
-            line += "" if name.startswith("untouched") else f", another cause in {count['others']}"
+            is_untouched = name.startswith("untouched")
+            line += f", not all judged in {count['unjudged']}" if is_untouched else f", another in {count['others']}"
             if errors := self.errors[name]:
                 line += f"; error: median {np.median(errors):.4f}, largest {max(errors):.4f}"
                 line += f", within 0.01 in {sum(e <= 0.01 for e in errors)}" * name.startswith(("shift", "slid"))

@@ -10,7 +10,7 @@ _REACH = 0.3  # the largest shift that is looked for, as a share of each side
 _REFINED = 4  # of the best matches
 _ROUNDS = 12
 _OUTLIER = 0.3  # a gap between two outlines at which a pixel counts half
-_TIE = 1.25  # a match is as good as the best if it lacks at most this many times as much of a perfect score
+_TIE = (0.005, 0.03)  # by which a score may be lower than the best: the less, the more perfect that is
 _SLIGHT = 0.02  # a turn or a growth that moves the edge by less than a pixel
 _TURNS, _GROWTHS = (0, -0.14, 0.14), (0, -0.14, 0.14)  # from which a wide search starts
 
@@ -85,8 +85,9 @@ class Outlines:
             every = self._shifted(outline, first.move, without)
             first = self._refined(outline, every[0])
         best = [first, *(self._refined(outline, match) for match in every[1:_REFINED])]
-        lack = _TIE * (1 - max(match.score for match in best)) + 0.005
-        best.sort(key=lambda match: (1 - match.score > lack, np.linalg.norm(match.move)))
+        top = max(match.score for match in best)
+        tied = top - np.clip((1 - top) / 4, *_TIE)
+        best.sort(key=lambda match: (match.score < tied, np.linalg.norm(match.move)))
         return best + every[_REFINED:]
 
     def _shifted(self, outline: np.ndarray, start: Move, without: int | None) -> list[Match]:

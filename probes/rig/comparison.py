@@ -34,7 +34,7 @@ class Rig:
         self._views = {name: [take.views[name] for take in takes] for name in takes[0].views}
         poses = [self._poses(take, take.states) for take in takes]
         self._way = np.median([_way(each) for each in poses])
-        self._unseen = {name: list(map(signals.travel_unseen, views, poses)) for name, views in self._views.items()}
+        self._liveness = {name: signals.Liveness(views, poses) for name, views in self._views.items()}
 
     @cached_property
     def _whole(self) -> dict[str, TrainedCamera]:
@@ -51,10 +51,10 @@ class Rig:
         return self.state.poses(states[take.moments])
 
     def compare(self, today: Take) -> Comparison:
-        of_state, states = (
-            judge_state(today.states, self.state) if self.state and today.states is not None else ([], None)
-        )
-        poses, remarks, live = self._poses(today, states), [], {}
+        of_state, states = list[Remark](), today.states
+        if self.state and states is not None:
+            of_state, states = judge_state(states, self.state)
+        poses, remarks, live = self._poses(today, states), [], dict[str, View]()
         for name, view in today.views.items():
             faults, is_comparable = self._signal(name, view, poses)
             remarks += faults
@@ -76,7 +76,7 @@ class Rig:
     def _signal(self, name: str, view: View, poses: np.ndarray) -> tuple[list[Remark], bool]:
         """What is wrong with the stream itself, and whether its picture can still be compared."""
         training = self._views[name]
-        dead = signals.blank(name, view, training) or signals.frozen(name, view, poses, self._unseen[name])
+        dead = signals.blank(name, view, training) or self._liveness[name].frozen(name, view, poses)
         is_dead = dead and (dead.standing is Standing.CHANGED or dead.cause is Cause.BLACK)
         faults = [fault for fault in (signals.other_size(name, view, training), dead) if fault]
         return faults, not is_dead and signals.has_their_aspect(view, training)

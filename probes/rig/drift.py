@@ -12,7 +12,9 @@ _WORDS = {  # how a change is named, and what to check
     Cause.LIT: ("is lit differently", "Check the lamps, the daylight, and its exposure and white balance."),
     Cause.BLURRED: ("is blurred", "Check its focus, and clean its lens."),
 }
-_STEADY = {Cause.MOVED: "is in its place", Cause.LIT: "is lit as in training", Cause.BLURRED: "is as sharp"}
+_STEADY = {Cause.MOVED: "is in its place", Cause.LIT: "is lit as in training", Cause.BLURRED: "is in focus"}
+# Where a larger change than this would raise no alarm, the lack of one says little.
+_COARSEST = {"shift": 0.1, "rotation": 10, "zoom": 0.15, "brightness": 0.4, "white_balance": 0.2, "blur": 0.02}
 
 
 def drift(name: str, seen: Seen, camera: TrainedCamera) -> Iterator[Remark]:
@@ -23,6 +25,9 @@ def drift(name: str, seen: Seen, camera: TrainedCamera) -> Iterator[Remark]:
             limits = listed([measure.amount(measure.limit) for measure in real])
             what = f"{name} {verb}: its picture is {words}. Training's own variation explains up to {limits}."
             yield changed(name, cause, what, check, each)
+        elif any(measure.limit > _COARSEST[measure.name] for measure in each):
+            what = f"The training episodes differ too much to tell whether {name} {_WORDS[cause][0]}: {_sizes(each)}."
+            yield Remark((name,), Standing.NOT_JUDGED, cause, what, "", tuple(each))
         else:
             yield Remark((name,), Standing.FITS, cause, f"{name} {_STEADY[cause]}: {_sizes(each)}.", "", tuple(each))
 

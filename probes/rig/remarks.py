@@ -50,7 +50,7 @@ class Measure:
         return self.dose > self.limit
 
     def amount(self, dose: float) -> str:
-        return f"{dose * 100:.1f}%" if self.unit == "%" else f"{dose:.{2 if self.unit else 3}g}{self.unit}"
+        return {"%": f"{dose:.1%}", "°": f"{dose:.1f}°"}.get(self.unit, f"{dose:.3g}")
 
 
 @dataclass(frozen=True)

@@ -37,26 +37,32 @@ def blank(name: str, view: View, training: Sequence[View]) -> Remark | None:
     return None
 
 
-def travel_unseen(view: View, poses: np.ndarray) -> float:
-    """How far the robot went while the picture stayed the same. `poses` has a row a frame, in shares of each range."""
-    frames, starts = view.frames.astype(np.int16), [0]
-    for place in range(1, len(frames)):
-        starts += [place] if np.abs(frames[place] - frames[starts[-1]]).max() > _STILL else []
-    return max(float(np.ptp(poses[a:b], axis=0).max(initial=0)) for a, b in pairwise([*starts, len(frames)]))
+class Liveness:
+    """How one camera's picture changes in training as the robot moves. `poses` are in shares of each range."""
+
+    def __init__(self, training: Sequence[View], poses: Sequence[np.ndarray]) -> None:
+        self._still = max(_STILL, float(np.median([_change(view.frames) for view in training])) / 10)
+        self._usual = list(map(self._travel_unseen, training, poses))
+
+    def _travel_unseen(self, view: View, poses: np.ndarray) -> float:
+        """How far the robot went while the picture stayed the same."""
+        count, starts = len(view.frames), [0]
+        for place in range(1, count):
+            starts += [place] if _change(view.frames[[starts[-1], place]]) > self._still else []
+        return max(float(np.ptp(poses[a:b], axis=0).max(initial=0)) for a, b in pairwise([*starts, count]))
+
+    def frozen(self, name: str, view: View, poses: np.ndarray) -> Remark | None:
+        travel, is_still = self._travel_unseen(view, poses), _change(view.frames) <= self._still
+        if travel > limit_of(self._usual, _LEAST_TRAVEL):
+            when = "all through the recording" if is_still else "for part of the recording"
+            what = f"{name} is frozen {when}: its picture stays while the robot goes through {travel:.0%} of its range."
+            return changed(name, Cause.FROZEN, what, "Check its cable, and that the recorder reads new frames from it.")
+        if is_still:
+            why = "as happens in training" if travel > _LEAST_TRAVEL else "but the robot is not seen to move either"
+            return not_judged(name, Cause.FROZEN, f"{name} is not shown to be live: its picture never changes, {why}.")
+        return None
 
 
-def frozen(name: str, view: View, poses: np.ndarray, usual: Sequence[float]) -> Remark | None:
-    """`usual` is `travel_unseen` in each training episode."""
-    travel, limit = travel_unseen(view, poses), limit_of(usual, _LEAST_TRAVEL)
-    is_still = np.abs(view.frames.astype(np.int16) - view.frames[0]).max() <= _STILL
-    has_moved = travel > _LEAST_TRAVEL and np.quantile(usual, 0.95) < travel / 2
-    if travel > limit or (is_still and has_moved):
-        when = "all through the recording" if is_still else "for part of the recording"
-        what = (
-            f"{name} is frozen {when}: its picture stays the same while the robot moves by {travel:.0%} of its range."
-        )
-        return changed(name, Cause.FROZEN, what, "Check its cable, and that the recorder reads new frames from it.")
-    if is_still:
-        why = "as in some training episodes" if travel > _LEAST_TRAVEL else "but the robot is not seen to move either"
-        return not_judged(name, Cause.FROZEN, f"{name} may be frozen: its picture never changes, {why}.")
-    return None
+def _change(frames: np.ndarray) -> int:
+    """The most that any pixel differs from the first frame's."""
+    return int(np.abs(frames.astype(np.int16) - frames[0]).max())

@@ -42,4 +42,4 @@ def _ranges(states: np.ndarray, index: int, trained: TrainedState) -> str:
 
 
 def _named(which: np.ndarray, trained: TrainedState) -> str:
-    return some_of([trained.names[index] for index in np.flatnonzero(which)])
+    return some_of([trained.names[index] for index in np.flatnonzero(which).tolist()])

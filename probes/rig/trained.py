@@ -39,7 +39,7 @@ class Seen(NamedTuple):
 
 
 # No smaller change is reported, however alike the training episodes are.
-_LEAST = {"shift": 0.01, "rotation": 2, "zoom": 0.03, "brightness": 0.08, "white_balance": 0.04, "softness": 0.2}
+_LEAST = {"shift": 0.01, "rotation": 2, "zoom": 0.03, "brightness": 0.08, "white_balance": 0.04, "softness": 0.3}
 
 
 class Contest(NamedTuple):

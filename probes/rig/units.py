@@ -7,10 +7,10 @@ import numpy as np
 
 from probes.rig.ranges import TrainedState, ends_of
 
-_HUNDREDTH = 0.01
+_DEGREES, _HUNDREDTH = 180 / np.pi, 0.01
 UNITS = {  # by today's numbers over training's
-    180 / np.pi: "in degrees, where training is in radians",
-    np.pi / 180: "in radians, where training is in degrees",
+    _DEGREES: "in degrees, where training is in radians",
+    1 / _DEGREES: "in radians, where training is in degrees",
     100: "100 times training's, as from 0 to 100 in place of 0 to 1",
     _HUNDREDTH: "a hundredth of training's, as from 0 to 1 in place of 0 to 100",
     255: "255 times training's, as from 0 to 255 in place of 0 to 1",
@@ -48,7 +48,9 @@ def _evidence(states: np.ndarray, factor: float, trained: TrainedState) -> _Evid
     else:
         agrees = fits & (size > 0) & (_FAR * size < smallest)
         shows = _shrunk(agrees & is_large, states, factor, trained)
-    misfit = np.abs(np.log((size / factor + 1e-9) / (np.median(sizes, axis=0) + 1e-9)))
+    misfit, as_it_is = (np.abs(np.log((size / f + 1e-9) / (np.median(sizes, axis=0) + 1e-9))) for f in (factor, 1))
+    if factor != _DEGREES:  # which every joint is in, even one that is near 0 today
+        agrees = agrees & (shows | (misfit < as_it_is))
     return _Evidence(shows, agrees, 1 / (1 + misfit))
 
 
@@ -60,7 +62,7 @@ def _shrunk(small: np.ndarray, states: np.ndarray, factor: float, trained: Train
     as_it_is, converted = (np.abs(trained.starts - states[0] / each).min(axis=0) for each in (1, factor))
     starts_right = (as_it_is > trained.limits) & (converted < trained.limits / 2)
     is_astray = small & (starts_right | (trained.excess(states) > trained.limits))
-    if 2 * (moves | is_astray)[trained.moving].sum() > len(trained.moving):
+    if (moves | is_astray)[trained.moving].sum() > 0.75 * len(trained.moving):
         return moves | is_astray
     others_move = 2 * (travel > usual / 2)[trained.moving].sum() >= len(trained.moving)
     shown = (is_astray | (moves & others_move)) & (np.maximum(-trained.low, trained.high) > 2 * np.pi)

@@ -28,7 +28,7 @@ class Flip(Enum):
     HALF_A_TURN = (1, 2)
 
     def of(self, picture: np.ndarray) -> np.ndarray:
-        return np.flip(picture, [axis - 1 for axis in self.value])
+        return np.flip(picture, tuple(axis - 1 for axis in self.value))
 
 
 @dataclass(frozen=True, eq=False)
