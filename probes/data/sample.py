@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
+import numpy as np
 from pydantic import BaseModel
 
 from probes.data.filters import filtered, with_listed
@@ -78,6 +79,15 @@ class Sample:
             "data.annotated_states": sum(bool(self.states[i].episode.instructions) for i in self.studied),
         }
 
+    def actions_of(self, episode: EpisodeFacts) -> np.ndarray:
+        """(steps, dimensions). An earlier release's cache has only the states' windows, so the rest is NaN."""
+        if (whole := self.kept.get_array(_actions_key(episode.id))) is not None:
+            return whole
+        actions = np.full((episode.steps + self.robot.window, len(self.robot.dimensions)), np.nan)
+        for state in (state for state in self.states if state.episode.id == episode.id):
+            actions[state.step : state.step + self.robot.window] = state.recorded
+        return actions[: episode.steps]
+
     def shifted(self, offsets: Sequence[int]) -> list["Sample"]:
         """The same states so many steps later, or earlier, as far as each episode goes."""
         if new := sorted(set(offsets) - {0, *self._shifted}):
@@ -121,6 +131,10 @@ def _stored(kept: Cache, key: str, read: Callable[[], list[str]]) -> bytes:
     return lines
 
 
+def _actions_key(episode: str) -> str:
+    return f"actions-{digest(episode)}"
+
+
 def _parsed(lines: bytes) -> Iterator[StoredEpisode]:
     return map(StoredEpisode.model_validate_json, islice(io.BytesIO(lines), 1, None))
 
@@ -139,6 +153,7 @@ def _read(recordings: Recordings, count: int, each: int, registration: Registrat
     with progress("Sampling episodes", min(count, len(data.episode_ids) or dataset.total)) as advance:
         for episode in islice(filtered(dataset, data, registration.study.seed, selection_of(wiring)), count):
             track = finite_track(episode, wiring)
+            frames.put_array(_actions_key(episode.id), track[1])
             tracks += [track] if len(tracks) < SURVEYED else []
             lines[episode.id] = store(
                 episode, chosen_steps(track[1], robot, each), wiring, robot, frames

@@ -74,18 +74,23 @@ class Comparison:
         return f"{100 * change:+.0f}{' points' if is_a_share(str(self.rule.measure)) else '%'}"
 
     def _what_would_decide(self) -> str:
-        """An interval narrows with the square root of the episodes, and must end before the margin."""
         change = self.change
         if change.doubt:
             return ""
-        gap = abs(self.margin - change.value)
-        reach = change.high - change.value if change.value < self.margin else change.value - change.low
         margin = self.passing_margin if (self.margin - change.value) * self.margin > 0 else None
         wider = f" A margin of {self._shown(margin)} would pass it." if margin else ""
-        if reach > 10 * gap:
+        if not (needed := episodes_to_decide(change.value, change.low, change.high, change.episodes, self.margin)):
             return f" It lies on the margin, so more episodes will hardly decide it.{wider}"
-        needed = 5 * math.ceil(change.episodes * (reach / gap) ** 2 * 1.5 / 5)
-        return f" About {round(needed, 2 - len(str(needed)))} such episodes would decide it.{wider}"
+        return f" About {needed} such episodes would decide it.{wider}"
+
+
+def episodes_to_decide(value: float, low: float, high: float, episodes: int, margin: float) -> int | None:
+    """An interval narrows with the root of the episodes, and must end before the margin. None for a value on it."""
+    gap, reach = abs(margin - value), high - value if value < margin else value - low
+    if reach > 10 * gap or not gap:
+        return None
+    needed = 5 * math.ceil(episodes * (reach / gap) ** 2 * 1.5 / 5)
+    return round(needed, 2 - len(str(needed)))
 
 
 class Units(NamedTuple):

@@ -1,4 +1,4 @@
-"""The states that each condition moved most, with what the policy saw and answered there."""
+"""The state that each condition moved most, with what the policy saw and answered there."""
 
 import base64
 import io
@@ -12,7 +12,6 @@ from probes.conditions import conditions_of
 from probes.data.inputs import Frame, Inputs
 from probes.record.schema import Example, Shown
 
-_EXAMPLES = 2  # a condition
 _THUMBNAIL = (320, 240)
 
 
@@ -21,7 +20,7 @@ def moved_most(study: Study) -> Iterator[Example]:
     conditions = conditions_of(study.sample)
     for name in (name for name in conditions if f"{name}.effect" in columns):
         effects, changed = columns[f"{name}.effect"], conditions[name].apply(study.sample)
-        for index in sorted(sorted(changed.keys() & set(study.sample.studied)), key=lambda i: -effects[i])[:_EXAMPLES]:
+        for index in sorted(sorted(changed.keys() & set(study.sample.studied)), key=lambda i: -effects[i])[:1]:
             state, at = study.sample.states[index], np.array([index])
             yield Example(
                 policy=study.predictor.source.name,
@@ -33,16 +32,19 @@ def moved_most(study: Study) -> Iterator[Example]:
                 floor=np.nan_to_num(columns["floor"][index], nan=np.nanmedian(columns["floor"])),
                 before=_shown(state.inputs, study.chunks("unchanged").at(at)[0, :, :horizon]),
                 after=_shown(changed[index], study.chunks(name).at(at)[0, :, :horizon]),
-                recorded=_rounded(state.recorded[: min(horizon, state.episode.steps - state.step)]),
+                recorded=rounded(state.recorded[: min(horizon, state.episode.steps - state.step)]),
             )
 
 
 def _shown(inputs: Inputs, actions: np.ndarray) -> Shown:
-    images = {name: _thumbnail(frame) for name, frame in inputs.cameras.items()}
-    return Shown(**images, prompt=inputs.prompt, actions=_rounded(actions))
+    return Shown(**thumbnails(inputs), prompt=inputs.prompt, actions=rounded(actions))
 
 
-def _rounded(actions: np.ndarray) -> list:
+def thumbnails(inputs: Inputs) -> dict[str, str]:
+    return {name: _thumbnail(frame) for name, frame in inputs.cameras.items()}
+
+
+def rounded(actions: np.ndarray) -> list:
     return actions.astype(float).round(4).tolist()
 
 

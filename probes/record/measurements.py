@@ -14,7 +14,8 @@ from probes.data.sample import Sample
 from probes.data.states import State
 from probes.policies.protocol import PolicySource
 from probes.record.examples import moved_most
-from probes.record.schema import DataRecord, Example, Figure, PolicyRecord, StateRecord, finite
+from probes.record.schema import DataRecord, Example, Figure, PolicyRecord, StateRecord, Traces, finite
+from probes.record.traces import traces_of
 from probes.robots.robot import Robot
 from probes.support.hashing import digest
 
@@ -24,6 +25,7 @@ class Measurements(BaseModel):
     policies: list[PolicyRecord] = []
     figures: list[Figure] = []
     examples: list[Example] = []
+    traces: list[Traces] = []
 
     @classmethod
     def of(cls, studies: list[Study], *, alike: bool = False) -> "Measurements":
@@ -34,6 +36,7 @@ class Measurements(BaseModel):
             policies=[policy_record(study, steps) for study in studies],
             figures=[Figure.of(e, s.predictor.source.name) for s in studies for e in describe(s.table)],
             examples=[example for study in studies if not alike for example in moved_most(study)],
+            traces=[traces for study in studies if not alike and (traces := traces_of(study))],
         )
 
 

@@ -269,9 +269,35 @@ class Example(BaseModel):
     recorded: list[list[float]]  # (steps, dimensions)
 
 
+class PredictedChunk(BaseModel):
+    step: int
+    error: float
+    prompt: str
+    actions: list[list[list[float]]]  # (draws, steps, dimensions)
+    frames: dict[str, str] = {}  # for the worst chunks, a small JPEG in base64 for each camera
+
+
+class EpisodeTrace(BaseModel):
+    """An episode's recorded actions, and some of the chunks that a policy predicted along it."""
+
+    episode: str
+    steps: int
+    error: float  # the mean over its states
+    stride: int  # the steps from one entry of `recorded` to the next
+    recorded: list[list[float] | None]  # None where the action is not at hand
+    chunks: list[PredictedChunk]  # worst first
+
+
+class Traces(BaseModel):
+    policy: str
+    standing_still: list[float]  # its mean error in each dimension
+    episodes: list[EpisodeTrace]  # those with the largest error, worst first
+
+
 class Examples(BaseModel):
     format: Literal[1] = 1
     examples: list[Example] = []
+    traces: list[Traces] = []
 
 
 Stored = TypeVar("Stored", Results, Examples)
