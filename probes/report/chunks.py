@@ -8,6 +8,8 @@ from probes.record import Example, Examples
 from probes.report.words import in_reading_order
 from probes.robots.robot import Robot
 
+_DIMENSIONS = 8  # that are shown
+
 
 @dataclass(frozen=True)
 class Trace:
@@ -25,16 +27,13 @@ class Moved:
     traces: list[Trace]
 
 
-def moved_most(examples: Examples, robot: Robot) -> tuple[list[Moved], list[Moved]]:
-    """The first state of each condition and policy, and the runners-up."""
+def moved_most(examples: Examples, robot: Robot) -> list[Moved]:
+    """One state for each condition and policy. Earlier releases stored a second."""
     order = in_reading_order({example.condition for example in examples.examples})
-    first: dict[tuple[str, str], Moved] = {}
-    others = []
+    first: dict[tuple[str, str], Example] = {}
     for example in sorted(examples.examples, key=lambda example: order.index(example.condition)):
-        moved = _moved(example, robot)
-        if first.setdefault((example.condition, example.policy), moved) is not moved:
-            others.append(moved)
-    return list(first.values()), others
+        first.setdefault((example.condition, example.policy), example)
+    return [_moved(example, robot) for example in first.values()]
 
 
 def _moved(example: Example, robot: Robot) -> Moved:
@@ -44,7 +43,9 @@ def _moved(example: Example, robot: Robot) -> Moved:
     every = np.concatenate([chunks.reshape(-1, chunks.shape[-1]) for chunks in sets])
     middle, span = (every.min(axis=0) + every.max(axis=0)) / 2, np.ptp(every, axis=0)[robot.moving].max() or 1
     heights, steps = [(chunks - middle) / span + 0.5 for chunks in sets], sets[0].shape[1]
-    return Moved(example, [Trace(robot.labels([i]), *(_path(h[..., i], steps) for h in heights)) for i in robot.moving])
+    moves = np.abs(sets[1] - sets[0]).mean(axis=(0, 1))
+    most = sorted(sorted(robot.moving, key=lambda index: -moves[index])[:_DIMENSIONS])
+    return Moved(example, [Trace(robot.labels([i]), *(_path(h[..., i], steps) for h in heights)) for i in most])
 
 
 def _path(draws: np.ndarray, steps: int) -> str:

@@ -10,6 +10,7 @@ from probes.report import words
 from probes.report.axes import Axis
 from probes.report.intervals import conditions
 
+_MOST_DOTS = 1000  # in a cloud
 _GOLDEN = 0.618034  # its multiples fill a strip's height evenly, and alike in every run
 
 
@@ -98,4 +99,6 @@ def _errors(results: Results, policy: PolicyRecord, failed: list[bool]) -> list[
 
 
 def _path(points: Iterable[tuple[float, float]], shape: str) -> str:
-    return "".join(f"M{x:.1f} {y:.1f}{shape}" for x, y in points)
+    """A large cloud is thinned evenly from left to right, and keeps its rightmost dot."""
+    ordered = sorted(points, reverse=True)
+    return "".join(f"M{x:.1f} {y:.1f}{shape}" for x, y in ordered[:: 1 + len(ordered) // _MOST_DOTS])

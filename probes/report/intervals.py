@@ -8,7 +8,7 @@ from probes.data.states import PHASES
 from probes.record import Figure, Outcome, PolicyRecord, Results
 from probes.report import words
 from probes.report.axes import Axis
-from probes.report.overview import decided, first_figure, rows, severity
+from probes.report.overview import Row, decided, first_figure, outcomes, rows, severity
 
 _MOST_LABS = 16
 _LARGEST_RISE = 2.0  # that the gate's axis spans: one huge rise must not squeeze the margins together
@@ -64,10 +64,10 @@ def ratios(results: Results) -> Chart | None:
 def _ratio_lines(results: Results, name: str, label: str) -> Iterator[Line]:
     """One for each policy and each rule that rests on this figure."""
     ruled = [row for row in rows(results) if any(test.figures[:1] == [name] for test in row.outcomes.values())]
-    for outcomes in [row.outcomes for row in ruled] or [{}]:
+    for own in [row.outcomes for row in ruled] or [{}]:
         for policy in results.policies:
             if figure := results.figure(name, policy.name):
-                outcome = outcomes.get(policy.name)
+                outcome = own.get(policy.name)
                 passing, note = _threshold(outcome) if outcome else (None, "")
                 yield Line(label, figure, note, outcome, passing)
 
@@ -83,13 +83,17 @@ def _threshold(outcome: Outcome) -> tuple[Span | None, str]:
     return None, outcome.title
 
 
-def gate(results: Results) -> Chart | None:
-    """The rules that need attention come first."""
+def gate(results: Results) -> tuple[Chart, Chart] | None:
+    """The rules that did not pass, worst first, and those that did."""
     found = decided([row for row in rows(results) if row.check == "gate"])
     found.sort(key=lambda row: min(severity(results, outcome) for outcome in row.outcomes.values()))
-    lines = [_gate_line(results, outcome) for row in found for outcome in row.outcomes.values()]
-    axis = Axis.linear((min(number, _LARGEST_RISE) for number in _numbers(lines)), percent=True)
-    return Chart(lines, axis, reference=0) if lines else None
+
+    def chart(some: list[Row]) -> Chart:
+        lines = [_gate_line(results, outcome) for outcome in outcomes(some)]
+        return Chart(lines, Axis.linear((min(n, _LARGEST_RISE) for n in _numbers(lines)), percent=True), reference=0)
+
+    missed = [row for row in found if row.needs_attention]
+    return (chart(missed), chart([row for row in found if not row.needs_attention])) if found else None
 
 
 def _gate_line(results: Results, outcome: Outcome) -> Line:
@@ -117,10 +121,10 @@ def _by_group(results: Results, groups: dict[str, str]) -> list[Chart]:
     return [replace(chart, axis=axis, reference=1) for chart in charts if chart.lines]
 
 
-def against_baselines(results: Results) -> list[Chart]:
+def against_guesses(results: Results) -> list[Chart]:
     charts = []
     for part, steps in {".steps_1": 1, f".steps_{results.robot.executed}": results.robot.executed, "": 0}.items():
-        labels = {f"error{part}": "The policy"} | {f"baseline.{b}{part}": text for b, text in words.BASELINES.items()}
+        labels = {f"error{part}": "The policy"} | {f"baseline.{b}{part}": text for b, text in words.GUESSES.items()}
         for policy in results.policies:
             if results.figure("error", policy.name) and policy.horizon and steps < policy.horizon:
                 charts.append(_chart(results, policy, f"Over {words.count(steps or policy.horizon, 'step')}", labels))

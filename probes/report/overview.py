@@ -6,15 +6,9 @@ from dataclasses import dataclass
 
 from probes.predictions.chunks import Floor
 from probes.record import ChangedVerdict, Figure, Outcome, Results
+from probes.report import words
 
 CHECKS = ("gate", "sanity", "preflight", "properties", "published")
-
-MEANINGS = {
-    0: "nothing blocks",
-    1: "a verdict failed",
-    3: "a test raised an error",
-    10: "no verdict failed, but what had to be decided was not",
-}
 
 
 @dataclass(frozen=True)
@@ -55,8 +49,8 @@ def check_tallies(results: Results, policy: str) -> str:
 def headline(results: Results, outcome: Outcome) -> list[str]:
     """The figure that a verdict rests on. H2 has a second."""
     first, *others = [results.figure(name, outcome.policy) for name in outcome.figures] or [None]
-    drops = [f"minus late {figure}" for figure in others if figure and figure.name.endswith("early_minus_late")]
-    return [str(first), *drops] if first else []
+    drops = [words.early_minus_late(each) for each in others if each and each.name.endswith("early_minus_late")]
+    return [words.labelled(first), *drops] if first else []
 
 
 def first_figure(results: Results, outcome: Outcome) -> Figure | None:
@@ -79,21 +73,6 @@ def other_clause(results: Results, outcome: Outcome) -> str:
     return ""
 
 
-def conclusion(results: Results) -> str:
-    if results.exit_status == 10 and (rules := [test for test in blockers(results) if "gate" in test.markers]):
-        episodes = results.data.counts["data.episodes"] if results.data else 0
-        return f"The gate blocks: {len(rules)} of its rules could not be decided from {episodes} episodes"
-    if blockers(results):
-        return f"{'The gate blocks' if gate_blocks(results) else 'Blocked'}: {MEANINGS[results.exit_status]}"
-    if all(test.verdict == "skipped" for test in results.tests):
-        return "Nothing was decided: every test was skipped"
-    if results.baseline and results.exit_status == 10:
-        return "Nothing was checked: no rule of the gate that can block was decided"
-    if results.baseline and results.exit_status == 0 and is_part_of_the_gate(results):
-        return "Nothing blocks in the part of the gate that was selected"
-    return MEANINGS[results.exit_status].capitalize()
-
-
 def gate_tests(results: Results) -> list[Outcome]:
     return [test for test in results.tests if "gate" in test.markers] if results.baseline else []
 
@@ -109,17 +88,13 @@ def gate_scope(results: Results) -> str:
         return ""
     selected = min(len({t.case for t in gate_tests(results) if t.policy == p.name}) for p in results.policies)
     skipped = len({test.case for test in gate_tests(results) if test.verdict == "skipped"})
-    rest = f", and had to skip {skipped} of those" if skipped else ""
-    return f"This run selected {selected} of {len(results.baseline.rules)} rules of the gate{rest}."
+    rest = f" {skipped} of them did not apply, and {'was' if skipped == 1 else 'were'} skipped." if skipped else ""
+    return f"This run selected {selected} of {len(results.baseline.rules)} rules of the gate.{rest}"
 
 
 def blockers(results: Results) -> list[Outcome]:
     blocking = [test for test in results.tests if test.blocks and test.verdict not in ("pass", "skipped")]
     return sorted(blocking, key=lambda test: severity(results, test))
-
-
-def gate_blocks(results: Results) -> bool:
-    return any("gate" in test.markers for test in blockers(results))
 
 
 def is_precondition(results: Results, outcome: Outcome) -> bool:

@@ -7,11 +7,42 @@ import jinja2
 from markupsafe import Markup
 
 from probes.record import Examples, Results
-from probes.report import cautions, chunks, dots, intervals, overview, published, sweep, words
+from probes.report import answer, cautions, chunks, dots, intervals, overview, profile, published, sweep, traces, words
 from probes.support.text import printable
+
+MOST_BYTES = 5_000_000
 
 
 def page(results: Results, examples: Examples) -> str:
+    """Where it would be too large, the last of the episodes and states that have pictures are left out."""
+    environment = _environment(results)
+    if results.ranking:
+        return environment.get_template("sweep.jinja").render(sweep=sweep)
+    charts = {
+        "rows": overview.rows(results),
+        "errors": profile.errors(results, examples),
+        "reliance": profile.reliance(results),
+        "gate": intervals.gate(results),
+        "ratios": intervals.ratios(results),
+        "effects": dots.effects(results),
+        "by_phase": intervals.by_phase(results),
+        "by_lab": intervals.by_lab(results),
+        "against_guesses": intervals.against_guesses(results),
+        "scatters": dots.error_against_floor(results),
+        "by_outcome": intervals.by_outcome(results),
+        "comparable": published.comparable(results),
+        "published": published.beside_ours(results),
+    }
+    episodes, moved = traces.worst_episodes(results, examples.traces), chunks.moved_most(examples, results.robot)
+    template, is_cut = environment.get_template("report.jinja"), False
+    while True:
+        html = template.render(charts, episodes=episodes, moved=moved, is_cut=is_cut)
+        if len(html.encode()) < MOST_BYTES or not (episodes or moved):
+            return html
+        episodes, moved, is_cut = episodes[: len(episodes) * 2 // 3], moved[: len(moved) // 2], True
+
+
+def _environment(results: Results) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -20,32 +51,17 @@ def page(results: Results, examples: Examples) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    design = results.registration.content.get("study", {})
     environment.globals.update(
         results=results,
         several=len(results.policies) > 1,
-        design=design,
+        design=results.registration.content.get("study", {}),
+        answer=answer,
         overview=overview,
         words=words,
         cautions=cautions,
         command=shlex.join(["probes", "sweep" if results.ranking else "run", *results.arguments]),
     )
-    if results.ranking:
-        return environment.get_template("sweep.jinja").render(sweep=sweep)
-    return environment.get_template("report.jinja").render(
-        rows=overview.rows(results),
-        gate=intervals.gate(results),
-        ratios=intervals.ratios(results),
-        effects=dots.effects(results),
-        by_phase=intervals.by_phase(results),
-        by_lab=intervals.by_lab(results),
-        against_baselines=intervals.against_baselines(results),
-        scatters=dots.error_against_floor(results),
-        by_outcome=intervals.by_outcome(results),
-        moved=chunks.moved_most(examples, results.robot),
-        comparable=published.comparable(results),
-        published=published.beside_ours(results),
-    )
+    return environment
 
 
 def _visible(value: object) -> object:

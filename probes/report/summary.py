@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate, groupby
 
 from probes.record import Outcome, Results
-from probes.report import cautions, overview, sweep, words
+from probes.report import answer, cautions, overview, sweep, words
 from probes.support.text import printable
 
 _MOST_BYTES = 30_000
@@ -22,7 +22,7 @@ _LIMITS = (
 
 def summary(results: Results) -> str:
     sections = (
-        (_ranking, _cautions) if results.ranking else (_opening, _cautions, _blocking, _claims, _changes, _checks)
+        (_ranking, _cautions) if results.ranking else (_opening, _cautions, _claims, _changes, _checks)
     )
     lines = [line for section in sections for line in section(results)]
     sizes = accumulate(len(line.encode()) + 1 for line in lines)
@@ -33,19 +33,26 @@ def summary(results: Results) -> str:
 
 
 def _opening(results: Results) -> Iterator[str]:
-    yield f"## Policy probes: {overview.conclusion(results)} (exit {results.exit_status})"
+    yield f"## Policy probes: {_text(answer.conclusion(results))}"
+    points = [
+        f"**{point.kind}**{_whose(results, point.policy)}: "
+        + " ".join(_text(text) for text in (point.what, point.check, point.explains) if text)
+        for point in answer.points(results)
+    ]
+    yield from _listed("What is wrong, worst first", points)
+    if undecided := answer.undecided(results):
+        yield f"\n{undecided}"
+    yield from _listed("Undecided rules", [_text(f"{t.title} {t.detail}") for t in answer.undecided_rules(results)])
     policies = ", ".join(_text(policy.label) for policy in results.policies)
     data, baseline = results.data, results.baseline
     on = f", on {words.count(data.counts['data.episodes'], 'episode')} of {_text(data.address)}" if data else ""
     against = f", against the baseline {_text(baseline.policy)}" if baseline else ""
-    yield f"\nRun of {policies}{on}{against}. {overview.why_claims_do_not_block(results)}".rstrip()
+    status = f"Exit status {results.exit_status}. {overview.why_claims_do_not_block(results)}".rstrip()
+    yield f"\nRun of {policies}{on}{against}. {status}"
     if scope := overview.gate_scope(results):
         yield f"\n**{scope}**"
     if results.registration.changed:
         yield f"\n> [!WARNING]\n> **The registration was {_text(results.registration.status)}.**"
-    for policy in results.policies:
-        if policy.problem:
-            yield f"\n> [!CAUTION]\n> **A precondition is broken** by {_text(policy.name)}. {_text(policy.problem)}"
 
 
 def _cautions(results: Results) -> Iterator[str]:
@@ -54,22 +61,12 @@ def _cautions(results: Results) -> Iterator[str]:
 
 
 def _ranking(results: Results) -> Iterator[str]:
-    yield f"## Policy probes: {_text(sweep.conclusion(results))} (exit {results.exit_status})\n"
+    yield f"## Policy probes: {_text(sweep.conclusion(results))}\n"
     yield _row(sweep.HEADINGS)
     yield _row(["---"] * len(sweep.HEADINGS))
-    yield from (_row(map(_text, sweep.cells(place))) for place in results.ranking)
-    yield f"\n{sweep.explanation(results)}"
-    yield from _listed("Why blocked", [_text(f"{place.policy}: {place.why}") for place in results.ranking if place.why])
-
-
-def _blocking(results: Results) -> Iterator[str]:
-    """A claim with nothing to add to its figure is left to the table."""
-    items = [
-        f"{_verdict(test)}{_whose(results, test.policy)}: {_text(test.claim)} {_why(results, test)}".rstrip()
-        for test in overview.blockers(results)
-        if set(test.markers) & set(overview.CHECKS) or _why(results, test)
-    ]
-    return _listed("What blocks", items)
+    yield from (_row(map(_text, sweep.cells(results, place))) for place in results.ranking)
+    yield from _listed("What is wrong", list(map(_text, sweep.problems(results))))
+    yield f"\n{sweep.explanation(results)} Exit status {results.exit_status}."
 
 
 def _why(results: Results, test: Outcome) -> str:
@@ -87,7 +84,7 @@ def _claims(results: Results) -> Iterator[str]:
             yield _row([_text(row.title), *(_cell(results, row.outcomes.get(name)) for name in names)])
     undecided = (test for test in overview.outcomes(claims) if test.verdict == "unclassified")
     reasons = dict.fromkeys(_why(results, test) or _by_other_clause(results, test) for test in undecided)
-    yield from _listed("Why unclassified", list(filter(None, reasons)))
+    yield from _listed("Why unclassified (neither pass nor fail)", list(filter(None, reasons)))
     skipped = overview.skipped_by_reason(claims or ([] if results.baseline else overview.rows(results)))
     yield from _listed("Skipped", [f"{_named(rows)}, because {_text(why)}." for why, rows in skipped.items()])
 

@@ -9,39 +9,59 @@ from dataclasses import dataclass
 import numpy as np
 
 from probes.gate.comparison import is_a_share
-from probes.record import Ranked, Results, Spread
+from probes.record import Finding, Ranked, Results, Spread
 from probes.report import words
 from probes.report.axes import Axis
 from probes.report.intervals import conditions
 from probes.report.states import as_text
+from probes.support.text import some_of
 
-HEADINGS = ("Rank", "Checkpoint", "Error", "Above the best", "")
+HEADINGS = ("Rank", "Checkpoint", "Error", "Error above the best", "")
 _MOST_REASONS = 6
 
 
 def conclusion(results: Results) -> str:
     best, *others = results.ranking
     if best.blocked:
-        return "No checkpoint is sound"
+        return "Put none of them on the robot: every checkpoint is blocked."
     tied = sum(place.tied_with_best for place in others)
-    return f"The best is {best.policy}" + (f", and {tied} more cannot be told from it" if tied else "")
+    ties = f" {tied} more cannot be told apart from it." if tied else ""
+    if findings(results, best):
+        return f"The best is {best.policy}, but it has a fault. Check that before it goes on the robot.{ties}"
+    return f"The best is {best.policy}: try it on the robot first.{ties}"
 
 
-def standing(place: Ranked) -> str:
+def findings(results: Results, place: Ranked) -> list[Finding]:
+    return [finding for finding in results.findings if finding.policy == place.policy]
+
+
+def standing(results: Results, place: Ranked) -> str:
     if place.blocked:
         return "blocked" if place.rank else "not run"
-    return "best" if place.rank == 1 else "tied with the best" if place.tied_with_best else ""
+    tie = "best" if place.rank == 1 else "tied with the best" if place.tied_with_best else ""
+    return ", ".join(filter(None, [tie, "has a fault" * bool(findings(results, place))]))
 
 
-def cells(place: Ranked) -> list[str]:
+def cells(results: Results, place: Ranked) -> list[str]:
     rise = words.change(place.above_best) if place.above_best and place.rank != 1 else ""
-    return [str(place.rank or "-"), place.policy, f"{place.error:.3g}" if place.rank else "", rise, standing(place)]
+    error = f"{place.error:.3g}" if place.rank else ""
+    return [str(place.rank or "-"), place.policy, error, rise, standing(results, place)]
+
+
+def problems(results: Results) -> list[str]:
+    """Each checkpoint's worst finding, or else why it is blocked. Those that share one are named together."""
+    named: dict[str, list[str]] = {}
+    for place in sorted(results.ranking, key=lambda place: bool(place.rank)):
+        if text := next((f"{each.what} {each.check}" for each in findings(results, place)), place.why):
+            named.setdefault(text, []).append(place.policy)
+    return [f"{some_of(names)}: {text}" for text, names in named.items()]
 
 
 def remarks(results: Results) -> Iterator[str]:
-    blocked = sorted((place for place in results.ranking if place.why), key=lambda place: bool(place.rank))
-    yield from (f"{place.policy}: {place.why}" for place in blocked[:_MOST_REASONS])
-    yield explanation(results)
+    found = problems(results)
+    yield from found[:_MOST_REASONS]
+    if found[_MOST_REASONS:]:
+        yield f"The report has {len(found) - _MOST_REASONS} more."
 
 
 def explanation(results: Results) -> str:

@@ -1,127 +1,183 @@
-"""The table that ends a run. It fits one screen."""
+"""The lines that end a run: the answer first, and then as much of the rest as fits a screen."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from textwrap import shorten
 
-from rich.console import Console
+from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from probes.record import Outcome, Results
-from probes.report import cautions, sweep
-from probes.report.overview import (
-    CHECKS,
-    check_tallies,
-    conclusion,
-    gate_scope,
-    gate_tests,
-    headline,
-    rows,
-    severity,
-    why_claims_do_not_block,
-)
-from probes.support.text import printable
+from probes.report import answer, cautions, overview, sweep, words
+from probes.support.text import printable, some_of
 
 _COLOURS = {"pass": "green", "fail": "red", "unclassified": "yellow", "skipped": "dim", "error": "red"}
-_MOST_CHECKS = 4  # that are listed by name
-_SCREEN = 23  # lines
+_SCREEN, _GATES_SCREEN = 23, 20  # lines; the rest of 30 is for pytest and the progress
+_LEAST_ROOM = 12  # for what is wrong, even beside a long table
+
+
+@dataclass(frozen=True)
+class _Screen:
+    width: int
+    colour: bool
+
+    def lines(self, parts: Iterable[RenderableType]) -> list[str]:
+        buffer = io.StringIO()
+        console = Console(file=buffer, width=self.width, force_terminal=self.colour)
+        for part in parts:
+            console.print(Text(printable(part)) if isinstance(part, str) else part)
+        return [line.rstrip() for line in buffer.getvalue().splitlines()]
+
+    def fitting(self, parts: Iterable[RenderableType], room: int) -> list[list[str]]:
+        """The lines of each of the first parts."""
+        kept = []
+        for part in parts:
+            if (room := room - len(lines := self.lines([part]))) < 0:
+                break
+            kept.append(lines)
+        return kept
 
 
 def closing_lines(results: Results, out: Path, width: int, colour: bool) -> str:
-    buffer = io.StringIO()
-    console = Console(file=buffer, width=width, force_terminal=colour, markup=False, emoji=False, highlight=False)
-    console.print(printable(_subjects(results)))
-    console.print(_ranking(results) if results.ranking else _table(results))
-    for line in sweep.remarks(results) if results.ranking else _remarks(results):
-        console.print(printable(line))
-    for line in cautions.floors(results) + [f"Warning: {warning}" for warning in cautions.warnings(results)]:
-        console.print(printable(line))
-    for line in sweep.margins(results):
-        console.print(printable(line), soft_wrap=True)
-    # What is left of the screen goes to the reasons, which the report has in full.
-    for reason in [] if results.ranking else _reasons(results):
-        if buffer.getvalue().count("\n") + len(reason) // width + 1 < _SCREEN:
-            console.print(printable(reason))
-    meaning = sweep.conclusion(results) if results.ranking else conclusion(results)
-    meaning = (meaning[0].lower() + meaning[1:]).removeprefix("blocked: ")
-    console.print(
-        printable(f"Exit {results.exit_status}: {meaning}. See {_short(out / 'report.html')}"), soft_wrap=True
-    )
-    return "".join(line.rstrip() + "\n" for line in buffer.getvalue().splitlines())
+    screen, report = _Screen(width, colour), out / "report.html"
+    lines = _of_a_sweep(results, screen) if results.ranking else _of_a_run(results, screen)
+    report = report.relative_to(Path.cwd()) if report.is_relative_to(Path.cwd()) else report
+    return "\n".join([*lines, printable(f"Exit {results.exit_status}. The evidence is in {report}"), ""])
 
 
-def _short(path: Path) -> Path:
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+def _of_a_sweep(results: Results, screen: _Screen) -> list[str]:
+    opening = [_conclusion(results, sweep.conclusion(results)), _subjects(results), _ranking(results)]
+    rest = [*sweep.remarks(results), sweep.explanation(results), *_warnings(results)]
+    return screen.lines([*opening, *rest]) + [printable(line) for line in sweep.margins(results)]
+
+
+def _of_a_run(results: Results, screen: _Screen) -> list[str]:
+    """With a baseline the claims decide nothing, so they give way to what is wrong."""
+    points = answer.points(results)
+    is_brief = bool(results.baseline and (results.exit_status or points))
+    points = [point for point in points if is_brief or not point.is_a_claim]
+    head = screen.lines([_conclusion(results, answer.conclusion(results))])
+    claims = [] if is_brief else [*_claims(results)]
+    tail = screen.lines([*_undecided(results), _subjects(results), *claims, *_remarks(results), *_warnings(results)])
+    room = (_GATES_SCREEN if is_brief else _SCREEN) - len(head) - len(tail) - 1
+    body = _points(results, points, screen, room if is_brief else max(room, _LEAST_ROOM))
+    extras = screen.fitting(_extras(results, is_brief=is_brief), room - len(body))
+    return [*head, *body, *tail, *(line for lines in extras for line in lines)]
+
+
+def _conclusion(results: Results, text: str) -> Text:
+    return Text(printable(text), "bold red" if results.exit_status else "bold yellow" if results.findings else "bold")
+
+
+def _points(results: Results, points: list[answer.Point], screen: _Screen, room: int) -> list[str]:
+    """The first is shown whatever its length."""
+    parts = [_point(results, point) for point in points]
+    kept = screen.fitting(parts, room)
+    if len(kept) < len(parts):
+        kept = screen.fitting(parts, room - 1) or [screen.lines(parts[:1])]
+    more = [f"The report has {len(parts) - len(kept)} more."] if len(kept) < len(parts) else []
+    return [line for lines in kept for line in lines] + more
+
+
+def _point(results: Results, point: answer.Point) -> Table:
+    whose = f"{point.policy}: " if len(results.policies) > 1 else ""
+    texts = filter(None, [whose + point.what, f"{point.check} {point.explains}".strip()])
+    table = Table.grid(padding=(0, 1))
+    table.add_column(style="red", no_wrap=True)
+    table.add_column(overflow="fold")
+    table.add_row(f"{point.kind}:", Group(*(Text(printable(text)) for text in texts)))
+    return table
+
+
+def _undecided(results: Results) -> Iterator[str]:
+    yield from filter(None, [answer.undecided(results)])
 
 
 def _subjects(results: Results) -> str:
     policies = ", ".join(policy.label for policy in results.policies)
     policies = f"{len(results.policies)} checkpoints" if results.ranking else policies
-    data = results.data
-    return f"{policies} on {data.counts['data.episodes']} episodes of {data.address}" if data else policies
+    data, baseline = results.data, results.baseline
+    on = f" on {words.count(data.counts['data.episodes'], 'episode')} of {data.address}" if data else ""
+    return policies + on + (f", against the baseline {baseline.policy}" if baseline else "")
 
 
 def _ranking(results: Results) -> Table:
     table = Table(*sweep.HEADINGS, box=None, pad_edge=False, padding=(0, 1, 0, 0))
     table.columns[1].overflow = "fold"
     for place in results.ranking:
-        table.add_row(*(Text(printable(cell)) for cell in sweep.cells(place)), style="red" if place.blocked else "")
+        cells = sweep.cells(results, place)
+        table.add_row(*(Text(printable(cell)) for cell in cells), style="red" if place.blocked else "")
     return table
 
 
-def _table(results: Results) -> Table:
-    names, every = [policy.name for policy in results.policies], rows(results)
+def _claims(results: Results) -> Iterator[RenderableType]:
+    names = [policy.name for policy in results.policies]
+    claims = overview.decided([row for row in overview.rows(results) if not row.check])
     table = Table(box=None, pad_edge=False, show_header=len(names) > 1, padding=(0, 1, 0, 0))
     for header in ("", *names):
         table.add_column(Text(printable(header)), overflow="fold")
-    failing = [row for row in every if row.check and row.needs_attention]
-    failing = [row for row in failing if any(t.blocks or t.verdict == "fail" for t in row.outcomes.values())]
-    failing.sort(key=lambda row: min(severity(results, outcome) for outcome in row.outcomes.values()))
-    for row in [row for row in every if not row.check] + failing[:_MOST_CHECKS]:
+    for row in claims:
         cells = [_cell(results, row.outcomes.get(name), alone=len(names) == 1) for name in names]
         table.add_row(Text(printable(shorten(row.title, 38, placeholder="..."))), *cells)
-    return table
+    if claims:
+        yield table
+    for test in overview.outcomes(claims):
+        whose = f" for {test.policy}" if len(names) > 1 else ""
+        yield from (f"H2{whose}, {text}" for text in overview.headline(results, test)[1:])
+    yield from cautions.floors(results) if claims else ()
 
 
 def _cell(results: Results, outcome: Outcome | None, *, alone: bool) -> Text:
     if outcome is None:
         return Text("")
-    figures = headline(results, outcome) or [shorten(outcome.detail, 30, placeholder="...") * alone]
+    figures = overview.headline(results, outcome) or [shorten(outcome.detail, 30, placeholder="...") * alone]
     verdict = (outcome.verdict.ljust(12 if alone else 0), _COLOURS[outcome.verdict])
-    return Text.assemble(verdict, " ", printable(figures[0]), *(f"\n  {f}" for f in figures[1:]))
+    return Text.assemble(verdict, " ", printable(figures[0]))
 
 
 def _remarks(results: Results) -> Iterator[str]:
     for policy in results.policies:
-        if text := check_tallies(results, policy.name):
+        if text := overview.check_tallies(results, policy.name):
             yield text if len(results.policies) == 1 else f"{policy.name}: {text}"
-        if policy.problem:
-            yield f"{policy.name} breaks a precondition. {policy.problem}"
-        elif policy.kind in ("openpi", "lerobot", "server") and policy.engine:
+        if policy.kind in ("openpi", "lerobot", "server") and policy.engine:
             yield f"{policy.name}: engine {policy.engine}, device {policy.device}"
-    if results.baseline:
-        changes = ", ".join(f"{c.case} {c.before} to {c.after}" for c in results.baseline.changed) or "none"
-        yield f"Baseline {results.baseline.policy}. Verdicts changed: {changes}"
-        yield gate_scope(results)
-        if skipped := dict.fromkeys(
-            t.case.removeprefix("gate.") for t in gate_tests(results) if t.verdict == "skipped"
-        ):
-            yield f"Skipped rules: {', '.join(skipped)}"
-    if not results.baseline and any(test.advisory and test.verdict == "fail" for test in results.tests):
-        yield why_claims_do_not_block(results) or "Advisory claims do not block."
+    yield from filter(None, [overview.gate_scope(results)])
+    if not results.baseline and any(test.verdict == "fail" and not test.blocks for test in results.tests):
+        yield overview.why_claims_do_not_block(results) or "Advisory claims do not block."
     if results.registration.path:
         yield f"Registration {results.registration.sha256[:12]}: {results.registration.status}"
 
 
+def _warnings(results: Results) -> list[str]:
+    return [f"Warning: {warning}" for warning in cautions.warnings(results)]
+
+
+def _extras(results: Results, *, is_brief: bool) -> Iterator[str]:
+    """For what is left of the screen. The report has them all."""
+
+    def keys(tests: Iterable[Outcome]) -> str:
+        return some_of(list(dict.fromkeys(test.case.removeprefix("gate.") for test in tests)))
+
+    if undecided := keys(answer.undecided_rules(results)):
+        yield f"Undecided rules: {undecided}"
+    if is_brief:
+        return
+    if skipped := keys(test for test in overview.gate_tests(results) if test.verdict == "skipped"):
+        yield f"Skipped rules: {skipped}"
+    if results.baseline and results.baseline.changed:
+        changes = [f"{c.case} from {c.before} to {c.after}" for c in results.baseline.changed]
+        yield f"Changed since the baseline: {some_of(changes)}"
+    yield from _reasons(results)
+
+
 def _reasons(results: Results) -> list[str]:
-    """Why tests are undecided, which pytest's list of failures does not say. Those that block come first."""
-    undecided = [test for test in results.tests if test.verdict == "unclassified" and test.detail]
-    undecided.sort(key=lambda test: not test.blocks)
+    """Why claims have no verdict."""
+    undecided = [t for t in results.tests if t.verdict == "unclassified" and not t.blocks and "gate" not in t.markers]
     skipped = [test for test in results.tests if test.verdict == "skipped"]
     if len(skipped) < len(results.tests):
-        skipped = [test for test in skipped if not set(test.markers) & set(CHECKS)]
-    undecided = [test for test in undecided if (test.blocks and results.exit_status != 1) or "gate" not in test.markers]
-    reasons = [f"{t.case}: {t.detail}" if t.blocks else t.detail for t in undecided]
-    return list(dict.fromkeys([*reasons, *(f"Skipped: {test.detail}" for test in skipped)]))
+        skipped = [test for test in skipped if not set(test.markers) & set(overview.CHECKS)]
+    reasons = [test.detail for test in undecided if test.detail] + [f"Skipped: {test.detail}" for test in skipped]
+    return list(dict.fromkeys(reasons))

@@ -8,12 +8,12 @@ from probes.record import Figure
 
 SIGNS = {"pass": "✓", "fail": "✗", "unclassified": "?", "skipped": "○", "error": "!"}
 
-BASELINES = {"zero_velocity": "Standing still", "mean_action": "The mean action", "previous_action": "The last action"}
+GUESSES = {"zero_velocity": "Standing still", "mean_action": "The mean action", "previous_action": "The last action"}
 
 FLOORS = {
-    Floor.SAMPLING: "Ratios are to the sampling floor: how far other noise alone moves the actions.",
-    Floor.REPLANNING: "The policy is deterministic, so ratios are to its replanning floor: how far its chunks disagree "
-    "where they overlap.",
+    Floor.SAMPLING: "A ratio of 1 is the sampling floor: how far new noise alone moves the actions.",
+    Floor.REPLANNING: "The policy is deterministic, so a ratio of 1 is its replanning floor: how far two of its chunks "
+    "disagree about the same steps.",
 }
 
 _CONDITIONS = {
@@ -33,7 +33,9 @@ _FIGURES = {
     r".*\.ratio\.minus_.*": "difference of ratios",
     r"wrong_instruction\.ratio\.where_.*": "a wrong one's ratio",
     r".*\.error_change": "change in error",
-    r"baseline\..*\.difference": "error minus baseline's",
+    r"baseline\.zero_velocity\.difference": "error minus that of standing still",
+    r"baseline\.mean_action\.difference": "error minus that of the mean action",
+    r"baseline\.previous_action\.difference": "error minus that of the last action",
     r"closed_loop\.success\.(.*)": r"success, \1 view",
     r"closed_loop\.unseen_minus_trained": "unseen minus trained",
     r"agreement\.ratio": "distance over the floor",
@@ -57,6 +59,34 @@ def figure_label(name: str) -> str:
     """What a figure is, beside a claim that says what it is of."""
     matches = ((re.fullmatch(pattern, name), label) for pattern, label in _FIGURES.items())
     return next((match.expand(label) for match, label in matches if match), name)
+
+
+def labelled(figure: Figure) -> str:
+    """With one word for what it is, where a table has no room for more."""
+    if ".ratio" in figure.name:
+        return f"{'gap' if '.minus_' in figure.name else 'ratio'} {figure}"
+    if figure.name.endswith((".error_change", ".difference")):
+        return f"error {'+' * ((figure.value or 0) > 0)}{figure}"
+    return str(figure)
+
+
+def early_minus_late(figure: Figure) -> str:
+    text = f"early minus late: {figure}"
+    return f"{text} ({meaning})" if (meaning := when_words_matter(figure)) else text
+
+
+def when_words_matter(figure: Figure) -> str:
+    if figure.low is None or figure.high is None or figure.low <= 0 <= figure.high:
+        return ""
+    return f"the instruction matters more {'early' if figure.low > 0 else 'late'}"
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def sentence(text: str) -> str:
+    return text if text.endswith((".", "?", "!")) else f"{text}."
 
 
 def trained_on(seen: int, episodes: int) -> str:
