@@ -41,14 +41,14 @@ def _shown(inputs: Inputs, actions: np.ndarray) -> Shown:
 
 
 def thumbnails(inputs: Inputs) -> dict[str, str]:
-    return {name: _thumbnail(frame) for name, frame in inputs.cameras.items()}
+    return {name: thumbnail(frame) for name, frame in inputs.cameras.items()}
 
 
 def rounded(actions: np.ndarray) -> list:
     return actions.astype(float).round(4).tolist()
 
 
-def _thumbnail(frame: Frame) -> str:
+def thumbnail(frame: Frame) -> str:
     image, buffer = Image.fromarray(frame.pixels()), io.BytesIO()
     image.thumbnail(_THUMBNAIL)
     image.save(buffer, "JPEG", quality=75)
