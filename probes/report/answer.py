@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from probes.gate.comparison import episodes_to_decide
 from probes.record import Finding, Outcome, Results
-from probes.report import overview, words
+from probes.report import overview, tolerance, words
 from probes.support.text import some_of
 
 _WITHIN_REACH = 10  # times a run's episodes
@@ -47,7 +47,11 @@ def conclusion(results: Results) -> str:
         return nothing
     if overview.is_part_of_the_gate(results):
         return "The selected part of the gate passes. The rest was not run."
-    return "The gate passes: no worse than the baseline." if results.baseline else "Nothing blocks."
+    if results.baseline:
+        return "The gate passes: no worse than the baseline."
+    failed = [test for test in overview.outcomes(overview.rows(results)) if test.verdict == "fail"]
+    opening = "Nothing blocks" + (f", though {words.count(len(failed), 'test')} failed." if failed else ".")
+    return f"{opening} Keep the robot's set-up within the tolerances below." if results.tolerances else opening
 
 
 def _why_blocked(results: Results) -> str:
@@ -71,6 +75,8 @@ def _nothing(results: Results) -> str:
     for policy in results.policies if results.exit_status == 10 else ():
         if all(test.verdict == "skipped" for test in results.tests if test.policy == policy.name):
             return f"Nothing was decided about {policy.name}: all of its tests were skipped."
+    if results.tolerances and all(line.within is None and not line.ignored for line in results.tolerances):
+        return f"No tolerance was decided{_from_episodes(results)}. {_remedy(results, [])}".rstrip()
     claims = overview.outcomes([row for row in overview.rows(results) if not row.check])
     if not claims or any(test.verdict in ("pass", "fail") for test in claims):
         return ""
@@ -114,6 +120,8 @@ def _unexplained(results: Results) -> list[Outcome]:
 def _point(results: Results, tests: list[Outcome]) -> Point:
     first = tests[0]
     kind = {"error": Kind.ERROR, "fail": Kind.FAILED}.get(first.verdict, Kind.UNDECIDED)
+    if need := next((text for test, text in tolerance.needs(results) if test is first), ""):
+        return Point(kind, first.policy, need)
     detail = first.detail.partition(" Worst episodes:")[0] if "gate" in first.markers else first.detail
     figures = "" if set(first.markers) & set(overview.CHECKS) else "; ".join(overview.headline(results, first))
     evidence = [words.sentence(text) for text in (first.title, words.capitalised(figures), detail) if text]

@@ -8,7 +8,7 @@ from probes.predictions.chunks import Floor
 from probes.record import ChangedVerdict, Figure, Outcome, Results
 from probes.report import words
 
-CHECKS = ("gate", "sanity", "preflight", "properties", "published")
+CHECKS = ("gate", "sanity", "preflight", "properties", "published", "tolerance")
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,15 @@ class Row:
         return any(outcome.verdict not in ("pass", "skipped") for outcome in self.outcomes.values())
 
 
+def _off_the_sheet(results: Results) -> list[Outcome]:
+    """The tolerance sheet stands for the tests of its lines."""
+    lines = {(line.policy, f"tolerance.{line.name}") for line in results.tolerances}
+    return [test for test in results.tests if not any((test.policy, name) in lines for name in test.figures)]
+
+
 def rows(results: Results) -> list[Row]:
     found: dict[str, Row] = {}
-    for test in results.tests:
+    for test in _off_the_sheet(results):
         check = next((marker for marker in CHECKS if marker in test.markers), None)
         found.setdefault(test.case, Row(test.title, check, {})).outcomes[test.policy] = test
     return list(found.values())
@@ -41,7 +47,7 @@ def tally(outcomes: list[Outcome]) -> str:
 
 def check_tallies(results: Results, policy: str) -> str:
     """Each kind of check that was run, counted."""
-    ran = [test for test in results.tests if test.policy == policy and test.verdict != "skipped"]
+    ran = [test for test in _off_the_sheet(results) if test.policy == policy and test.verdict != "skipped"]
     groups = {check: [test for test in ran if check in test.markers] for check in CHECKS}
     return "; ".join(f"{check}: {tally(tests)}" for check, tests in groups.items() if tests)
 

@@ -7,14 +7,14 @@ import jinja2
 from markupsafe import Markup
 
 from probes.record import Examples, Results
-from probes.report import answer, cautions, chunks, dots, intervals, overview, profile, published, sweep, traces, words
+from probes.report import answer, cautions, chunks, dots, intervals, overview, profile, published, sweep, tolerance, traces, words
 from probes.support.text import printable
 
 MOST_BYTES = 5_000_000
 
 
 def page(results: Results, examples: Examples) -> str:
-    """Where it would be too large, the last of the episodes and states that have pictures are left out."""
+    """Where it would be too large, the last of the episodes, states and maps are left out."""
     environment = _environment(results)
     if results.ranking:
         return environment.get_template("sweep.jinja").render(sweep=sweep)
@@ -34,12 +34,17 @@ def page(results: Results, examples: Examples) -> str:
         "published": published.beside_ours(results),
     }
     episodes, moved = traces.worst_episodes(results, examples.traces), chunks.moved_most(examples, results.robot)
+    maps = tolerance.maps(examples)
     template, is_cut = environment.get_template("report.jinja"), False
     while True:
-        html = template.render(charts, episodes=episodes, moved=moved, is_cut=is_cut)
-        if len(html.encode()) < MOST_BYTES or not (episodes or moved):
+        html = template.render(charts, episodes=episodes, moved=moved, maps=maps, is_cut=is_cut)
+        if len(html.encode()) < MOST_BYTES or not (episodes or moved or maps):
             return html
-        episodes, moved, is_cut = episodes[: len(episodes) * 2 // 3], moved[: len(moved) // 2], True
+        episodes, moved, maps, is_cut = _fewer(episodes), _fewer(moved), _fewer(maps), True
+
+
+def _fewer(items: list) -> list:
+    return items[: len(items) * 2 // 3]
 
 
 def _environment(results: Results) -> jinja2.Environment:
@@ -56,6 +61,7 @@ def _environment(results: Results) -> jinja2.Environment:
         several=len(results.policies) > 1,
         design=results.registration.content.get("study", {}),
         answer=answer,
+        tolerance=tolerance,
         overview=overview,
         words=words,
         cautions=cautions,

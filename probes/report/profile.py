@@ -18,7 +18,7 @@ PARTS = len(PHASES)  # of an episode
 @dataclass(frozen=True)
 class ErrorRow:
     label: str
-    is_named: bool  # by a finding
+    is_named: bool  # see `named_dimensions`
     mean: float
     standing_still: float | None
     by_part: list[float | None]

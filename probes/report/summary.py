@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate, groupby
 
 from probes.record import Outcome, Results
-from probes.report import answer, cautions, overview, sweep, words
+from probes.report import answer, cautions, overview, sweep, tolerance, words
 from probes.support.text import printable
 
 _MOST_BYTES = 30_000
@@ -22,7 +22,7 @@ _LIMITS = (
 
 def summary(results: Results) -> str:
     sections = (
-        (_ranking, _cautions) if results.ranking else (_opening, _cautions, _claims, _changes, _checks)
+        (_ranking, _cautions) if results.ranking else (_opening, _cautions, _sheet, _claims, _changes, _checks)
     )
     lines = [line for section in sections for line in section(results)]
     sizes = accumulate(len(line.encode()) + 1 for line in lines)
@@ -67,6 +67,14 @@ def _ranking(results: Results) -> Iterator[str]:
     yield from (_row(map(_text, sweep.cells(results, place))) for place in results.ranking)
     yield from _listed("What is wrong", list(map(_text, sweep.problems(results))))
     yield f"\n{sweep.explanation(results)} Exit status {results.exit_status}."
+
+
+def _sheet(results: Results) -> Iterator[str]:
+    if results.tolerances:
+        yield f"\n**Tolerances.** {tolerance.MEANING}\n"
+        yield from (f"- {_text(name)} {_text(sentence)}." for name, sentence in tolerance.sentences(results))
+    needs = [f"{_verdict(test)}{_whose(results, test.policy)}: {_text(text)}" for test, text in tolerance.needs(results)]
+    yield from _listed("Tolerances that the registration needs", needs)
 
 
 def _why(results: Results, test: Outcome) -> str:

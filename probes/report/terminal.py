@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from probes.record import Outcome, Results
-from probes.report import answer, cautions, overview, sweep, words
+from probes.report import answer, cautions, overview, sweep, tolerance, words
 from probes.support.text import printable, some_of
 
 _COLOURS = {"pass": "green", "fail": "red", "unclassified": "yellow", "skipped": "dim", "error": "red"}
@@ -60,7 +60,7 @@ def _of_a_run(results: Results, screen: _Screen) -> list[str]:
     is_brief = bool(results.baseline and (results.exit_status or points))
     points = [point for point in points if is_brief or not point.is_a_claim]
     head = screen.lines([_conclusion(results, answer.conclusion(results))])
-    claims = [] if is_brief else [*_claims(results)]
+    claims = [] if is_brief else [*_sheet(results), *_claims(results)]
     tail = screen.lines([*_undecided(results), _subjects(results), *claims, *_remarks(results), *_warnings(results)])
     room = (_GATES_SCREEN if is_brief else _SCREEN) - len(head) - len(tail) - 1
     body = _points(results, points, screen, room if is_brief else max(room, _LEAST_ROOM))
@@ -111,6 +111,16 @@ def _ranking(results: Results) -> Table:
         cells = sweep.cells(results, place)
         table.add_row(*(Text(printable(cell)) for cell in cells), style="red" if place.blocked else "")
     return table
+
+
+def _sheet(results: Results) -> Iterator[RenderableType]:
+    table = Table.grid(padding=(0, 1))
+    table.add_column(style="bold", overflow="fold", max_width=30)
+    table.add_column(overflow="fold")
+    for cells in tolerance.sentences(results):
+        table.add_row(*(Text(printable(cell)) for cell in cells))
+    yield from (table, tolerance.MEANING) if results.tolerances else ()
+    yield from (f"{test.verdict}: {text}" for test, text in tolerance.needs(results) if not test.blocks)
 
 
 def _claims(results: Results) -> Iterator[RenderableType]:
@@ -175,7 +185,8 @@ def _extras(results: Results, *, is_brief: bool) -> Iterator[str]:
 
 def _reasons(results: Results) -> list[str]:
     """Why claims have no verdict."""
-    undecided = [t for t in results.tests if t.verdict == "unclassified" and not t.blocks and "gate" not in t.markers]
+    others = overview.outcomes([row for row in overview.rows(results) if row.check != "gate"])
+    undecided = [test for test in others if test.verdict == "unclassified" and not test.blocks]
     skipped = [test for test in results.tests if test.verdict == "skipped"]
     if len(skipped) < len(results.tests):
         skipped = [test for test in skipped if not set(test.markers) & set(overview.CHECKS)]

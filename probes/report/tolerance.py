@@ -1,8 +1,4 @@
-"""The tolerance sheet and the maps, for every output.
-
-`sentences` and `needs` go in the terminal and in `summary.md`. The page includes `tolerance.jinja`, which is given
-this module as `tolerance`, and the stored `examples`.
-"""
+"""The tolerance sheet and the maps, for every output."""
 
 from dataclasses import dataclass
 from itertools import groupby

@@ -15,12 +15,13 @@ _LEAST_SPAN = 1.0  # scales, so that a dimension that hardly moves looks it
 @dataclass(frozen=True)
 class Panel:
     label: str
-    is_named: bool  # by a finding
+    is_named: bool  # see `named_dimensions`
     error: float
     low: float
     high: float
     recorded: str
     predicted: str
+    starts: str  # of the chunks
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,17 @@ class Drawn:
     policy: str
     place: int  # among the policy's worst, from 0
     trace: EpisodeTrace
+    is_a_failure: bool  # the recording
     seconds: Axis
-    panels: list[Panel]  # those that a finding names, and then by their error
+    panels: list[Panel]  # the named ones, and then by their error
     moments: list[Moment]
 
 
 def named_dimensions(results: Results, policy: str) -> list[int]:
+    """Those that a finding is about, or else those with a rule that failed."""
+    failed = [name for t in results.tests if (t.policy, t.verdict) == (policy, "fail") for name in t.figures]
     about = {name for finding in results.findings if finding.policy == policy for name in finding.about}
+    about = about or {name.removeprefix("gate.error.").removeprefix("gate.motion.") for name in failed}
     return [index for index, each in enumerate(results.robot.dimensions) if {each.name, each.label} & about]
 
 
@@ -67,7 +72,9 @@ def _drawn(results: Results, policy: str, place: int, trace: EpisodeTrace) -> Dr
         for letter, chunk in zip(ascii_uppercase, (chunk for chunk in trace.chunks if chunk.frames), strict=False)
     ]
     panels.sort(key=lambda panel: (not panel.is_named, -panel.error))
-    return Drawn(policy, place, trace, Axis(0, trace.steps / robot.rate), panels, moments)
+    states = results.data.states if results.data else []
+    is_a_failure = any(state.episode == trace.episode and state.success is False for state in states)
+    return Drawn(policy, place, trace, is_a_failure, Axis(0, trace.steps / robot.rate), panels, moments)
 
 
 def _panel(
@@ -84,7 +91,9 @@ def _panel(
         return _path(1000 * (at + 0.5) / trace.steps, 50 - 45 * (values - middle) / reach)
 
     error, predicted = float(np.sqrt(np.square(misses).mean()) / scale), "".join(path(*line) for line in lines)
-    return Panel(robot.labels([index]), named, error, middle - reach, middle + reach, path(steps, recorded), predicted)
+    starts = "".join(path(at[:1], values[:1]) for at, values in lines)
+    label, ends = robot.labels([index]), (middle - reach, middle + reach)
+    return Panel(label, named, error, *ends, path(steps, recorded), predicted, starts)
 
 
 def _path(across: np.ndarray, down: np.ndarray) -> str:
