@@ -1,7 +1,7 @@
 """From studies to their part of the stored run."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from pydantic import BaseModel
@@ -14,7 +14,7 @@ from probes.data.sample import Sample
 from probes.data.states import State
 from probes.policies.protocol import PolicySource
 from probes.record.examples import moved_most
-from probes.record.schema import DataRecord, Example, Figure, PolicyRecord, StateRecord, Traces, finite
+from probes.record.schema import DataRecord, Example, Figure, Finding, PolicyRecord, StateRecord, Traces, finite
 from probes.record.traces import traces_of
 from probes.robots.robot import Robot
 from probes.support.hashing import digest
@@ -28,7 +28,7 @@ class Measurements(BaseModel):
     traces: list[Traces] = []
 
     @classmethod
-    def of(cls, studies: list[Study], *, alike: bool = False) -> "Measurements":
+    def of(cls, studies: list[Study], *, alike: bool = False, findings: Sequence[Finding] = ()) -> "Measurements":
         """Policies that are `alike` are to be ranked: they are measured over the same steps, and get no examples."""
         steps = min((s.predictions.horizon for s in studies if not s.problem), default=None) if alike else None
         return cls(
@@ -36,7 +36,7 @@ class Measurements(BaseModel):
             policies=[policy_record(study, steps) for study in studies],
             figures=[Figure.of(e, s.predictor.source.name) for s in studies for e in describe(s.table)],
             examples=[example for study in studies if not alike for example in moved_most(study)],
-            traces=[traces for study in studies if not alike and (traces := traces_of(study))],
+            traces=[traces for study in studies if not alike and (traces := traces_of(study, findings))],
         )
 
 

@@ -272,7 +272,7 @@ class Example(BaseModel):
 
 class PredictedChunk(BaseModel):
     step: int
-    error: float
+    error: float  # in the dimensions that findings are about, or else in all
     prompt: str
     actions: list[list[list[float]]]  # (draws, steps, dimensions)
     frames: dict[str, str] = {}  # for the worst chunks, a small JPEG in base64 for each camera

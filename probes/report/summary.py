@@ -12,11 +12,10 @@ _MOST_BYTES = 30_000
 _MOST_ITEMS = 10  # in a list
 _LONGEST_TEXT = 500
 # A word of which Markdown and GitHub make nothing: no markup, link, mention, reference or emoji.
-_PLAIN = re.compile(r"(?!.*(www\.|gh-\d))\(?[+-]?[^\W_]+([-_./',][^\W_]+)*%?\)?[.,:;]?", re.IGNORECASE)
+_PLAIN = re.compile(r"(?!.*(www\.|gh-\d))\(?[+-]?[^\W_]+([-_./',][^\W_]+)*[%°]?\+?\)?[.,:;]?", re.IGNORECASE)
 
 _LIMITS = (
-    "Offline probes do not show task success, language following in closed loop or transfer to new scenes, "
-    "and invariance on recorded views may be memorised."
+    "These tests never move the robot. They do not show task success, or how the policy fares in a new scene."
 )
 
 

@@ -9,9 +9,14 @@ from probes.record import Examples, Look, Outcome, Results, ToleranceRecord
 from probes.report.axes import Axis
 from probes.support.text import amount
 
-MEANING = "Up to these doses, one at a time, the actions move less than the policy's own noise moves them."
+MEANING = (
+    "Up to these amounts, one at a time, the actions change less than the floor: how far the policy differs from "
+    "itself anyway. A + marks the largest amount that was tried."
+)
 RATIOS = Axis(0.05, 10, log=True)
+_ROOM = 22  # percent of a chart that a label takes
 
+_LABELS = {"brightness": "dimming", "cover": "share covered"}
 _PHRASES = {
     "shift": "shift {} of its width",
     "rotation": "turn {}",
@@ -42,8 +47,20 @@ class Line:
         return self.shown(record.within) + "+" * (record.within == record.tried[-1].dose)
 
     @property
+    def label(self) -> str:
+        return self.what if self.target == "state" else _LABELS.get(self.what, self.what.replace("_", " "))
+
+    @property
     def axis(self) -> Axis:
         return Axis.logarithmic(each.dose for each in self.record.tried)
+
+    @property
+    def labelled(self) -> list[float]:
+        """The doses whose labels have room."""
+        kept: list[float] = []
+        for dose in (each.dose for each in self.record.tried):
+            kept += [dose] if not kept or self.axis.at(dose) - self.axis.at(kept[-1]) > _ROOM else []
+        return kept
 
     def shown(self, dose: float) -> str:
         return amount(dose, self.record.unit)
@@ -56,6 +73,10 @@ class Part:
     policy: str
     target: str
     lines: list[Line]
+
+    @property
+    def title(self) -> str:
+        return {"state": "The state", "prompt": "The instruction"}.get(self.target, f"The {self.target} camera")
 
     @property
     def remark(self) -> str:

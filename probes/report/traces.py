@@ -50,7 +50,7 @@ def named_dimensions(results: Results, policy: str) -> list[int]:
     failed = [name for t in results.tests if (t.policy, t.verdict) == (policy, "fail") for name in t.figures]
     about = {name for finding in results.findings if finding.policy == policy for name in finding.about}
     about = about or {name.removeprefix("gate.error.").removeprefix("gate.motion.") for name in failed}
-    return [index for index, each in enumerate(results.robot.dimensions) if {each.name, each.label} & about]
+    return [index for index, each in enumerate(results.robot.dimensions) if each.name in about]
 
 
 def worst_episodes(results: Results, traces: list[Traces]) -> list[Drawn]:

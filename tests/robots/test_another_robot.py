@@ -49,7 +49,7 @@ def test_the_gate_passes_another_seed_and_names_a_fault(recorded, fault, rule):
     assert run.status == (1 if rule else 0), run.output
     if rule:
         assert run.verdicts[f"gate.{rule}"] == "fail"
-        assert run.tests[f"gate.{rule}"]["title"][:20] in run.output.partition("= claims =")[2]
+        assert run.tests[f"gate.{rule}"]["title"][:20] in run.output.partition("= policy probes =")[2]
 
 
 @pytest.fixture
