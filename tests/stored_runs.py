@@ -105,3 +105,56 @@ def gated(results, verdict):
         results.figures.append(figure(f"gate.{measure}", 0.5, 0.4, 0.6, policy))
     results.exit_status = int(verdict != "pass")
     return results
+
+
+def with_rules(results, failed=0, undecided=0, passed=0):
+    """A gate on 8 episodes, with a margin of 0.2."""
+    results.baseline = record.BaselineRecord(path="old", policy="older", changed=[])
+    results.data.counts["data.episodes"] = 8
+    for verdict, count, value in (("fail", failed, 0.9), ("unclassified", undecided, 0.1), ("pass", passed, 0)):
+        for name in (f"gate.{verdict}{i}" for i in range(count)):
+            fields = {"figures": [name], "thresholds": {"margin": 0.2}, "detail": "It rose."}
+            results.tests.append(outcome(name, verdict, blocks=verdict != "pass", **fields))
+            results.figures.append(figure(name, value, value - 0.12, value + 0.12))
+    results.exit_status = 1 if failed else 10 if undecided else 0
+    return results
+
+
+def finding(policy="mine", what="The elbow moves the wrong way.", **fields):
+    return record.Finding(policy=policy, cause="reversed", what=what, check="Check its sign.", **fields)
+
+
+def stored_traces(policy="mine", instruction="Pick up the cup"):
+    """The recording stands at 0, and one chunk closes the gripper half way through."""
+    frames = stored_examples().examples[0].before.images
+    actions = [[[0.0] * 7 + [1.0]] * 15] * 2
+    chunk = record.PredictedChunk(step=50, error=0.7, prompt=instruction, actions=actions, frames=frames)
+    episode = record.EpisodeTrace(
+        episode="TRI/1", steps=100, error=0.5, stride=1, recorded=[[0.0] * 8] * 100, chunks=[chunk]
+    )
+    return record.Traces(policy=policy, standing_still=[0.3] * 8, episodes=[episode])
+
+
+def swept(best, blocked):
+    results = stored_run(best)
+    results.policies += stored_run(blocked).policies
+    results.ranking = [
+        record.Ranked(policy=best, rank=1, error=0.2),
+        record.Ranked(policy=blocked, rank=2, error=0.4, blocked=True, why="It fails the gate's error."),
+    ]
+    return results
+
+
+def with_tolerances(results, camera="top", needed=None):
+    policy, name = results.policies[0].name, f"{camera}.shift"
+    tried = [
+        record.Dosed(dose=dose, ratio=figure("ratio", 40 * dose, 35 * dose, 45 * dose, policy)) for dose in (0.02, 0.04)
+    ]
+    shared = {"policy": policy, "unit": "%"}
+    results.tolerances = [
+        record.ToleranceRecord(name=name, within=0.02, beyond=0.04, needed=needed, tried=tried, **shared),
+        record.ToleranceRecord(name="side.shift", within=None, beyond=None, ignored=True, **shared),
+    ]
+    verdict, fields = "fail" if needed else "pass", {"figures": [f"tolerance.{name}"], "blocks": bool(needed)}
+    results.tests, results.exit_status = [outcome("tolerance.shift", verdict, policy, **fields)], int(bool(needed))
+    return results

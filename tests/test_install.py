@@ -40,7 +40,7 @@ def test_it_runs_inside_another_project_and_leaves_that_projects_pytest_alone(in
         "    assert {name for name in sys.modules if name.startswith('probes')} == {'probes', 'probes.lost_ini'}\n"
     )
     probes("init")
-    run = probes.run("-m", "h1", swap=1)
+    run = probes.run("-m", "h1", "-v", swap=1)
     assert (run.status, run.verdicts) == (0, {"h1.camera_swap": "pass"})
     assert f"rootdir: {installed}" in run.output
     assert "warning" not in run.output

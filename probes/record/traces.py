@@ -38,7 +38,9 @@ def traces_of(study: Study, findings: Sequence[Finding] = ()) -> Traces | None:
 def _error_of_standing_still(study: Study, states: list[State]) -> np.ndarray:
     robot, horizon = study.sample.robot, study.predictions.horizon
     pairs = zip(states, standing_still(states, robot), strict=True)
-    errors = (np.square(s.recorded[: min(horizon, s.episode.steps - s.step)] - still).mean(axis=0) for s, still in pairs)
+    errors = (
+        np.square(s.recorded[: min(horizon, s.episode.steps - s.step)] - still).mean(axis=0) for s, still in pairs
+    )
     return sum(map(np.sqrt, errors)) / len(states) / robot.scales
 
 

@@ -154,7 +154,8 @@ def _undecided(results: Results) -> str:
 def _share(results: Results, tests: list[Outcome]) -> str:
     are_rules = all("gate" in test.markers for test in tests)
     ran = [t for t in (overview.gate_tests(results) if are_rules else results.tests) if t.verdict != "skipped"]
-    return f"{len(tests)} of {words.count(len(ran), 'rule' if are_rules else 'test')}"
+    noun = "rule" if are_rules else "test"
+    return f"{len(tests)} of {words.count(len(ran), noun)}" if ran[1:] else f"the one {noun} that was run"
 
 
 def _from_episodes(results: Results) -> str:

@@ -7,14 +7,27 @@ import jinja2
 from markupsafe import Markup
 
 from probes.record import Examples, Results
-from probes.report import answer, cautions, chunks, dots, intervals, overview, profile, published, sweep, tolerance, traces, words
+from probes.report import (
+    answer,
+    cautions,
+    chunks,
+    dots,
+    intervals,
+    overview,
+    profile,
+    published,
+    sweep,
+    tolerance,
+    traces,
+    words,
+)
 from probes.support.text import printable
 
 MOST_BYTES = 5_000_000
 
 
 def page(results: Results, examples: Examples) -> str:
-    """Where it would be too large, the last of the episodes, states and maps are left out."""
+    """Where it would be too large, states are left out, and then the last of the episodes and maps."""
     environment = _environment(results)
     if results.ranking:
         return environment.get_template("sweep.jinja").render(sweep=sweep)
@@ -40,7 +53,8 @@ def page(results: Results, examples: Examples) -> str:
         html = template.render(charts, episodes=episodes, moved=moved, maps=maps, is_cut=is_cut)
         if len(html.encode()) < MOST_BYTES or not (episodes or moved or maps):
             return html
-        episodes, moved, maps, is_cut = _fewer(episodes), _fewer(moved), _fewer(maps), True
+        episodes, maps = (episodes, maps) if moved else (_fewer(episodes), _fewer(maps))
+        moved, is_cut = moved[: len(moved) // 2], True
 
 
 def _fewer(items: list) -> list:

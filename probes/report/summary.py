@@ -14,15 +14,11 @@ _LONGEST_TEXT = 500
 # A word of which Markdown and GitHub make nothing: no markup, link, mention, reference or emoji.
 _PLAIN = re.compile(r"(?!.*(www\.|gh-\d))\(?[+-]?[^\W_]+([-_./',][^\W_]+)*[%°]?\+?\)?[.,:;]?", re.IGNORECASE)
 
-_LIMITS = (
-    "These tests never move the robot. They do not show task success, or how the policy fares in a new scene."
-)
+_LIMITS = "These tests never move the robot. They do not show task success, or how the policy fares in a new scene."
 
 
 def summary(results: Results) -> str:
-    sections = (
-        (_ranking, _cautions) if results.ranking else (_opening, _cautions, _sheet, _claims, _changes, _checks)
-    )
+    sections = (_ranking, _cautions) if results.ranking else (_opening, _cautions, _sheet, _claims, _changes, _checks)
     lines = [line for section in sections for line in section(results)]
     sizes = accumulate(len(line.encode()) + 1 for line in lines)
     kept = [line for line, size in zip(lines, sizes, strict=True) if size <= _MOST_BYTES]
@@ -72,7 +68,9 @@ def _sheet(results: Results) -> Iterator[str]:
     if results.tolerances:
         yield f"\n**Tolerances.** {tolerance.MEANING}\n"
         yield from (f"- {_text(name)} {_text(sentence)}." for name, sentence in tolerance.sentences(results))
-    needs = [f"{_verdict(test)}{_whose(results, test.policy)}: {_text(text)}" for test, text in tolerance.needs(results)]
+    needs = [
+        f"{_verdict(test)}{_whose(results, test.policy)}: {_text(text)}" for test, text in tolerance.needs(results)
+    ]
     yield from _listed("Tolerances that the registration needs", needs)
 
 

@@ -55,9 +55,7 @@ def named_dimensions(results: Results, policy: str) -> list[int]:
 
 def worst_episodes(results: Results, traces: list[Traces]) -> list[Drawn]:
     """Each policy's worst, and then each one's next."""
-    found = [
-        _drawn(results, own.policy, place, trace) for own in traces for place, trace in enumerate(own.episodes)
-    ]
+    found = [_drawn(results, own.policy, place, trace) for own in traces for place, trace in enumerate(own.episodes)]
     return sorted(found, key=lambda drawn: drawn.place)
 
 
@@ -78,7 +76,12 @@ def _drawn(results: Results, policy: str, place: int, trace: EpisodeTrace) -> Dr
 
 
 def _panel(
-    robot: Robot, index: int, named: bool, trace: EpisodeTrace, recorded: np.ndarray, chunks: list[tuple[int, np.ndarray]]
+    robot: Robot,
+    index: int,
+    named: bool,
+    trace: EpisodeTrace,
+    recorded: np.ndarray,
+    chunks: list[tuple[int, np.ndarray]],
 ) -> Panel:
     steps, scale = np.arange(len(recorded)) * trace.stride, robot.scales[index]
     lines = [(first + np.arange(len(draw)), draw) for first, draws in chunks for draw in draws[..., index]]
@@ -98,5 +101,7 @@ def _panel(
 
 def _path(across: np.ndarray, down: np.ndarray) -> str:
     """NaN breaks the line. The closing `h0` makes a single step a dot."""
-    points = " ".join("|" if y != y else f"{x:.0f},{y:.0f}" for x, y in zip(across.tolist(), down.tolist(), strict=True))
+    points = " ".join(
+        "|" if y != y else f"{x:.0f},{y:.0f}" for x, y in zip(across.tolist(), down.tolist(), strict=True)
+    )
     return "".join(f"M{run.strip()}h0" for run in points.split("|") if run.strip())

@@ -17,7 +17,7 @@ from probes.report.page import page
 from probes.report.states import states_table
 from probes.report.summary import summary
 
-EVERY_SECTION = "claims ratios checks effects phases labs baselines error outcomes states data limits again"
+EVERY_SECTION = "claims errors checks ratios effects phases labs guesses error outcomes states data again limits"
 
 
 def sections(results, examples=None):
@@ -32,7 +32,7 @@ def test_three_files_are_written(tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"report.html", "summary.md", "states.csv"}
 
 
-def test_the_report_opens_with_each_claim_in_full():
+def test_the_report_gives_each_claim_in_full():
     found = sections(stored_run(), stored_examples())
     assert list(found) == ["header", *EVERY_SECTION.split()]
     for part in ("Claim of h1", "unclassified", "0.15 [0.12, 0.16]", "passes if it overlaps", "From a study."):
@@ -88,15 +88,15 @@ def test_what_undermines_a_result_is_said_first(report):
         assert part in opening
 
 
-@pytest.mark.parametrize(("verdict", "first"), [("fail", "gate"), ("unclassified", "gate"), ("pass", "claims")])
-def test_the_gate_comes_first_when_it_blocks(verdict, first):
+@pytest.mark.parametrize("verdict", ["fail", "unclassified", "pass"])
+def test_with_a_baseline_the_gate_comes_before_the_claims_and_says_why_of_what_did_not_pass(verdict):
     results = gated(stored_run(), verdict)
     found = sections(results)
-    assert list(found)[1] == first
-    for part in ("+50% [+40, +60]", "+50 points", "Why error moved.", "pass → ? unclassified Title of h1"):
+    assert list(found)[:4] == ["header", "errors", "gate", "claims"]
+    for part in ("+50% [+40, +60]", "+50 points", "pass → ? unclassified Title of h1"):
         assert part in found["gate"]
-    assert (found["gate"].index("Why error") < found["gate"].index("Why gripper")) == (first == "gate")
-    assert ("Why error moved." in summary(results)) == (first == "gate")
+    assert (found["gate"].index("of gate.error") < found["gate"].index("of gate.gripper")) == (verdict != "pass")
+    assert ["Why error moved." in text for text in (found["gate"], summary(results))] == [verdict != "pass"] * 2
     assert "pass → **unclassified**" in summary(results)
 
 
@@ -107,7 +107,9 @@ def test_policies_are_side_by_side():
     for field in ("tests", "figures", "policies"):
         getattr(results, field).extend(getattr(other, field))
     assert re.search(r"Claim of h1\S+ mine \? unclassified .* yours ✗ fail", sections(results)["claims"])
-    assert "| ? unclassified 0.15 [0.12, 0.16] | ✗ **fail** (blocks) 0.15 [0.12, 0.16] |" in summary(results)
+    assert "| ? unclassified ratio 0.15 [0.12, 0.16] | ✗ **fail** (blocks) ratio 0.15 [0.12, 0.16] |" in summary(
+        results
+    )
     table = pd.read_csv(io.StringIO(states_table(results)))
     assert table.groupby("policy")["error"].count().to_dict() == {"mine": 4, "yours": 0}
 
@@ -170,11 +172,11 @@ def _all_zero(results):
 @pytest.mark.parametrize(
     ("remove", "absent"),
     [
-        (_only_closed_loop, "ratios checks effects phases labs baselines error outcomes data"),
-        (_nothing_measured, "ratios effects phases labs baselines error outcomes"),
+        (_only_closed_loop, "errors ratios checks effects phases labs guesses error outcomes data"),
+        (_nothing_measured, "errors ratios effects phases labs guesses error outcomes"),
         (_deterministic, "ratios phases labs error"),
         (_no_labs_or_failures, "labs outcomes"),
-        (_nothing_finite, "effects error"),
+        (_nothing_finite, "errors effects error"),
         (_all_zero, "error"),
     ],
 )
@@ -190,5 +192,5 @@ def test_an_absent_part_leaves_no_empty_section(remove, absent):
 def test_errors_are_shown_over_the_steps_that_the_policy_has(horizon, shown):
     results = stored_run()
     results.policies[0].horizon = horizon
-    text = sections(results, stored_examples(steps=horizon))["baselines"]
+    text = sections(results, stored_examples(steps=horizon))["guesses"]
     assert list(map(int, re.findall(r"Over (\d+) step", text))) == shown

@@ -3,13 +3,13 @@
 import shutil
 
 import pytest
-from stored_runs import gated, stored_examples, stored_run
+from stored_runs import figure, finding, gated, stored_examples, stored_run, stored_traces, swept, with_tolerances
 
-from probes.record import Ranked
+from probes.record import Examples, Look
 from probes.report.files import write_reports
 
 MARKUP = '"></title></svg><script>document.title=1</script><img src="absent.png" onerror="alert(1)">{{7*7}}'
-POLICY, LAB, INSTRUCTION = (f"{what}{MARKUP}{'w' * 80}" for what in ("policy", "lab", "instruction"))
+POLICY, LAB, INSTRUCTION, FAULT = (f"{what}{MARKUP}{'w' * 80}" for what in ("policy", "lab", "instruction", "fault"))
 
 
 @pytest.fixture(scope="module")
@@ -23,15 +23,45 @@ def browser():
         browser.close()
 
 
-# Without the Content-Security-Policy too, so that it cannot hide a fault in the escaping.
-@pytest.mark.parametrize(("width", "bypass_csp"), [(390, False), (1100, True)])
-def test_the_report_asks_for_nothing_and_shows_markup_as_text(browser, tmp_path, width, bypass_csp):
-    results = gated(stored_run(POLICY, LAB, INSTRUCTION), "fail")
+def study():
+    results, examples = stored_run(POLICY, LAB, INSTRUCTION), stored_examples(POLICY, INSTRUCTION + "\x1b\u202e")
+    results.policies[0].released = results.data.is_droid_100 = True
+    results.figures.append(figure("other_wrist.ratio", 2, 1, 3, POLICY))
+    examples.traces = [stored_traces(POLICY, INSTRUCTION)]
+    return results, examples, {"#labs": LAB, "#states": INSTRUCTION + r"\x1b\u202e", "#episodes": INSTRUCTION}
+
+
+def blocked_gate():
+    results, examples, texts = study()
     other = stored_run("other", LAB, INSTRUCTION)
     for field in ("tests", "figures", "policies"):
         getattr(results, field).extend(getattr(other, field))
-    results.policies[0].released = results.data.is_droid_100 = True
-    write_reports(results, stored_examples(POLICY, INSTRUCTION + "\x1b\u202e"), tmp_path)
+    results.findings = [finding(POLICY, FAULT, about=["joint_2"])]
+    return gated(results, "fail"), examples, texts | {"header": FAULT, "#reliance": POLICY, "#errors": POLICY}
+
+
+def sweep():
+    results = swept("other", POLICY)
+    results.policies[0].measures["error.steps_8"] = [0.2] * 4
+    results.findings = [finding(POLICY, FAULT)]
+    return results, Examples(), {"#ranking": FAULT, "#curves": "Floor"}
+
+
+def tolerance_sheet():
+    image = stored_examples().examples[0].before.images["wrist"]
+    look = Look(policy=POLICY, camera=LAB, episode=INSTRUCTION, step=1, image=image, ratios=[[0.5, None], [0, 2]])
+    results = with_tolerances(stored_run(POLICY), LAB, needed=0.04)
+    return results, Examples(looks=[look]), {"header": LAB, "#tolerance": LAB, "#looks": INSTRUCTION}
+
+
+# Without the Content-Security-Policy too, so that it cannot hide a fault in the escaping.
+@pytest.mark.parametrize(("width", "bypass_csp"), [(390, False), (1280, True)])
+@pytest.mark.parametrize(("kind", "images"), [(study, 6), (blocked_gate, 6), (sweep, 0), (tolerance_sheet, 2)])
+def test_each_kind_of_page_asks_for_nothing_and_shows_markup_as_text(
+    browser, tmp_path, kind, images, width, bypass_csp
+):
+    results, examples, texts = kind()
+    write_reports(results, examples, tmp_path)
     address = (tmp_path / "report.html").as_uri()
 
     page = browser.new_page(viewport={"width": width, "height": 800}, bypass_csp=bypass_csp, offline=True)
@@ -40,28 +70,14 @@ def test_the_report_asks_for_nothing_and_shows_markup_as_text(browser, tmp_path,
     for event in ("console", "pageerror", "dialog"):
         page.on(event, lambda complaint: complaints.append(str(complaint)))
     page.goto(address)
+    assert page.locator(".conclusion").bounding_box()["y"] < 800
+    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
 
     assert [url for url in requests if not url.startswith("data:")] == [address]
     assert complaints == []
     assert page.locator("script").count() == 0
     assert POLICY in page.title()
-    assert POLICY in page.inner_text("header")
-    assert LAB in page.inner_text("#labs")
-    assert INSTRUCTION + r"\x1b\u202e" in page.inner_text("#states")
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [32] * 4
+    assert [place for place, text in texts.items() if text not in page.inner_text(place)] == []
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [32] * images
     assert page.evaluate("document.documentElement.scrollWidth") <= width
-
-
-@pytest.mark.parametrize("width", [390, 1100])
-def test_a_sweeps_page_and_table_show_markup_as_text(browser, tmp_path, width):
-    results = stored_run(f"={POLICY}/100")
-    results.policies[0].measures["error.steps_8"] = [0.2] * 4
-    why = f"It cannot be loaded: {MARKUP}"
-    results.ranking = [Ranked(policy=results.policies[0].name, rank=1, run=POLICY, step=100, error=0.2, why=why)]
-    write_reports(results, stored_examples(), tmp_path)
-    page = browser.new_page(viewport={"width": width, "height": 800}, bypass_csp=True, offline=True)
-    page.goto((tmp_path / "report.html").as_uri())
-    assert (page.locator("script, img").count(), page.locator("#curves figure").count()) == (0, 3)
-    assert [text in page.inner_text("#ranking") for text in (POLICY, why)] == [True, True]
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert (tmp_path / "ranking.csv").read_text().splitlines()[1].startswith("\"'=policy")
+    page.close()

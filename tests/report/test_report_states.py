@@ -4,9 +4,10 @@ import io
 
 import pandas as pd
 import pytest
-from stored_runs import stored_run
+from stored_runs import stored_run, swept
 
 from probes.report.states import states_table
+from probes.report.sweep import ranking_table
 
 
 def test_pandas_reads_the_states():
@@ -21,6 +22,7 @@ def test_pandas_reads_the_states():
 def test_a_formula_stays_text(formula):
     first = pd.read_csv(io.StringIO(states_table(stored_run(formula, formula, formula)))).iloc[0]
     assert first[["policy", "lab", "instruction", "episode"]].tolist() == [f"'{formula}"] * 3 + [f"'{formula}/1"]
+    assert ranking_table(swept(formula, "other")).splitlines()[1].startswith(f"'{formula},")
 
 
 def test_without_data_the_table_is_its_header():

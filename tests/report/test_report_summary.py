@@ -42,7 +42,7 @@ def test_users_text_stays_text_in_markdown(text):
 
 def test_the_summary_is_bounded_and_keeps_its_ending():
     results = stored_run()
-    long = {"title": "é" * 9000, "detail": "`" * 9000, "blocks": True}
+    long = {"title": "é" * 9000, "detail": "`" * 9000, "blocks": True, "figures": ["error"]}
     results.tests = [outcome(f"h1.{i}", "fail", **long) for i in range(100)]
     text = summary(results)
     assert len(text.encode()) < 32_000
