@@ -53,7 +53,7 @@ def _episode(study: Study, episode: str, telling: list[int]) -> EpisodeTrace:
     return EpisodeTrace(
         episode=episode,
         steps=facts.steps,
-        error=np.nanmean(study.columns["error"][own]),
+        error=float(np.nanmean(study.columns["error"][own])),
         stride=stride,
         recorded=[None if np.isnan(action).any() else rounded(action) for action in recorded],
         chunks=_chunks(study, own, telling),

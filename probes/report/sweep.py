@@ -25,10 +25,12 @@ def conclusion(results: Results) -> str:
     if best.blocked:
         return "Put none of them on the robot: every checkpoint is blocked."
     tied = sum(place.tied_with_best for place in others)
-    ties = f" {tied} more cannot be told apart from it." if tied else ""
+    rest = f" {tied} more cannot be told apart from it." if tied else ""
+    if blocked := sum(place.blocked for place in others):
+        rest += f" {blocked} {'is' if blocked == 1 else 'are'} blocked."
     if findings(results, best):
-        return f"The best is {best.policy}, but it has a fault. Check that before it goes on the robot.{ties}"
-    return f"The best is {best.policy}: try it on the robot first.{ties}"
+        return f"The best is {best.policy}, but it has a fault. Check that before it goes on the robot.{rest}"
+    return f"The best is {best.policy}: try it on the robot first.{rest}"
 
 
 def findings(results: Results, place: Ranked) -> list[Finding]:
@@ -38,7 +40,7 @@ def findings(results: Results, place: Ranked) -> list[Finding]:
 def standing(results: Results, place: Ranked) -> str:
     if place.blocked:
         return "blocked" if place.rank else "not run"
-    tie = "best" if place.rank == 1 else "tied with the best" if place.tied_with_best else ""
+    tie = "best" if place.rank == 1 else "tied with the best" if place.tied_with_best else "behind the best"
     return ", ".join(filter(None, [tie, "has a fault" * bool(findings(results, place))]))
 
 

@@ -49,9 +49,9 @@ def closing_lines(results: Results, out: Path, width: int, colour: bool) -> str:
 
 
 def _of_a_sweep(results: Results, screen: _Screen) -> list[str]:
-    opening = [_conclusion(results, sweep.conclusion(results)), _subjects(results), _ranking(results)]
+    opening = screen.lines([_conclusion(results, sweep.conclusion(results)), _subjects(results), _ranking(results)])
     rest = [*sweep.remarks(results), sweep.explanation(results), *_warnings(results)]
-    return screen.lines([*opening, *rest]) + [printable(line) for line in sweep.margins(results)]
+    return opening + screen.lines(rest) + [printable(line) for line in sweep.margins(results)]
 
 
 def _of_a_run(results: Results, screen: _Screen) -> list[str]:
@@ -61,7 +61,8 @@ def _of_a_run(results: Results, screen: _Screen) -> list[str]:
     points = [point for point in points if is_brief or not point.is_a_claim]
     head = screen.lines([_conclusion(results, answer.conclusion(results))])
     claims = [] if is_brief else [*_sheet(results), *_claims(results)]
-    tail = screen.lines([*_undecided(results), _subjects(results), *claims, *_remarks(results), *_warnings(results)])
+    after = filter(None, [answer.undecided(results), _subjects(results)])
+    tail = screen.lines([*after, *claims, *_remarks(results), *_warnings(results)])
     room = (_GATES_SCREEN if is_brief else _SCREEN) - len(head) - len(tail) - 1
     body = _points(results, points, screen, room if is_brief else max(room, _LEAST_ROOM))
     extras = screen.fitting(_extras(results, is_brief=is_brief), room - len(body))
@@ -90,10 +91,6 @@ def _point(results: Results, point: answer.Point) -> Table:
     table.add_column(overflow="fold")
     table.add_row(f"{point.kind}:", Group(*(Text(printable(text)) for text in texts)))
     return table
-
-
-def _undecided(results: Results) -> Iterator[str]:
-    yield from filter(None, [answer.undecided(results)])
 
 
 def _subjects(results: Results) -> str:
