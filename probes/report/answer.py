@@ -49,8 +49,8 @@ def conclusion(results: Results) -> str:
         return "The selected part of the gate passes. The rest was not run."
     if results.baseline:
         return "The gate passes: no worse than the baseline."
-    failed = [test for test in overview.outcomes(overview.rows(results)) if test.verdict == "fail"]
-    opening = "Nothing blocks" + (f", though {words.count(len(failed), 'test')} failed." if failed else ".")
+    missed = _missed(overview.outcomes(overview.rows(results)))
+    opening = f"Nothing blocks, despite {missed}." if missed else "Nothing blocks."
     return f"{opening} Keep the robot's set-up within the tolerances below." if results.tolerances else opening
 
 
@@ -105,10 +105,16 @@ def _faults(results: Results) -> list[Point]:
 
 
 def _explains(results: Results, finding: Finding) -> str:
-    verdicts = [t.verdict for t in results.tests if t.policy == finding.policy and t.case in finding.explains]
+    missed = _missed([t for t in results.tests if t.policy == finding.policy and t.case in finding.explains])
+    return missed and f"This explains {missed}."
+
+
+def _missed(tests: list[Outcome]) -> str:
+    """Such as "3 failed and 2 undecided tests"; or ""."""
+    verdicts = [test.verdict for test in tests]
     counts = {"failed": verdicts.count("fail"), "undecided": verdicts.count("unclassified")}
     parts = " and ".join(f"{count} {name}" for name, count in counts.items() if count)
-    return parts and f"This explains {parts} test{'s' * (sum(counts.values()) > 1)}."
+    return parts and f"{parts} test{'s' * (sum(counts.values()) > 1)}"
 
 
 def _unexplained(results: Results) -> list[Outcome]:

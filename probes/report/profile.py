@@ -29,14 +29,8 @@ class ErrorRow:
 class Errors:
     policy: str
     rows: list[ErrorRow]  # all dimensions together, and then each
-
-    @property
-    def axis(self) -> Axis:
-        return Axis(0, 1.05 * max(max(row.mean, row.standing_still or 0) for row in self.rows) or 1)
-
-    @property
-    def largest(self) -> float:
-        return max(value or 0 for row in self.rows for value in row.by_part) or 1
+    axis: Axis  # of the bars, the same for every policy
+    largest: float  # of every policy's parts
 
 
 @dataclass(frozen=True)
@@ -52,6 +46,8 @@ class Reliance:
             return "not measured"
         if self.ratio.value < NEGLIGIBLE:
             return "ignored"
+        if self.ratio.doubtful:
+            return "from too few episodes to be sure"
         if self.ratio.low is not None and self.ratio.low > 1:
             return "above the floor"
         return "below the floor" if self.ratio.high is not None and self.ratio.high < 1 else "near the floor"
@@ -59,8 +55,11 @@ class Reliance:
 
 def errors(results: Results, examples: Examples) -> list[Errors]:
     parts, still = _parts(results), {own.policy: own.standing_still for own in examples.traces}
-    found = (Errors(p.name, list(_rows(results, p, parts, still.get(p.name)))) for p in results.policies)
-    return [each for each in found if each.rows]
+    found = {policy.name: list(_rows(results, policy, parts, still.get(policy.name))) for policy in results.policies}
+    every = [row for rows in found.values() for row in rows]
+    axis = Axis(0, 1.05 * max((max(row.mean, row.standing_still or 0) for row in every), default=0) or 1)
+    largest = max((value or 0 for row in every for value in row.by_part), default=0) or 1
+    return [Errors(policy, rows, axis, largest) for policy, rows in found.items() if rows]
 
 
 def _parts(results: Results) -> np.ndarray:

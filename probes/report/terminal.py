@@ -140,9 +140,10 @@ def _claims(results: Results) -> Iterator[RenderableType]:
 def _cell(results: Results, outcome: Outcome | None, *, alone: bool) -> Text:
     if outcome is None:
         return Text("")
-    figures = overview.headline(results, outcome) or [shorten(outcome.detail, 30, placeholder="...") * alone]
     verdict = (outcome.verdict.ljust(12 if alone else 0), _COLOURS[outcome.verdict])
-    return Text.assemble(verdict, " ", printable(figures[0]))
+    if figure := overview.first_figure(results, outcome):
+        return Text.assemble(verdict, " ", words.labelled(figure) if alone else str(figure))
+    return Text.assemble(verdict, " ", printable(shorten(outcome.detail, 30, placeholder="...")) * alone)
 
 
 def _remarks(results: Results) -> Iterator[str]:
@@ -177,15 +178,13 @@ def _extras(results: Results, *, is_brief: bool) -> Iterator[str]:
     if results.baseline and results.baseline.changed:
         changes = [f"{c.case} from {c.before} to {c.after}" for c in results.baseline.changed]
         yield f"Changed since the baseline: {some_of(changes)}"
-    yield from _reasons(results)
+    yield from () if results.baseline else _reasons(results)
 
 
 def _reasons(results: Results) -> list[str]:
     """Why claims have no verdict."""
-    others = overview.outcomes([row for row in overview.rows(results) if row.check != "gate"])
-    undecided = [test for test in others if test.verdict == "unclassified" and not test.blocks]
-    skipped = [test for test in results.tests if test.verdict == "skipped"]
-    if len(skipped) < len(results.tests):
-        skipped = [test for test in skipped if not set(test.markers) & set(overview.CHECKS)]
-    reasons = [test.detail for test in undecided if test.detail] + [f"Skipped: {test.detail}" for test in skipped]
-    return list(dict.fromkeys(reasons))
+    rows = overview.rows(results)
+    undecided = [test for test in overview.outcomes(rows) if test.verdict == "unclassified" and not test.blocks]
+    skipped = overview.skipped_by_reason([r for r in rows if not r.check or not overview.decided(rows)]).items()
+    reasons = list(dict.fromkeys(test.detail for test in undecided if test.detail))
+    return reasons + [f"Skipped {words.count(len(found), 'test')}: {why}" for why, found in skipped]

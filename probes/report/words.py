@@ -76,7 +76,7 @@ def early_minus_late(figure: Figure) -> str:
 
 
 def when_words_matter(figure: Figure) -> str:
-    if figure.low is None or figure.high is None or figure.low <= 0 <= figure.high:
+    if figure.doubtful or figure.low is None or figure.high is None or figure.low <= 0 <= figure.high:
         return ""
     return f"the instruction matters more {'early' if figure.low > 0 else 'late'}"
 
