@@ -96,10 +96,12 @@ def points(results: Results) -> list[Point]:
 
 
 def _faults(results: Results) -> list[Point]:
+    """A run that an earlier release stored has no finding for a broken precondition."""
+    diagnosed = {finding.policy for finding in results.findings}
     broken = [
         Point(Kind.FAULT, policy.name, f"It breaks a precondition, so no claim can pass. {policy.problem}")
         for policy in results.policies
-        if policy.problem
+        if policy.problem and policy.name not in diagnosed
     ]
     return broken + [Point(Kind.FAULT, f.policy, f.what, f.check, _explains(results, f)) for f in results.findings]
 

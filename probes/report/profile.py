@@ -47,7 +47,7 @@ class Reliance:
         if self.ratio.value < NEGLIGIBLE:
             return "ignored"
         if self.ratio.doubtful:
-            return "from too few episodes to be sure"
+            return "too few episodes"
         if self.ratio.low is not None and self.ratio.low > 1:
             return "above the floor"
         return "below the floor" if self.ratio.high is not None and self.ratio.high < 1 else "near the floor"

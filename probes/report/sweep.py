@@ -27,7 +27,7 @@ def conclusion(results: Results) -> str:
     tied = sum(place.tied_with_best for place in others)
     rest = f" {tied} more cannot be told apart from it." if tied else ""
     if blocked := sum(place.blocked for place in others):
-        rest += f" {blocked} {'is' if blocked == 1 else 'are'} blocked."
+        rest += f" {blocked} of the others {'is' if blocked == 1 else 'are'} blocked."
     if findings(results, best):
         return f"The best is {best.policy}, but it has a fault. Check that before it goes on the robot.{rest}"
     return f"The best is {best.policy}: try it on the robot first.{rest}"

@@ -113,6 +113,16 @@ def test_a_run_that_decided_nothing_says_so(output, verdicts, status, words):
     assert not re.search("(?i)nothing blocks|0 fail", output(results))
 
 
+@pytest.mark.parametrize("is_diagnosed", [False, True])
+def test_a_broken_precondition_is_told_once(is_diagnosed):
+    results = with_rules(stored_run(), failed=3)
+    problem = results.policies[0].problem = "Its actions are not finite."
+    for test in results.tests[-3:]:
+        test.detail = f"A precondition is broken. {problem}"
+    results.findings = [finding(what=problem)] * is_diagnosed
+    assert (in_words(results).count(problem), "1 fault was found" in in_words(results)) == (1, True)
+
+
 def test_among_several_policies_the_one_at_fault_is_named():
     results = with_rules(stored_run(), failed=1)
     results.policies += stored_run("yours").policies

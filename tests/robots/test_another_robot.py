@@ -12,6 +12,7 @@ from probes.checks import preflight, properties
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory, arm_dataset):
     command = Command(tmp_path_factory.mktemp("baseline"), arm_dataset, "arm:policy")
+    command.environment["COLUMNS"] = "100"
     return command, command.run("--record")
 
 
@@ -49,7 +50,10 @@ def test_the_gate_passes_another_seed_and_names_a_fault(recorded, fault, rule):
     assert run.status == (1 if rule else 0), run.output
     if rule:
         assert run.verdicts[f"gate.{rule}"] == "fail"
-        assert run.tests[f"gate.{rule}"]["title"][:20] in run.output.partition("= policy probes =")[2]
+        (first, *_), lines = run.results["findings"], run.output.splitlines()
+        assert f"gate.{rule}" in first["explains"]
+        assert run.output.partition("\nFault: ")[2].startswith(first["what"][:40])
+        assert (len(lines) <= 30, max(map(len, lines[:-2])) <= 100) == (True, True), run.output
 
 
 @pytest.fixture
