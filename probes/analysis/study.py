@@ -54,7 +54,7 @@ class Study:
     def error_minus(self, baseline: str) -> Estimate:
         """The policy's error minus that of a guess that needs no model."""
         if baseline not in BASELINES:
-            raise SetupError(f"There is no baseline called {baseline!r}. There are: {', '.join(BASELINES)}.")
+            raise SetupError(f"There is no guess called {baseline!r}. There are: {', '.join(BASELINES)}.")
         return self.measured("unchanged").error_minus(baseline)
 
     def prepare(self, needs: Iterable[str]) -> None:

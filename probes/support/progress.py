@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 
-_LINE_EVERY = 10  # seconds
+_FIRST_WAIT, _LONGEST_WAIT = 10, 300  # seconds between lines, which grow so that long work does not fill a log
 
 
 _owed: list[str] = []
@@ -56,14 +56,14 @@ def _bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
 @contextmanager
 def _lines(title: str, total: int) -> Iterator[Callable[[int], None]]:
     start = last = time.monotonic()
-    done = 0
+    done, wait = 0, _FIRST_WAIT
 
     def advance(amount: int) -> None:
-        nonlocal done, last
+        nonlocal done, last, wait
         done += amount
         now = time.monotonic()
-        if done and now - last >= _LINE_EVERY:
-            last = now
+        if done and now - last >= wait:
+            last, wait = now, min(3 * wait, _LONGEST_WAIT)
             left = timedelta(seconds=round((now - start) * (total - done) / done))
             say(f"{title}: {done}/{total}, {left} left")
 
