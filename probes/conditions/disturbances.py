@@ -31,12 +31,13 @@ class Disturbance:
             with users_code(f"The disturbance {self.name}, at a dose of {dose:g},"):
                 result = self.change(value, dose, **ways)
             if np.shape(result) != np.shape(value) or isinstance(result, str) != isinstance(value, str):
-                raise SetupError(f"The disturbance {self.name} must return what it was given, changed, in one shape.")
+                raise SetupError(f"The disturbance {self.name} must return what it was given, in the same shape.")
             return result
 
         if self.of == "cameras":
-            frame: Frame = inputs.cameras[target].map(lambda image: np.rint(changed(image.copy())))
-            return inputs.replace(cameras={target: frame})
+            image = np.asarray(changed(inputs.cameras[target].pixels().copy()))
+            image = image if image.dtype == np.uint8 else np.rint(image).clip(0, 255).astype(np.uint8)
+            return inputs.replace(cameras={target: Frame.of(image)})
         if self.of == "state":
             return inputs.replace(state=changed(np.array(inputs.state)))
         return inputs.replace(prompt=changed(inputs.prompt))

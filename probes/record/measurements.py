@@ -1,7 +1,7 @@
 """From studies to their part of the stored run."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from pydantic import BaseModel
@@ -14,9 +14,12 @@ from probes.data.sample import Sample
 from probes.data.states import State
 from probes.policies.protocol import PolicySource
 from probes.record.examples import moved_most
-from probes.record.schema import DataRecord, Example, Figure, PolicyRecord, StateRecord, finite
+from probes.record.schema import DataRecord, Example, Figure, Finding, PolicyRecord, StateRecord, Traces, finite
+from probes.record.traces import traces_of
 from probes.robots.robot import Robot
 from probes.support.hashing import digest
+
+_KEPT_IN_PARTS = ("error.", "motion.", "floor.", "along.", "behind.")
 
 
 class Measurements(BaseModel):
@@ -24,9 +27,10 @@ class Measurements(BaseModel):
     policies: list[PolicyRecord] = []
     figures: list[Figure] = []
     examples: list[Example] = []
+    traces: list[Traces] = []
 
     @classmethod
-    def of(cls, studies: list[Study], *, alike: bool = False) -> "Measurements":
+    def of(cls, studies: list[Study], *, alike: bool = False, findings: Sequence[Finding] = ()) -> "Measurements":
         """Policies that are `alike` are to be ranked: they are measured over the same steps, and get no examples."""
         steps = min((s.predictions.horizon for s in studies if not s.problem), default=None) if alike else None
         return cls(
@@ -34,6 +38,7 @@ class Measurements(BaseModel):
             policies=[policy_record(study, steps) for study in studies],
             figures=[Figure.of(e, s.predictor.source.name) for s in studies for e in describe(s.table)],
             examples=[example for study in studies if not alike for example in moved_most(study)],
+            traces=[traces for study in studies if not alike and (traces := traces_of(study, findings))],
         )
 
 
@@ -117,4 +122,4 @@ def policy_record(study: Study, steps: int | None = None) -> PolicyRecord:
 
 def _is_kept(measure: str, robot: Robot) -> bool:
     """Dimension by dimension and step by step, only what a gate reads: a baseline must be small enough to commit."""
-    return measure.startswith(("error.", "motion.", "floor.")) or not measure.endswith(tuple(parts(robot)[1:]))
+    return measure.startswith(_KEPT_IN_PARTS) or not measure.endswith(tuple(parts(robot)[1:]))

@@ -198,6 +198,7 @@ class ToleranceRecord(BaseModel):
     within: float | None  # the largest dose that stays within the floor, or 0; None if no interval can be trusted
     beyond: float | None  # the smallest dose that is clearly past the floor; None if none is
     ignored: bool = False  # the policy does not use this camera, so `within` is no merit
+    needed: float | None = None  # by the registration
     tried: list[Dosed] = []
 
 
@@ -269,9 +270,47 @@ class Example(BaseModel):
     recorded: list[list[float]]  # (steps, dimensions)
 
 
+class PredictedChunk(BaseModel):
+    step: int
+    error: float  # in the dimensions that findings are about, or else in all
+    prompt: str
+    actions: list[list[list[float]]]  # (draws, steps, dimensions)
+    frames: dict[str, str] = {}  # for the worst chunks, a small JPEG in base64 for each camera
+
+
+class EpisodeTrace(BaseModel):
+    """An episode's recorded actions, and some of the chunks that a policy predicted along it."""
+
+    episode: str
+    steps: int
+    error: float  # the mean over its states
+    stride: int  # the steps from one entry of `recorded` to the next
+    recorded: list[list[float] | None]  # None where the action is not at hand
+    chunks: list[PredictedChunk]  # worst first
+
+
+class Traces(BaseModel):
+    policy: str
+    standing_still: list[float]  # its mean error in each dimension
+    episodes: list[EpisodeTrace]  # those with the largest error, worst first
+
+
+class Look(BaseModel):
+    """Which regions of one frame move the actions."""
+
+    policy: str
+    camera: str
+    episode: str
+    step: int
+    image: str  # a small JPEG, in base64
+    ratios: list[list[float | None]]  # to the floor, for each cell by row and column
+
+
 class Examples(BaseModel):
     format: Literal[1] = 1
     examples: list[Example] = []
+    traces: list[Traces] = []
+    looks: list[Look] = []
 
 
 Stored = TypeVar("Stored", Results, Examples)
@@ -283,6 +322,9 @@ def read(kind: type[Stored], path: Path) -> Stored:
     except ValidationError as error:
         first = error.errors()[0]
         cause = "a newer release wrote it" if first["loc"] == ("format",) else f"{first['msg']} {first['loc'] or ''}"
-        raise SetupError(f"{path} is not a stored run that this release can read: {cause.strip()}.") from error
+        raise SetupError(
+            f"{path} is not a stored run that this release can read: {cause.strip()}. "
+            "Upgrade policy-probes, or make the run again."
+        ) from error
     except (OSError, ValueError) as error:
         raise SetupError(f"{path} cannot be read ({error}). Give the --out folder of an earlier run.") from error
