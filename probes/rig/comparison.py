@@ -77,9 +77,16 @@ class Rig:
         """What is wrong with the stream itself, and whether its picture can still be compared."""
         training = self._views[name]
         dead = signals.blank(name, view, training) or self._liveness[name].frozen(name, view, poses)
+        if dead and dead.cause is Cause.FROZEN and signals.flickers(view) and self._looks_away(name, view):
+            dead = None
         is_dead = dead and (dead.standing is Standing.CHANGED or dead.cause is Cause.BLACK)
         faults = [fault for fault in (signals.other_size(name, view, training), dead) if fault]
         return faults, not is_dead and signals.has_their_aspect(view, training)
+
+    def _looks_away(self, name: str, view: View) -> bool:
+        """Then it may be live and only not see the robot, and what is found is the other view."""
+        camera = self._whole[name]
+        return camera.repeats and camera.see(view).match.score < FIRM
 
 
 def _way(poses: np.ndarray) -> float:

@@ -63,6 +63,11 @@ class Liveness:
         return None
 
 
+def flickers(view: View) -> bool:
+    """Whether its frames differ by more than a codec makes equal ones differ."""
+    return _change(view.frames) > _STILL
+
+
 def _change(frames: np.ndarray) -> int:
     """The most that any pixel differs from the first frame's."""
     return int(np.abs(frames.astype(np.int16) - frames[0]).max())
