@@ -26,6 +26,18 @@ from probes.support.text import printable
 MOST_BYTES = 5_000_000
 
 
+def templates(*folders: Path) -> jinja2.Environment:
+    """The report's own, and those in `folders`. Whatever they show is escaped."""
+    return jinja2.Environment(
+        loader=jinja2.FileSystemLoader([Path(__file__).parent, *folders]),
+        autoescape=True,
+        finalize=_visible,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
 def page(results: Results, examples: Examples) -> str:
     """Where it would be too large, states are left out, and then the last of the episodes and maps."""
     environment = _environment(results)
@@ -62,16 +74,10 @@ def _fewer(items: list) -> list:
 
 
 def _environment(results: Results) -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        finalize=_visible,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates()
     environment.globals.update(
         results=results,
+        subject=", ".join(policy.label for policy in results.policies),
         several=len(results.policies) > 1,
         design=results.registration.content.get("study", {}),
         answer=answer,

@@ -5,17 +5,14 @@ import io
 from pathlib import Path
 from typing import NamedTuple
 
-import jinja2
 import numpy as np
-from markupsafe import Markup
 from PIL import Image
 
-from probes import report
+from probes.report.page import templates
 from probes.rig.check import RigCheck
 from probes.rig.comparison import Comparison
 from probes.rig.ranges import ends_of
 from probes.rig.remarks import STATE, Standing
-from probes.support.text import printable
 
 _BADGES = {
     Standing.CHANGED: "fail",
@@ -34,16 +31,9 @@ class Bar(NamedTuple):
 
 
 def page(check: RigCheck, today: str, dataset: str) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader([Path(__file__).parent, Path(report.__file__).parent]),
-        autoescape=True,
-        finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template("rig.jinja").render(
-        results={"policies": [{"label": "today's rig"}]},  # the head makes its title from these
+    template = templates(Path(__file__).parent).get_template("rig.jinja")
+    return template.render(
+        subject="today's rig",
         check=check,
         today=today,
         dataset=dataset,
