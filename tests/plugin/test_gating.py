@@ -104,7 +104,7 @@ def test_a_users_test_that_reads_the_baseline_is_a_rule_of_the_gate(probes, reco
 def test_a_gate_of_advisory_rules_alone_has_checked_nothing(probes, recorded):
     (probes.folder / "preregistration.toml").write_text("claims.gate.floor.advisory = true")
     run = probes.run("-k", "baseline and floor", "--baseline", recorded)
-    assert (run.status, "nothing was checked" in run.output) == (10, True)
+    assert (run.status, "Nothing was checked" in run.output) == (10, True)
 
 
 def test_a_verdict_does_not_depend_on_assert_being_executed(probes, recorded):

@@ -43,7 +43,7 @@ def test_results_have_the_promised_fields_and_every_figure_of_the_protocol(probe
     assert set(named.split()) <= {name for name, value in run.figures.items() if value is not None}
     assert (run.figures["camera_swap.above_floor"], run.figures["wrong_instruction.above_floor"]) == (0, 1)
     assert run.figures["wrong_instruction.above_twice_floor"] == pytest.approx(0.4)
-    table = run.output[run.output.index("= claims =") :].splitlines()
+    table = run.output[run.output.index("= policy probes =") :].splitlines()
     assert len(table) <= 25
     assert max(map(len, table[:-2])) <= 80
 
