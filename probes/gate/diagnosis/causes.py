@@ -60,7 +60,7 @@ _CHECKS = {
     Cause.LAG: "Check for smoothing, and how actions line up with the frames in training.",
     Cause.BACKWARDS: "Check the order of the steps in your action transform.",
     Cause.NOISE: "Check the sampler's steps, the precision, and that the EMA weights are loaded.",
-    Cause.CAMERA_IGNORED: "Check that the image reaches the model: its key and its mask.",
+    Cause.CAMERA_IGNORED: "Check the image's key and mask, and that training was long enough.",
     Cause.STATE_IGNORED: "Check that the state reaches the model, in the units of training.",
     Cause.INSTRUCTION_IGNORED: "Check that the prompt reaches the model, and no default replaces it.",
     Cause.UNKNOWN: "Look at the worst episodes in the report, and at what changed in training.",
