@@ -19,7 +19,7 @@ from probes.support.hashing import digest
 
 # Of how episodes are read, robots told and states chosen. Raise it when any of them gives other results, so that
 # nobody's cache serves the old ones. tests/data/test_revision.py holds it to those results.
-REVISION = 2
+REVISION = 3
 
 
 class StoredState(BaseModel):

@@ -13,6 +13,7 @@ Track = tuple[np.ndarray, np.ndarray]  # one episode's states and actions, each 
 
 _FOLLOWS, _FOLLOWS_CLEARLY = 0.6, 0.4  # the gap to the state, as a share of the action's own spread
 _CHANGES, _CHANGES_CLEARLY = 0.5, 0.7  # the correlation with the state's change
+_SATURATED = 0.85  # the correlation that tells a rate which sits at its limits from a gripper
 _ENOUGH_STEPS = 50
 _GRIPPER = re.compile(r"grip|finger|thumb|hand|claw|jaw", re.IGNORECASE)
 _AXIS = re.compile(r"[._\- ]([rqw]?[xyzw]|roll|pitch|yaw)$|pose|quat", re.IGNORECASE)  # as in `left_hand.x`
@@ -121,9 +122,7 @@ def grip_of(evidence: Evidence, index: int) -> Grip:
 
 
 def _with_kind(evidence: Evidence, index: int, name: str) -> Dimension:
-    is_gripper = not _SPEED.search(name) and (
-        bool(_GRIPPER.search(name) and not _AXIS.search(name)) or evidence.is_two_sided(index)
-    )
+    is_gripper = not _SPEED.search(name) and (_is_named_a_gripper(name) or evidence.is_two_sided(index))
     kind, follows, why, is_clear = _kind(evidence, index, name, is_gripper)
     is_clear &= len(evidence.actions) >= _ENOUGH_STEPS
     return Dimension(
@@ -153,7 +152,8 @@ def _kind(evidence: Evidence, index: int, name: str, is_gripper: bool) -> tuple[
         if _SPEED.search(name) and at_zero >= 0.25:
             return Kind.RATE, None, f"{rests}, and is named as a speed", False
         return Kind.POSITION, target.number, follows, target.score < _FOLLOWS_CLEARLY
-    if rate and rate.score > _CHANGES and not evidence.is_two_sided(index) and _spans_zero(evidence, index):
+    least = _CHANGES if not evidence.is_two_sided(index) else np.inf if _is_named_a_gripper(name) else _SATURATED
+    if rate and rate.score > least and _spans_zero(evidence, index):
         follows = f"follows the change of state {rate.number} (correlation {rate.score:.2f})"
         return Kind.RATE, rate.number, follows, rate.score > _CHANGES_CLEARLY
     if not is_gripper and (at_zero >= 0.25 or (_SPEED.search(name) and _spans_zero(evidence, index))):
@@ -161,6 +161,10 @@ def _kind(evidence: Evidence, index: int, name: str, is_gripper: bool) -> tuple[
     if is_gripper:
         return Kind.COMMAND, None, "is on a scale that the state does not have", True
     return Kind.COMMAND, None, "follows neither the state nor its change", False
+
+
+def _is_named_a_gripper(name: str) -> bool:
+    return bool(_GRIPPER.search(name) and not _AXIS.search(name))
 
 
 def _spans_zero(evidence: Evidence, index: int) -> bool:

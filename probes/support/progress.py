@@ -33,7 +33,7 @@ def say(text: str, end: str = "\n") -> None:
 def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
     """Yield a function to call with the amount of work just done. Work inside other work is not shown."""
     shown = _bar if sys.stderr.isatty() and not os.environ.get("CI") else _lines
-    with nullcontext(lambda _: None) if _running else shown(title, total) as advance:
+    with nullcontext(lambda _: None) if _running or not total else shown(title, total) as advance:
         _running.append(title)
         try:
             yield advance

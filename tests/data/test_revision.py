@@ -23,7 +23,7 @@ def outline(sample):
 
 def test_reading_and_sampling(sample, arm_dataset, tmp_path):
     other = open_study("demo", arm_dataset, episodes=3, prediction_cache=tmp_path).sample
-    assert (stored.REVISION, outline(sample), outline(other)) == (2, "c09a31394caa", "6713b0b290af")
+    assert (stored.REVISION, outline(sample), outline(other)) == (3, "c09a31394caa", "6713b0b290af")
 
 
 def test_another_revision_reads_the_episodes_again(dataset, tmp_path, monkeypatch):

@@ -74,3 +74,11 @@ def test_a_folder_that_is_damaged_or_a_step_that_has_gone_does_not_stop_the_rest
     rows = csv.DictReader((out / "ranking.csv").read_text().splitlines())
     assert [(row["policy"], row["rank"]) for row in rows] == [("arm:policy", "1"), ("half copied", ""), ("run/300", "")]
     assert run.status == 0
+
+
+def test_a_deterministic_checkpoint_is_not_told_to_check_its_sampler(on_the_arm):
+    each = [{"noise": 0, "error": 0.1}, {"noise": 0, "error": 0.135, "seed": 1}]
+    done = on_the_arm("sweep", "arm:policy", "arm:second", "--dataset", on_the_arm.dataset, each=each)
+    (finding,) = [each for each in done.results["findings"] if each["policy"] == "arm:second"]
+    assert finding["what"].endswith("times as much as in the best one.")
+    assert "sampler" not in finding["check"]

@@ -122,3 +122,11 @@ def test_a_camera_has_as_much_of_its_columns_name_as_tells_it_from_the_others():
 def test_a_wrong_choice_names_its_key(choices, words):
     with pytest.raises(SetupError, match=words):
         wire(numbers(action=2) | {"top": Column(Holds.IMAGES)}, 30, RobotChoices(**choices), None)
+
+
+def test_a_rate_that_sits_at_its_limits_is_no_gripper_unless_it_is_named_as_one():
+    def make(random):
+        clipped = np.clip(20 * wave(random), -1, 1)
+        return [np.cumsum(clipped) / 100], [clipped]
+
+    assert [read(make, [name])[0] for name in ("move_y", "gripper")] == [["rate"], ["command gripper"]]

@@ -39,7 +39,7 @@ def diagnose_sweep(results: Results, studies: Mapping[str, Study]) -> list[Findi
             own = _of_policy(results, policies[place.policy], symptoms)
             unknown = Cause.UNKNOWN.found(place.policy, f"Worse, cause unknown. {place.why}")
             found += own or [unknown] * place.blocked
-    return found
+    return [each.model_copy(update={"what": each.what.replace("the baseline", "the best one")}) for each in found]
 
 
 def _of_policy(results: Results, policy: PolicyRecord, symptoms: list[Finding]) -> list[Finding]:

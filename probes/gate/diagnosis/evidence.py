@@ -11,7 +11,7 @@ from probes.analysis.measures import Columns, standing_still
 from probes.data.sample import Sample
 from probes.gate.comparison import Jackknife, Units
 from probes.gate.diagnosis.causes import Cause
-from probes.predictions.chunks import Chunks
+from probes.predictions.chunks import Chunks, Floor
 from probes.record import Finding
 
 LEAST_EPISODES = 5
@@ -70,7 +70,16 @@ class View:
 class Evidence:
     """`columns` and `before` are the measures of the policy and of its baseline, for all of the sample's states."""
 
-    def __init__(self, policy: str, sample: Sample, chunks: Chunks, columns: Columns, before: Columns | None) -> None:
+    def __init__(
+        self,
+        policy: str,
+        sample: Sample,
+        chunks: Chunks,
+        columns: Columns,
+        before: Columns | None,
+        floor: Floor = Floor.SAMPLING,
+    ) -> None:
+        self.floor = floor
         self.policy, self.robot, self.columns, self.before = policy, sample.robot, columns, before
         self._episodes, self._at = np.array([state.episode.id for state in sample.states]), chunks.states
         self._jackknife = Jackknife(Units(self._episodes[self._at]), LEAST_EPISODES)

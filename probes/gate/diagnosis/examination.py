@@ -43,7 +43,9 @@ def examine(study: Study, baseline: PolicyRecord | None = None) -> list[Finding]
     else:
         columns = study.columns if steps == own else study.columns_over(steps)
     before = _comparable(baseline, study.predictions.floor) if baseline else None
-    return findings_in(Evidence(study.predictor.source.name, study.sample, chunks, columns, before))
+    return findings_in(
+        Evidence(study.predictor.source.name, study.sample, chunks, columns, before, study.predictions.floor)
+    )
 
 
 def _comparable(baseline: PolicyRecord, floor: Floor) -> Columns:

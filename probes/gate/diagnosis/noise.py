@@ -6,6 +6,7 @@ import numpy as np
 
 from probes.gate.diagnosis.causes import Cause
 from probes.gate.diagnosis.evidence import Dimensions, Evidence
+from probes.predictions.chunks import Floor
 from probes.record import Finding
 
 _JUMP = 0.1  # the least change in one step that is jitter, in scales
@@ -51,6 +52,11 @@ def flicker(seen: Evidence) -> Iterator[Finding]:
 def more_noise(seen: Evidence) -> Iterator[Finding]:
     """The floor rose, and no finding accounts for it."""
     rise, moving = seen.of_columns(np.divide, *seen.both("floor")), seen.robot.moving
-    if seen.open(moving) == moving and rise.above(_MORE):
-        what = f"The actions are noisier: for one moment they vary {rise.value:.1f} times as much as the baseline's."
-        yield seen.found(Cause.NOISE, moving, what)
+    if seen.open(moving) != moving or not rise.above(_MORE):
+        return
+    times = f"{rise.value:.1f} times as much as in the baseline"
+    if seen.floor is Floor.SAMPLING:
+        yield seen.found(Cause.NOISE, moving, f"The actions are noisier: for one moment they vary {times}.")
+    else:
+        found = seen.found(Cause.NOISE, moving, f"The plan is less steady: one chunk and the next disagree {times}.")
+        yield found.model_copy(update={"check": "Check that training was long enough."})
