@@ -1,5 +1,6 @@
 # Copy to .github/workflows/gate.yml in your fork of openpi, and gate.sh to ci/gate.sh.
 # Set the repository variable PROBES_SOURCE to the git URL of policy-probes (git+https://...@COMMIT).
+# For LeRobot, install as you do for training, and remove DATASET.
 name: Policy gate
 
 on:

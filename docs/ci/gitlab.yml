@@ -1,5 +1,6 @@
 # Copy to .gitlab-ci.yml in your fork of openpi, and gate.sh to ci/gate.sh.
 # Set the CI/CD variable PROBES_SOURCE to the git URL of policy-probes (git+https://...@COMMIT).
+# For LeRobot, install as you do for training, and remove DATASET.
 variables:
   POLICY:
     description: A checkpoint, or a training run's folder, best as an absolute path or gs://

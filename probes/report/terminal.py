@@ -10,12 +10,14 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from probes.conditions import CONDITIONS
 from probes.record import Outcome, Results
 from probes.report import answer, cautions, overview, sweep, tolerance, words
 from probes.support.text import printable, some_of
 
 _COLOURS = {"pass": "green", "fail": "red", "unclassified": "yellow", "skipped": "dim", "error": "red"}
 _SCREEN, _GATES_SCREEN = 23, 20  # lines; the rest of 30 is for pytest and the progress
+_MOST_REASONS = 2  # for skips that the data causes, before they are only counted
 _LEAST_ROOM = 12  # for what is wrong, even beside a long table
 
 
@@ -185,6 +187,10 @@ def _reasons(results: Results) -> list[str]:
     """Why claims have no verdict."""
     rows = overview.rows(results)
     undecided = [test for test in overview.outcomes(rows) if test.verdict == "unclassified" and not test.blocks]
-    skipped = overview.skipped_by_reason([r for r in rows if not r.check or not overview.decided(rows)]).items()
+    skipped = overview.skipped_by_reason([r for r in rows if not r.check or not overview.decided(rows)])
     reasons = list(dict.fromkeys(test.detail for test in undecided if test.detail))
-    return reasons + [f"Skipped {words.count(len(found), 'test')}: {why}" for why, found in skipped]
+    lacking = [why for why in skipped if why in {condition.lacking for condition in CONDITIONS.values()}]
+    if len(lacking) > _MOST_REASONS and overview.decided(rows):
+        count = sum(len(skipped.pop(why)) for why in lacking)
+        reasons.append(f"Skipped {count} tests that need more views or tasks. The report says how to get them.")
+    return reasons + [f"Skipped {words.count(len(found), 'test')}: {why}" for why, found in skipped.items()]
