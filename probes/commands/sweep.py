@@ -12,7 +12,7 @@ def run(arguments: list[str]) -> int:
     specs = list(takewhile(lambda word: not word.startswith("-"), arguments))
     options = arguments[len(specs) :]
     if {"-h", "--help"} & set(options):
-        print(f"usage: {USAGE}\n")
+        print(f"usage: {USAGE}\n\nWith --margins, it offers margins that block none of the checkpoints.\n")
     elif not specs and not any(word.partition("=")[0] == "--policy" for word in options):
         raise SetupError(f"Name a training run or some policies, before the options: {USAGE}")
     ours = ["-p", "probes.fixtures.sweep", "-m", "preflight", "--tb=no", *(f"--policy={spec}" for spec in specs)]

@@ -327,4 +327,7 @@ def read(kind: type[Stored], path: Path) -> Stored:
             "Upgrade policy-probes, or make the run again."
         ) from error
     except (OSError, ValueError) as error:
-        raise SetupError(f"{path} cannot be read ({error}). Give the --out folder of an earlier run.") from error
+        raise SetupError(
+            f"{path} cannot be read ({error}). Give the --out folder of an earlier run of `probes run`. "
+            "`probes run --policy CHECKPOINT --record --out DIR` makes a baseline."
+        ) from error

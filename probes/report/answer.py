@@ -42,7 +42,12 @@ def conclusion(results: Results) -> str:
     if blockers or results.exit_status == 1:
         return f"Blocked: {_why_blocked(results)}"
     if faults:
-        return f"Check {it} before it goes on the robot: {found}. {_nothing(results) or 'No test blocks it.'}"
+        why = (
+            "No test blocks it."
+            if results.baseline
+            else "No test blocks it, and with no --baseline the gate was not run."
+        )
+        return f"Check {it} before it goes on the robot: {found}. {_nothing(results) or why}"
     if nothing := _nothing(results):
         return nothing
     if overview.is_part_of_the_gate(results):

@@ -35,6 +35,11 @@ def _opening(results: Results) -> Iterator[str]:
         for point in answer.points(results)
     ]
     yield from _listed("What is wrong, worst first", points)
+    failed = [test for test in overview.gate_tests(results) if test.verdict == "fail"] if results.findings else []
+    yield from _listed(
+        "Rules that failed",
+        [_text(f"{t.title} {t.detail.partition(' Worst episodes:')[0]}") for t in failed if t.figures],
+    )
     if undecided := answer.undecided(results):
         yield f"\n{undecided}"
     yield from _listed("Undecided rules", [_text(f"{t.title} {t.detail}") for t in answer.undecided_rules(results)])
@@ -117,7 +122,7 @@ def _changes(results: Results) -> Iterator[str]:
     ]
     yield from _listed("Verdicts that changed", items)
     if results.baseline and not items:
-        yield "\nNo verdict changed since the baseline."
+        yield "\nNo claim's verdict changed since the baseline."
 
 
 def _checks(results: Results) -> Iterator[str]:

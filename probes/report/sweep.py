@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,7 +15,7 @@ from probes.report import words
 from probes.report.axes import Axis
 from probes.report.intervals import conditions
 from probes.report.states import as_text
-from probes.support.text import some_of
+from probes.support.text import printable, some_of
 
 HEADINGS = ("Rank", "Checkpoint", "Error", "Error above the best", "")
 _MOST_REASONS = 6
@@ -64,6 +65,20 @@ def remarks(results: Results) -> Iterator[str]:
     yield from found[:_MOST_REASONS]
     if found[_MOST_REASONS:]:
         yield f"The report has {len(found) - _MOST_REASONS} more."
+
+
+def next_step(results: Results) -> list[str]:
+    """The ranking's names are short, and no --policy takes them."""
+    best = [
+        policy
+        for policy in results.policies
+        if (policy.name, False) == (results.ranking[0].policy, results.ranking[0].blocked)
+    ]
+    return [
+        printable(f"To run the best, give --policy {shlex.quote(policy.spec)}")
+        for policy in best
+        if results.spreads is None
+    ]
 
 
 def explanation(results: Results) -> str:

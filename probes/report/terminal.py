@@ -53,7 +53,9 @@ def closing_lines(results: Results, out: Path, width: int, colour: bool) -> str:
 def _of_a_sweep(results: Results, screen: _Screen) -> list[str]:
     opening = screen.lines([_conclusion(results, sweep.conclusion(results)), _subjects(results), _ranking(results)])
     rest = [*sweep.remarks(results), sweep.explanation(results), *_warnings(results)]
-    return opening + screen.lines(rest) + [printable(line) for line in sweep.margins(results)]
+    return (
+        opening + screen.lines(rest) + [printable(line) for line in sweep.margins(results)] + sweep.next_step(results)
+    )
 
 
 def _of_a_run(results: Results, screen: _Screen) -> list[str]:
@@ -171,6 +173,8 @@ def _extras(results: Results, *, is_brief: bool) -> Iterator[str]:
     def keys(tests: Iterable[Outcome]) -> str:
         return some_of(list(dict.fromkeys(test.case.removeprefix("gate.") for test in tests)))
 
+    if results.findings and (failed := keys(t for t in overview.gate_tests(results) if t.verdict == "fail")):
+        yield f"Failed rules: {failed}"
     if undecided := keys(answer.undecided_rules(results)):
         yield f"Undecided rules: {undecided}"
     if is_brief:

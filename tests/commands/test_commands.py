@@ -44,3 +44,9 @@ def test_the_report_is_made_again_with_no_model_and_no_dataset(probes):
     (folder / "report.html").unlink()
     assert probes("report", folder).status == 0
     assert (folder / "report.html").read_bytes() == page
+
+
+def test_help_is_about_this_program_unless_more_is_asked_for(probes):
+    ours, whole = probes("run", "--help"), probes("run", "-v", "--help")
+    assert (ours.status, ours.output.split()[:3], "--baseline" in ours.output) == (0, ["usage:", "probes", "run"], True)
+    assert ["--maxfail" in each.output for each in (ours, whole)] == [False, True]

@@ -186,3 +186,15 @@ def test_episodes_of_one_step_pass_every_check(probes, dataset_of):
         probes.dataset = dataset_of(constructed.episodes(count, length=1))
         run = probes.run("--record")
         assert run.status == 0, run.output
+
+
+def test_a_policy_with_a_fault_does_not_destroy_the_baseline_that_it_replaces(on_the_arm):
+    def record(**settings):
+        options = ("--policy=arm:policy", "--dataset", on_the_arm.dataset, "-m", "preflight", "--record", "--out=it")
+        return on_the_arm("run", *options, **settings)
+
+    record()
+    sound = (on_the_arm.folder / "it" / "results.json").read_bytes()
+    blind = record(top=0)
+    assert (blind.status, "it-previous" in blind.output) == (0, True)
+    assert (on_the_arm.folder / "it-previous" / "results.json").read_bytes() == sound

@@ -56,8 +56,9 @@ def _finished_step(spec: str) -> Path:
     folder = Path(spec).expanduser().resolve()
     if not folder.is_dir():
         raise SetupError(
-            f"{spec} is not a folder. Give --policy an openpi checkpoint (a folder or gs://), "
-            "ws://host:port, package.module:factory or `demo`."
+            f"{spec} is not a folder. Give --policy the whole path of a LeRobot or openpi checkpoint or training run, "
+            "such as outputs/train/my_act/checkpoints/002000; or gs://, hf://, ws://host:port, "
+            "package.module:factory or `demo`."
         )
     if has_weights(folder):
         return folder
