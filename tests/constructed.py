@@ -7,7 +7,7 @@ exactly which input was changed. `constructed:policy` takes its settings from $C
 import json
 import os
 import time
-from pathlib import Path
+from functools import cache
 
 import numpy as np
 from recordings import Recording
@@ -21,6 +21,7 @@ LENGTH = 30
 FLOOR = 0.1
 
 
+@cache
 def recorded(episode, length=LENGTH):
     steps = np.arange(length)
     velocities = 0.4 * np.sin(episode + steps[:, None] / 3 + np.arange(7))
@@ -41,18 +42,22 @@ def episodes(count, cameras=CAMERAS, annotated=True, length=LENGTH, labs=4, word
             success=success,
             instructions=(wording.format(index), f"please do task {index}") if annotated else (),
             joints=np.array(joints, np.float32),
-            gripper=recorded(index, length)[:, 7],
-            actions=recorded(index, length),
+            gripper=recorded(index, length)[:, 7].copy(),
+            actions=recorded(index, length).copy(),
             frames=frames,
         )
 
     return [episode(index) for index in range(count)]
 
 
+@cache
+def _opened(path):
+    return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+
+
 def log(event):
     if path := os.environ.get("CONSTRUCTED_LOG"):
-        with Path(path).open("a") as file:
-            file.write(f"{event}\n")
+        os.write(_opened(path), f"{event}\n".encode())
 
 
 class Policy:
@@ -82,7 +87,8 @@ class Policy:
     def infer(self, obs, *, noise=None):
         log("infer")
         is_set = self.is_set
-        time.sleep(is_set.get("seconds", 0))
+        if "seconds" in is_set:
+            time.sleep(is_set["seconds"])
         episode, step = np.round(obs["observation/joint_position"][:2] * 100).astype(int)
         if is_set.get("own_noise"):
             noise = np.random.default_rng().normal(size=(is_set["horizon"], 32))

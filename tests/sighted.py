@@ -57,14 +57,13 @@ class Policy:
 
     def __init__(self, scales, reads="shift", tolerates=0.03, spread=SPREAD, region=None, history=1, follows=True):
         self._scales, self._reads, self._tolerates, self._region = np.array(scales), reads, tolerates, region
-        self._spread, self._follows, self.history, self.calls = spread, follows, history, 0
+        self._spread, self._follows, self.history = spread, follows, history
         self.noise_shape = (30, 32)
 
     def infer(self, obs, *, noise):
-        self.calls += 1
         oldest = {key: value[0] if self.history > 1 and key != "prompt" else value for key, value in obs.items()}
         episode, step = oldest[STATE][-2:].round()
-        dose = READERS[self._reads](oldest[TOP].astype(float), episode, step)
+        dose = READERS[self._reads](oldest[TOP].astype(np.float32), episode, step)
         if self._region:
             dose = oldest[SIDE][self._region].mean()
         off = 2**0.5 * SPREAD * dose / self._tolerates + self._spread * noise[:, :5]

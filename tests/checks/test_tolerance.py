@@ -181,7 +181,7 @@ def registered(command, text):
 
 def test_registered_needs_pass_fail_or_stay_undecided(command):
     registered(command, "[claims.tolerance]\ntop_shift.needed = 0.015\nside_shift.needed = 0.015")
-    passed = command.run("-m", "tolerance", "-k", "top_shift or top_cover")
+    passed = command.run("-m", "tolerance", "-k", "top_shift or top_zoom")
     assert (passed.status, passed.figures["tolerance.top.shift"]) == (0, 0.02), passed.output
     failed = command.run("-m", "tolerance", "-k", "top_shift", tolerates=0.007)
     assert (failed.status, failed.verdicts) == (1, {"tolerance.top_shift": "fail"})
@@ -190,7 +190,7 @@ def test_registered_needs_pass_fail_or_stay_undecided(command):
 
 
 def test_a_tolerance_that_shrank_is_reported_and_blocks_once_registered(command):
-    baseline = command.run("-m", "tolerance", "-k", "top_shift", "--record", tolerates=0.11).folder
+    baseline = command.run("-m", "tolerance", "-k", "top_shift", "--record", "--episodes=5", tolerates=0.11).folder
     gate = ("--baseline", baseline, "-m", "gate or tolerance", "-k", "shrunk or motion_start")
     noisier = {"tolerates": 0.03, "spread": 0.5}  # by its own floor it would tolerate more than the baseline
     reported = command.run(*gate, **noisier)
