@@ -112,3 +112,18 @@ site_of = $$($1/bin/python -c "import sysconfig; print(sysconfig.get_path('purel
 	.venv-lerobot-v2/bin/python $(PIP) -r $(WRITER)/requirements.txt
 	.venv-lerobot-v2/bin/python $(PIP) --no-deps -r $(WRITER)/requirements-v2.txt
 	touch $@
+
+.PHONY: closed-loop-demo closed-loop-meta-world
+closed-loop-demo: .venv/extras
+	.venv/bin/python -m benchmarks.tolerance_proof demo
+
+# MuJoCo renders through OSMesa, which is libosmesa6 on Debian.
+closed-loop-meta-world: .venv-meta-world/ready
+	MUJOCO_GL=osmesa LP_NUM_THREADS=0 OMP_NUM_THREADS=1 .venv-meta-world/bin/python -m benchmarks.tolerance_proof meta_world
+
+# It borrows LeRobot's environment.
+.venv-meta-world/ready: .venv-lerobot-0.7/ready benchmarks/meta_world/requirements.txt
+	.venv-lerobot-0.7/bin/python -m venv --clear --without-pip $(@D)
+	site="$(call site_of,$(@D))"; echo "import site; site.addsitedir('$(call site_of,.venv-lerobot-0.7)')" > "$$site/borrowed.pth"
+	$(@D)/bin/python $(PIP) -r benchmarks/meta_world/requirements.txt -e benchmarks/meta_world/backbone
+	touch $@

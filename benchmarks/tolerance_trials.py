@@ -1,0 +1,75 @@
+"""Closed-loop trials with one input disturbed, in the simulator itself where it can be."""
+
+from collections import deque
+from inspect import signature
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from probes.checks.closed_loop import Loop
+from probes.conditions.strains import Delay, Offset, Strain, strain
+from probes.policies.protocol import Policy
+from probes.robots.robot import Robot
+
+
+class Disturbed(gymnasium.Wrapper):
+    """For a policy without a history, whose actions are no positions.
+
+    The simulator's `disturb(name, dose, way)` holds from the next reset, and returns False for what it cannot do.
+    It may leave out the frames of the steps for which its `is_seen` is false.
+    """
+
+    def __init__(self, simulator: Any, found: Strain, dose: float, way: int) -> None:
+        super().__init__(simulator)
+        self._found, self._dose, self._way = found, dose, way
+        self._is_real = simulator.disturb(found.name, dose, way)
+        late = found.steps_back(dose)
+        simulator.is_seen = lambda step: step % found.robot.executed in (0, -late % found.robot.executed)
+        self._frames: deque[np.ndarray] = deque(maxlen=late + 1)
+
+    def reset(self, **arguments: Any) -> tuple[dict, dict]:
+        observation, info = self.env.reset(**arguments)
+        self._steps = 0
+        self._frames.clear()
+        return self._changed(observation), info
+
+    def step(self, action: np.ndarray) -> tuple:
+        observation, *rest = self.env.step(action)
+        self._steps += 1
+        return self._changed(observation), *rest
+
+    def _changed(self, observation: dict) -> dict:
+        found, robot = self._found, self._found.robot
+        if isinstance(found, Offset):
+            state = np.concatenate([observation[part.key] for part in robot.state])
+            state[found.number] += self._dose * (-1) ** self._way
+            return observation | {part.key: state[robot.state_slices[part.name]] for part in robot.state}
+        key = next(camera.key for camera in robot.cameras if camera.name == found.target)
+        if isinstance(found, Delay):
+            self._frames.append(observation[key])
+            return observation | {key: self._frames[0]}
+        if self._is_real or self._steps % robot.executed:
+            return observation
+        return observation | {key: _on_the_image(observation[key], found, self._dose, self._way)}
+
+
+def _on_the_image(image: np.ndarray, found: Strain, dose: float, way: int) -> np.ndarray:
+    change = found.disturbance.change
+    ways = {"way": way} if "way" in signature(change).parameters else {}
+    return np.rint(change(image, dose, **ways)).clip(0, 255).astype(np.uint8)
+
+
+def successes(
+    policy: Policy, simulator: Any, robot: Robot, seeds: range, name: str = "", dose: float = 0
+) -> list[bool]:
+    """Undisturbed, if there is no name."""
+
+    def environment(way: int) -> Any:
+        if name:
+            return Disturbed(simulator, strain(name, robot), dose, way)
+        simulator.disturb("", 0, way)
+        simulator.is_seen = lambda step: step % robot.executed == 0
+        return simulator
+
+    return [Loop(policy, environment(way), robot).trial(seed, "trained")[0] for way, seed in enumerate(seeds)]
