@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 
 from probes.checks.closed_loop import Loop
-from probes.conditions.strains import Delay, Offset, Strain, strain
+from probes.conditions.disturbed import Delay, DisturbedInput, Offset, disturbed_input
 from probes.policies.protocol import Policy
 from probes.robots.robot import Robot
 
@@ -20,7 +20,7 @@ class Disturbed(gymnasium.Wrapper):
     It may leave out the frames of the steps for which its `is_seen` is false.
     """
 
-    def __init__(self, simulator: Any, found: Strain, dose: float, way: int) -> None:
+    def __init__(self, simulator: Any, found: DisturbedInput, dose: float, way: int) -> None:
         super().__init__(simulator)
         self._found, self._dose, self._way = found, dose, way
         self._is_real = simulator.disturb(found.name, dose, way)
@@ -54,7 +54,7 @@ class Disturbed(gymnasium.Wrapper):
         return observation | {key: _on_the_image(observation[key], found, self._dose, self._way)}
 
 
-def _on_the_image(image: np.ndarray, found: Strain, dose: float, way: int) -> np.ndarray:
+def _on_the_image(image: np.ndarray, found: DisturbedInput, dose: float, way: int) -> np.ndarray:
     change = found.disturbance.change
     ways = {"way": way} if "way" in signature(change).parameters else {}
     return np.rint(change(image, dose, **ways)).clip(0, 255).astype(np.uint8)
@@ -67,7 +67,7 @@ def successes(
 
     def environment(way: int) -> Any:
         if name:
-            return Disturbed(simulator, strain(name, robot), dose, way)
+            return Disturbed(simulator, disturbed_input(name, robot), dose, way)
         simulator.disturb("", 0, way)
         simulator.is_seen = lambda step: step % robot.executed == 0
         return simulator
