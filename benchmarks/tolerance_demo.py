@@ -46,13 +46,16 @@ class Simulator(Tabletop):
 def checkpoints(policy: str, folder: Path, plan: dict) -> tuple[list[str], str]:
     """Each as for --policy, in the order of training, and their dataset. The last has `demo:<policy>`'s weights."""
     recipe, run = Recipe.parse(policy), policy.replace("-", "_")
+    dataset = "demo" + ":fixed_cameras" * (recipe.cameras == "fixed")
+    if policy not in plan["demo"]["swept"]:
+        return [f"demo:{policy}"], dataset
     files = [folder / "runs" / f"{run}_{number + 1}.npz" for number in range(plan["checkpoints"])]
     if not files[-1].exists():
         files[-1].parent.mkdir(parents=True, exist_ok=True)
         weights = _weights_during_training(recipe)
         for number, file in enumerate(files, 1):
             np.savez(file, **weights[round(number * len(weights) / len(files)) - 1])
-    return [f"{__name__}:{file.stem}" for file in files], "demo" + ":fixed_cameras" * (recipe.cameras == "fixed")
+    return [f"{__name__}:{file.stem}" for file in files], dataset
 
 
 def _weights_during_training(recipe: Recipe) -> list[dict[str, Any]]:

@@ -90,16 +90,17 @@ def report(simulator: str) -> None:
     _print_policies(kept, rows)
     _print_correlations(rows)
     _print_thresholds(rows, plan["setting"])
-    _print_sweep([choices(each) for each in kept.values()])
+    _print_sweep([choices(each) for each in kept.values() if "ranking" in each])
 
 
 def _print_policies(kept: dict[str, Any], rows: list[Dosed]) -> None:
     _line("\nPolicy", "Successes by checkpoint", "Sweep's choice", "Blinded", "Correlation", "Tolerated and harmful")
     for policy, each in kept.items():
-        counts = " ".join(f"{success * PLAN['trials']:.0f}" for success in _by_checkpoint(each))
+        counts = " ".join(f"{success * len(each['blinded']):.0f}" for success in _by_checkpoint(each))
         own = [row for row in rows if row.policy == policy]
         figures = [f"{over_all_doses(own)[0].value:.2f}", _counted(harmful(own))] if own else []
-        _line(policy, counts, each["ranking"][0]["checkpoint"] + 1, sum(each["blinded"]), *figures)
+        chosen = each["ranking"][0]["checkpoint"] + 1 if "ranking" in each else ""
+        _line(policy, counts, chosen, sum(each["blinded"]), *figures)
 
 
 def _print_correlations(rows: list[Dosed]) -> None:
@@ -139,7 +140,7 @@ def _print_sweep(runs: list[dict[str, float]]) -> None:
 
 
 def _by_checkpoint(kept: dict[str, Any]) -> np.ndarray:
-    return np.mean([kept[f"checkpoint {number}"] for number in range(PLAN["checkpoints"])], axis=1)
+    return np.mean([trials for key, trials in kept.items() if key.startswith("checkpoint")], axis=1)
 
 
 def _bootstrap(units: list) -> Bootstrap:

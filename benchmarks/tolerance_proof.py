@@ -10,8 +10,7 @@ import csv
 import json
 import subprocess
 import sys
-from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,42 +22,52 @@ from probes import open_study
 from probes.checks.tolerance import Doses
 
 BENCHES = {"meta_world": "benchmarks.meta_world.bench", "demo": "benchmarks.tolerance_demo"}
-SEEDS = range(PLAN["first_seed"], PLAN["first_seed"] + PLAN["trials"])
 
 
 def measure(simulator_name: str, policy: str) -> None:
     bench, plan, folder = import_module(BENCHES[simulator_name]), PLAN[simulator_name], RESULTS / simulator_name
     checkpoints, dataset = bench.checkpoints(policy, folder, PLAN)
-    keep, simulator = partial(_keep, folder / f"{policy}.json"), bench.Simulator(policy)
+    kept, simulator, last = Kept(folder / f"{policy}.json"), bench.Simulator(policy), checkpoints[-1]
     study = cache(lambda checkpoint: open_study(checkpoint, dataset))
-    doses = cache(lambda: Doses(study(checkpoints[-1])))
+    doses = cache(lambda: Doses(study(last)))
 
-    def trials(checkpoint: str, name: str = "", dose: float = 0) -> list[bool]:
-        return successes(
-            study(checkpoint).predictor.policy, simulator, study(checkpoint).sample.robot, SEEDS, name, dose
-        )
-
-    def offline(name: str, dose: float) -> dict[str, Any]:
-        ratio = doses().ratio(name, dose)
-        others = {"error": doses().error_change(name, dose), "pixels": doses().pixel_change(name, dose)}
-        return {"ratio": ratio.value, "high": ratio.high, "floor": ratio.floor} | others
+    def run_trials(key: str, checkpoint: str, name: str = "", dose: float = 0) -> None:
+        done = kept.get(key, [])
+        if seeds := range(PLAN["first_seed"] + len(done), PLAN["first_seed"] + plan["trials"]):
+            loaded, robot = study(checkpoint).predictor.policy, study(last).sample.robot
+            kept.put(key, done + successes(loaded, simulator, robot, seeds, name, dose))
 
     for number, checkpoint in enumerate(checkpoints):
-        keep(f"checkpoint {number}", partial(trials, checkpoint))
-    keep("blinded", partial(trials, checkpoints[-1], f"{plan['blinded']}.cover", 1))
+        run_trials(f"checkpoint {number}", checkpoint)
+    run_trials("blinded", last, f"{plan['blinded']}.cover", 1)
     for name, ladder in plan["doses"].items():
         for dose in ladder:
-            keep(f"offline {name} {dose}", partial(offline, name, dose))
-            keep(f"trials {name} {dose}", partial(trials, checkpoints[-1], name, dose))
+            if (key := f"offline {name} {dose}") not in kept:
+                kept.put(key, _offline(doses(), name, dose))
+            run_trials(f"trials {name} {dose}", last, name, dose)
     simulator.close()
-    keep("ranking", partial(_ranking, checkpoints, dataset))
+    if len(checkpoints) > 1 and "ranking" not in kept:
+        kept.put("ranking", _ranking(checkpoints, dataset))
 
 
-def _keep(file: Path, key: str, measurement: Callable[[], Any]) -> None:
-    kept = json.loads(file.read_text()) if file.exists() else {"format": 1}
-    if key not in kept:
-        (whole := file.with_suffix(".new")).write_text(json.dumps(kept | {key: measurement()}))
-        whole.replace(file)
+class Kept(dict[str, Any]):
+    """One policy's measurements, and their file."""
+
+    def __init__(self, file: Path) -> None:
+        super().__init__(json.loads(file.read_text()) if file.exists() else {"format": 1})
+        file.parent.mkdir(parents=True, exist_ok=True)
+        self._file = file
+
+    def put(self, key: str, value: Any) -> None:
+        self[key] = value
+        (whole := self._file.with_suffix(".new")).write_text(json.dumps(self))
+        whole.replace(self._file)
+
+
+def _offline(doses: Doses, name: str, dose: float) -> dict[str, Any]:
+    ratio = doses.ratio(name, dose)
+    others = {"error": doses.error_change(name, dose), "pixels": doses.pixel_change(name, dose)}
+    return {"ratio": ratio.value, "high": ratio.high, "floor": ratio.floor} | others
 
 
 def _ranking(checkpoints: list[str], dataset: str) -> list[dict[str, Any]]:

@@ -72,4 +72,4 @@ def successes(
         simulator.is_seen = lambda step: step % robot.executed == 0
         return simulator
 
-    return [Loop(policy, environment(way), robot).trial(seed, "trained")[0] for way, seed in enumerate(seeds)]
+    return [Loop(policy, environment(way=seed), robot).trial(seed, "trained")[0] for seed in seeds]
