@@ -35,10 +35,15 @@ class Dosed:
     floor: str
 
 
+def counts(kept: dict[str, Any]) -> bool:
+    return _by_checkpoint(kept)[-1] >= PLAN["least_success"]
+
+
 def dosed(policy: str, kept: dict[str, Any], doses: dict[str, list[float]]) -> list[Dosed]:
     """None for a policy that succeeds too seldom to count."""
-    if (usual := _by_checkpoint(kept)[-1]) < PLAN["least_success"]:
+    if not counts(kept):
         return []
+    usual = _by_checkpoint(kept)[-1]
     pairs = [(name, dose, f"{name} {dose}") for name, ladder in doses.items() for dose in ladder]
     return [
         Dosed(policy, name, dose, round(usual - np.mean(kept[f"trials {key}"]), 9), **kept[f"offline {key}"])

@@ -16,7 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks.tolerance_figures import PLAN, RESULTS, report
+from benchmarks.tolerance_figures import PLAN, RESULTS, counts, report
 from benchmarks.tolerance_trials import successes
 from probes import open_study
 from probes.checks.tolerance import Doses
@@ -40,7 +40,7 @@ def measure(simulator_name: str, policy: str) -> None:
     for number, checkpoint in enumerate(checkpoints):
         run_trials(f"checkpoint {number}", checkpoint)
     run_trials("blinded", last, f"{plan['blinded']}.cover", 1)
-    for name, ladder in plan["doses"].items():
+    for name, ladder in plan["doses"].items() if counts(kept) else ():
         for dose in ladder:
             if (key := f"offline {name} {dose}") not in kept:
                 kept.put(key, _offline(doses(), name, dose))
@@ -76,7 +76,7 @@ def _ranking(checkpoints: list[str], dataset: str) -> list[dict[str, Any]]:
         command = ["probes", "sweep", *checkpoints, f"--dataset={dataset}", f"--out={results}"]
         subprocess.run([sys.executable, "-m", *command], check=False)
         rows = csv.DictReader(Path(results, "ranking.csv").read_text().splitlines())
-        return [row | {"checkpoint": checkpoints.index(row["spec"])} for row in rows]
+        return [row | {"checkpoint": [each in row["spec"] for each in checkpoints].index(True)} for row in rows]
 
 
 if __name__ == "__main__":
