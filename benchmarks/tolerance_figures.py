@@ -40,7 +40,7 @@ def counts(kept: dict[str, Any]) -> bool:
 
 
 def dosed(policy: str, kept: dict[str, Any], doses: dict[str, list[float]]) -> list[Dosed]:
-    """None for a policy that succeeds too seldom to count."""
+    """Empty for a policy that succeeds too seldom to count."""
     if not counts(kept):
         return []
     usual = _by_checkpoint(kept)[-1]
@@ -48,6 +48,7 @@ def dosed(policy: str, kept: dict[str, Any], doses: dict[str, list[float]]) -> l
     return [
         Dosed(policy, name, dose, round(usual - np.mean(kept[f"trials {key}"]), 9), **kept[f"offline {key}"])
         for name, dose, key in pairs
+        if kept[f"offline {key}"]
     ]
 
 

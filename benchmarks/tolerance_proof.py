@@ -20,6 +20,7 @@ from benchmarks.tolerance_figures import PLAN, RESULTS, counts, report
 from benchmarks.tolerance_trials import successes
 from probes import open_study
 from probes.checks.tolerance import Doses
+from probes.support.errors import NotApplicableError
 
 BENCHES = {"meta_world": "benchmarks.meta_world.bench", "demo": "benchmarks.tolerance_demo"}
 
@@ -44,7 +45,8 @@ def measure(simulator_name: str, policy: str) -> None:
         for dose in ladder:
             if (key := f"offline {name} {dose}") not in kept:
                 kept.put(key, _offline(doses(), name, dose))
-            run_trials(f"trials {name} {dose}", last, name, dose)
+            if kept[key]:
+                run_trials(f"trials {name} {dose}", last, name, dose)
     simulator.close()
     if len(checkpoints) > 1 and "ranking" not in kept:
         kept.put("ranking", _ranking(checkpoints, dataset))
@@ -64,8 +66,12 @@ class Kept(dict[str, Any]):
         whole.replace(self._file)
 
 
-def _offline(doses: Doses, name: str, dose: float) -> dict[str, Any]:
-    ratio = doses.ratio(name, dose)
+def _offline(doses: Doses, name: str, dose: float) -> dict[str, Any] | None:
+    """None where the sheet has no such line."""
+    try:
+        ratio = doses.ratio(name, dose)
+    except NotApplicableError:
+        return None
     others = {"error": doses.error_change(name, dose), "pixels": doses.pixel_change(name, dose)}
     return {"ratio": ratio.value, "high": ratio.high, "floor": ratio.floor} | others
 
