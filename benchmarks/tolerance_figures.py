@@ -97,6 +97,9 @@ def report(simulator: str) -> None:
     _print_correlations(rows)
     _print_thresholds(rows, plan["setting"])
     _print_sweep([choices(each) for each in kept.values() if "ranking" in each])
+    _print_afterthoughts(
+        [row for row in rows if np.mean(kept[row.policy]["blinded"]) < _by_checkpoint(kept[row.policy])[-1]]
+    )
 
 
 def _print_policies(kept: dict[str, Any], rows: list[Dosed]) -> None:
@@ -143,6 +146,13 @@ def _print_sweep(runs: list[dict[str, float]]) -> None:
         gaps = [run["sweep"] - run[way] for run in runs]
         gap, reach = np.mean(gaps), stats.t.ppf(0.975, len(gaps) - 1) * stats.sem(gaps)
         _line(way, f"{np.mean([run[way] for run in runs]):.0%}", f"{gap:+.0%} [{gap - reach:+.0%}, {gap + reach:+.0%}]")
+
+
+def _print_afterthoughts(rows: list[Dosed]) -> None:
+    _line("\nNot in the design: only the policies that do worse when blinded", len(rows))
+    _line("over_all_doses", *map(_shown, over_all_doses(rows)))
+    for threshold in (1, 2, 4):
+        _line(f"harmful, of those within {threshold}", _counted(harmful(rows, threshold)))
 
 
 def _by_checkpoint(kept: dict[str, Any]) -> np.ndarray:
