@@ -10,16 +10,20 @@ import csv
 import json
 import subprocess
 import sys
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
+
 from benchmarks.tolerance_figures import PLAN, RESULTS, counts, report
 from benchmarks.tolerance_trials import successes
 from probes import open_study
+from probes.analysis.measures import distance
 from probes.checks.tolerance import Doses
+from probes.conditions.disturbed import disturbed_input
 from probes.support.errors import NotApplicableError
 
 BENCHES = {"meta_world": "benchmarks.meta_world.bench", "demo": "benchmarks.tolerance_demo"}
@@ -72,8 +76,25 @@ def _offline(doses: Doses, name: str, dose: float) -> dict[str, Any] | None:
         ratio = doses.ratio(name, dose)
     except NotApplicableError:
         return None
-    others = {"error": doses.error_change(name, dose), "pixels": doses.pixel_change(name, dose)}
+    others = {"error": _error_change(doses, name, dose), "pixels": _pixel_change(doses, name, dose)}
     return {"ratio": ratio.value, "high": ratio.high, "floor": ratio.floor} | others
+
+
+def _error_change(doses: Doses, name: str, dose: float) -> float:
+    """The mean rise in the error against the recorded actions."""
+    recorded = np.stack([state.recorded[: doses.unchanged.shape[2]] for state in doses.sample.states])[:, None]
+    after, before = (distance(each, recorded, doses.robot) for each in (doses.actions(name, dose), doses.unchanged))
+    return float((after - before).mean())
+
+
+def _pixel_change(doses: Doses, name: str, dose: float) -> float:
+    """The mean absolute change of the camera's image, from 0 to 255."""
+    found = disturbed_input(name, doses.robot)
+    if found.target not in doses.seen(0).cameras:
+        return 0
+    pairs = [(found.apply(partial(doses.seen, i), dose, i), doses.seen(i)) for i in range(len(doses.sample.states))]
+    images = [[each.cameras[found.target].pixels().astype(float) for each in pair] for pair in pairs]
+    return float(np.mean([np.abs(new - old).mean() for new, old in images]))
 
 
 def _ranking(checkpoints: list[str], dataset: str) -> list[dict[str, Any]]:

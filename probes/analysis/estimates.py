@@ -65,7 +65,7 @@ class Bootstrap:
         counts = _counts(len(labels), self.design.resamples, self.design.seed)
         if len(labels) in FEW and len(labels) >= self.design.min_units:
             counts = np.vstack([counts[0], np.eye(len(labels), dtype=counts.dtype)])
-        return (counts[start : start + _BLOCK][:, unit] for start in range(0, len(counts), _BLOCK))
+        return (counts[start : start + _BLOCK].take(unit, axis=1) for start in range(0, len(counts), _BLOCK))
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         return np.concatenate([(w * values).sum(axis=1) / w.sum(axis=1) for w in self._weights()])
@@ -132,9 +132,12 @@ def _counts(units: int, resamples: int, seed: int) -> np.ndarray:
 
 
 def _weighted_median(ascending: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    reached = weights.cumsum(axis=1, dtype=np.int32)
-    total = reached[:, -1:]
-    lower, upper = (reached >= (total + 1) // 2).argmax(axis=1), (reached > total // 2).argmax(axis=1)
+    """One running sum through all the resamples ascends, so it can be searched."""
+    reached, states = weights.cumsum(dtype=np.int32), len(ascending)
+    totals = np.diff(ends := reached[states - 1 :: states], prepend=np.int32(0))
+    lower, upper = (
+        reached.searchsorted(ends - totals + half) % states for half in ((totals + 1) // 2, totals // 2 + 1)
+    )
     return (ascending[lower] + ascending[upper]) / 2
 
 

@@ -46,6 +46,11 @@ class Table:
     def _partners(self) -> dict[str, str | None]:
         return {name: condition.partner for name, condition in conditions_of(self.sample).items()}
 
+    @cached_property
+    def _floors(self) -> dict[tuple[str, bytes, str | None], np.ndarray]:
+        """Median floors, which many ratios share."""
+        return {}
+
     def has(self, measure: str) -> np.ndarray:
         return ~np.isnan(self.columns[measure])
 
@@ -70,8 +75,10 @@ class Table:
     def ratio(self, name: str, measure: str, where: np.ndarray | bool = True, floor: str = "floor") -> Estimate:
         """The median of a measure over the median floor of the same states."""
         at, bootstrap = self.resample(measure, where & self.has(floor))
-        above, below = (bootstrap.median(self.columns[column][at]) for column in (measure, floor))
-        return replace(bootstrap.estimate(name, quotient(above, below)), floor=self.floor)
+        if (key := (floor, at.tobytes(), self._partners.get(measure.partition(".")[0]))) not in self._floors:
+            self._floors[key] = bootstrap.median(self.columns[floor][at])
+        ratio = quotient(bootstrap.median(self.columns[measure][at]), self._floors[key])
+        return replace(bootstrap.estimate(name, ratio), floor=self.floor)
 
     def error_minus(self, baseline: str, part: str = "") -> Estimate:
         at, bootstrap = self.resample("error")

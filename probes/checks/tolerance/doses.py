@@ -46,21 +46,6 @@ class Doses:
             self._answers[name, dose] = np.array([a - found.action_offset(dose, way) for way, a in enumerate(actions)])
         return self._answers[name, dose]
 
-    def error_change(self, name: str, dose: float) -> float:
-        """The mean rise in the error against the recorded actions."""
-        recorded = np.stack([state.recorded[: self._steps] for state in self.sample.states])[:, None]
-        after, before = (distance(each, recorded, self.robot) for each in (self.actions(name, dose), self._unchanged))
-        return float((after - before).mean())
-
-    def pixel_change(self, name: str, dose: float) -> float:
-        """The mean absolute change of the camera's image, from 0 to 255."""
-        found = disturbed_input(name, self.robot)
-        if found.target not in self.sample.states[0].inputs.cameras:
-            return 0
-        pairs = [(found.apply(partial(self.seen, i), dose, i), self.seen(i)) for i in range(len(self._at))]
-        images = [[each.cameras[found.target].pixels().astype(float) for each in pair] for pair in pairs]
-        return float(np.mean([np.abs(new - old).mean() for new, old in images]))
-
     def read_ahead(self, name: str, doses: Sequence[float]) -> None:
         """One pass over the data gets the earlier frames for all of these doses."""
         backs = {0, *map(disturbed_input(name, self.robot).steps_back, doses)}
@@ -84,7 +69,7 @@ class Doses:
 
     def effects(self, actions: np.ndarray, places: Sequence[int] | None = None) -> np.ndarray:
         """For each state. Actions that are not finite have moved without bound."""
-        moved = distance(np.nan_to_num(actions), self._unchanged[places or slice(None)], self.robot).mean(axis=1)
+        moved = distance(np.nan_to_num(actions), self.unchanged[places or slice(None)], self.robot).mean(axis=1)
         return np.where(np.isfinite(actions).all(axis=(1, 2, 3)), moved, np.inf)
 
     def ratio_of(self, name: str, actions: np.ndarray) -> Estimate:
@@ -105,7 +90,7 @@ class Doses:
         return [e.replace(cameras={name: Frame.of(f.pixels()) for name, f in e.cameras.items()}) for e in every]
 
     @cached_property
-    def _unchanged(self) -> np.ndarray:
+    def unchanged(self) -> np.ndarray:
         return self.study.chunks("unchanged").at(self._at)[:, :, : self._steps]
 
 
