@@ -25,6 +25,10 @@ _RULES = """
 # error.margin = 0.3
 # floor.enabled = false
 
+# What your rig needs, for `probes run -m tolerance`:
+# [claims.tolerance]
+# "{camera}_shift".needed = 0.03
+
 # Your own claims. This one's test is in probe_dim_lights.py.
 [claims.lighting.dim_lights]
 claim = "Dimming the lights by half moves the actions less than the sampling noise does."

@@ -39,6 +39,8 @@ class DisturbedInput:
 
     def possible(self, dose: float) -> float:
         """The least dose from this one on that the data can show."""
+        if self.unit == "%" and dose > 1:
+            raise SetupError(f"A dose of {self.name} is a fraction up to 1. Write {dose:g}% as {dose / 100:g}.")
         return dose
 
     def steps_back(self, dose: float) -> int:

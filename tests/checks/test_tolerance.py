@@ -88,6 +88,11 @@ def test_an_ignored_camera_is_not_praised(sheet_of):
     assert math.isnan(tolerance.estimate.value)
 
 
+def test_a_percentage_typed_for_a_fraction_is_refused(sheet_of):
+    with pytest.raises(SetupError, match=r"Write 3% as 0\.03"):
+        found(sheet_of("top_shift.needed = 3"), "top_shift")
+
+
 def test_too_few_episodes_give_no_tolerance(sheet_of):
     estimate = found(sheet_of(episodes=3), "top_shift").estimate
     assert estimate.doubt == "it takes 5 episodes, not 3"
