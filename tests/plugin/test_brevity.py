@@ -17,6 +17,12 @@ def test_a_claim_is_left_to_the_closing_lines_and_junit_but_a_users_own_failures
     assert [RULE in message for tag, message, _ in run.junit.values() if tag == "failure"].count(True) == 1
 
 
+def test_a_plain_assert_in_a_probe_shows_its_values(probes):
+    (probes.folder / "preregistration.toml").touch()
+    (probes.folder / "probe_mine.py").write_text("def test_mine(robot): assert len(robot.dimensions) == 99")
+    assert "assert 8 == 99" in probes.run("-k", "mine", "--episodes", 5).output
+
+
 @pytest.mark.parametrize(
     ("option", "words"), [("-v", "FAILED [100%]"), ("-rf", "short test summary"), ("--tb=auto", RULE)]
 )
