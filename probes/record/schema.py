@@ -201,6 +201,10 @@ class ToleranceRecord(BaseModel):
     needed: float | None = None  # by the registration
     tried: list[Dosed] = []
 
+    @property
+    def is_decided(self) -> bool:
+        return self.within is not None or self.ignored
+
 
 class Finding(BaseModel):
     """One thing that is wrong with a policy."""

@@ -80,7 +80,7 @@ def _nothing(results: Results) -> str:
     for policy in results.policies if results.exit_status == 10 else ():
         if all(test.verdict == "skipped" for test in results.tests if test.policy == policy.name):
             return f"Nothing was decided about {policy.name}: all of its tests were skipped."
-    if results.tolerances and all(line.within is None and not line.ignored for line in results.tolerances):
+    if results.tolerances and not any(line.is_decided for line in results.tolerances):
         return f"No tolerance was decided{_from_episodes(results)}. {_remedy(results, [])}".rstrip()
     claims = overview.outcomes([row for row in overview.rows(results) if not row.check])
     if not claims or any(test.verdict in ("pass", "fail") for test in claims):

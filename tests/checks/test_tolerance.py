@@ -203,3 +203,8 @@ def test_a_tolerance_that_shrank_is_reported_and_blocks_once_registered(command)
     assert "top.shift was tolerated up to 8%" in reported.tests["tolerance_kept.all"]["detail"]
     registered(command, "[claims.tolerance_kept]\nall.advisory = false")
     assert [command.run(*gate, **each).status for each in (noisier, {"tolerates": 0.11})] == [1, 0]
+
+
+def test_a_sheet_that_was_asked_for_and_has_no_line_does_not_exit_0(command):
+    run = command.run("-m", "tolerance", "-k", "top_shift", "--episodes=3")
+    assert (run.status, "No tolerance was decided from 3 episodes" in run.output) == (10, True), run.output
