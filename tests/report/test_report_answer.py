@@ -51,7 +51,9 @@ def test_a_finding_comes_first_and_counts_the_rules_that_it_explains(output):
         "4 of 25 rules could not be decided from 8 episodes.",
     ]
     assert sorted(parts, key=text.index) == parts
-    assert not re.search("gate.fail[012]|unclassified0", text)
+    points, _, listed = text.partition("Rules that failed")
+    assert not re.search("gate.fail[012]", points)
+    assert ("gate.fail0" in listed, "unclassified0" in text) == (output is markdown, False)
 
 
 @everywhere
