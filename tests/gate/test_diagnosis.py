@@ -87,6 +87,14 @@ def test_a_finding_gives_its_evidence_in_the_datas_units(studied):
     assert finding.what == "elbow.pos sits off the recording by -4 (25% of the range)."
 
 
+@pytest.mark.parametrize(("steps", "seconds"), [(6, "0.2"), (9, "0.3"), (12, "0.4")])
+def test_a_delay_is_given_at_its_true_length(studied, baseline, steps, seconds):
+    for output in (late(steps), only(4, late(steps)), only(4, late(-steps))):
+        for against in (None, baseline):
+            (finding,) = examine(studied(output=output), against)
+            assert f" about {seconds} s " in finding.what
+
+
 def test_a_good_policy_has_no_finding(studied, baseline):
     study = studied(["other_top", "other_side"])
     assert examine(study) == examine(study, baseline) == []

@@ -33,38 +33,47 @@ def _of_stored(seen: Evidence, at: list[int], columns: Columns | None) -> np.nda
 
 
 def _of_chunks(seen: Evidence, at: list[int]) -> np.ndarray:
-    """The fit the other way round, which has no such bias."""
+    """The fit the other way round, which has no such bias, but overstates a long delay."""
     theirs = seen.moves.theirs[..., at]
     ours = np.where(np.isnan(theirs), np.nan, seen.moves.ours[..., at])
     return -_seconds(seen, ours, *(seen.mean(seen.by_state(theirs * each)) for each in (ours, lateness(ours))))
 
 
-def _delay(seen: Evidence, at: list[int]) -> tuple[float, str]:
-    """In seconds, and against what; 0 unless it is clear. To come nearer the recording's timing is no fault."""
+def _best_shift(seen: Evidence, at: list[int]) -> float:
+    """The delay of the recording that is most like the predictions, in seconds. The fits misjudge its length."""
+    ours, theirs = seen.moves.ours[..., at], seen.moves.theirs[..., at]
+    steps, last = np.arange(theirs.shape[1]), np.isfinite(theirs[..., 0]).sum(axis=1, keepdims=True) - 1
+
+    def fit(shift: int) -> float:
+        shifted = theirs[np.arange(len(theirs))[:, None], np.clip(steps - shift, 0, last)]
+        return float(seen.by_state(ours * shifted).sum() / np.sqrt(seen.by_state(shifted * shifted).sum() or 1))
+
+    return max(range(1 - len(steps), len(steps)), key=fit) / seen.robot.rate
+
+
+def _delay(seen: Evidence, at: list[int]) -> float:
+    """Seconds behind the recording; 0 unless it is clear and new. To come nearer its timing is no fault."""
     if not at or not seen.estimate(seen.moves.correlation(at)).above(_FOLLOWS):
-        return 0, ""
+        return 0
     if seen.moves.spread(at)[0] > _TOO_LARGE:
-        return 0, ""
+        return 0
     delay, now, before = _of_chunks(seen, at), _of_stored(seen, at, seen.columns), _of_stored(seen, at, seen.before)
     sign = np.sign(delay[0])
     if np.isfinite(before[0]):
-        is_clear = seen.estimate(sign * (now - before)).above(_AGAINST_A_BASELINE)
-        return (now - before)[0] if is_clear and abs(delay[0]) > _ALONE / 2 else 0, "baseline"
-    is_clear = seen.estimate(sign * delay).above(_ALONE) and sign * (delay + now)[0] > _ALONE
-    return delay[0] if is_clear and seen.is_new(at) else 0, "recording"
+        is_clear = seen.estimate(sign * (now - before)).above(_AGAINST_A_BASELINE) and abs(delay[0]) > _ALONE / 2
+    else:  # a policy's errors pull the two fits apart, and a delay moves both
+        is_clear = seen.estimate(sign * delay).above(_ALONE) and delay[0] * now[0] > _ALONE**2 and seen.is_new(at)
+    return seconds if is_clear and sign * (seconds := _best_shift(seen, at)) > _ALONE / 2 else 0
 
 
 def mistimed(seen: Evidence) -> Iterator[Finding]:
     """A gripper that is late along with the joints is part of their lag."""
     joints, grippers = seen.open(seen.robot.joints), seen.open(seen.robot.grippers)
-    seconds, other = _delay(seen, joints) if 2 * len(joints) > len(seen.robot.joints) else (0, "")
-    if seconds > 0:
-        yield seen.found(Cause.LAG, joints + grippers, f"The actions lag about {seconds:.1f} s behind the {other}.")
-        return
-    seconds, other = _delay(seen, grippers)
-    if seconds:
+    if 2 * len(joints) > len(seen.robot.joints) and (seconds := _delay(seen, joints)) > 0:
+        yield seen.found(Cause.LAG, joints + grippers, f"The actions lag about {seconds:.1f} s behind the recording.")
+    elif seconds := _delay(seen, grippers):
         cause, word = (Cause.GRIPPER_LATE, "later") if seconds > 0 else (Cause.GRIPPER_EARLY, "earlier")
-        yield seen.found(cause, grippers, f"{{name}} act{{s}} about {abs(seconds):.1f} s {word} than in the {other}.")
+        yield seen.found(cause, grippers, f"{{name}} act{{s}} about {abs(seconds):.1f} s {word} than in the recording.")
 
 
 def backwards(seen: Evidence) -> Iterator[Finding]:
