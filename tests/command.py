@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
+import forked
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -62,15 +64,16 @@ class Command:
 
     program = "probes"
 
-    def __init__(self, folder, dataset, policy="constructed:policy"):
+    def __init__(self, folder, dataset, policy="constructed:policy", columns=80):
         self.folder, self.dataset, self.policy, self.runs = folder, dataset, policy, 0
         self.log = folder / "log"
         self.environment = os.environ | {
             "PYTHONPATH": os.pathsep.join([str(ROOT / "tests"), str(ROOT)]),
             "PROBES_CACHE": str(folder / "cache"),
             "CONSTRUCTED_LOG": str(self.log),
-            "COLUMNS": "80",
+            "COLUMNS": str(columns),
         }
+        self._usual = dict(self.environment)
 
     def start(self, *arguments, program=None, cwd=None, **settings):
         return subprocess.Popen(
@@ -82,10 +85,15 @@ class Command:
             text=True,
         )
 
-    def __call__(self, *arguments, out=None, **settings):
-        process = self.start(*arguments, **settings)
-        output = process.communicate()[0]
-        return Finished(process.returncode, output, out or self.folder / "probes-results")
+    def __call__(self, *arguments, out=None, program=None, cwd=None, **settings):
+        """A test that names a program or changes the environment gets a new interpreter."""
+        if program or self.program != "probes" or self.environment != self._usual:
+            process = self.start(*arguments, program=program, cwd=cwd, **settings)
+            output, status = process.communicate()[0], process.returncode
+        else:
+            environment = self.environment | {"CONSTRUCTED": json.dumps(settings)}
+            status, output = forked.run(list(map(str, arguments)), cwd or self.folder, environment)
+        return Finished(status, output, out or self.folder / "probes-results")
 
     def study_arguments(self, *arguments):
         self.runs += 1

@@ -11,8 +11,7 @@ from probes.checks import preflight, properties
 
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory, arm_dataset):
-    command = Command(tmp_path_factory.mktemp("baseline"), arm_dataset, "arm:policy")
-    command.environment["COLUMNS"] = "100"
+    command = Command(tmp_path_factory.mktemp("baseline"), arm_dataset, "arm:policy", columns=100)
     return command, command.run("--record")
 
 
