@@ -10,14 +10,17 @@ WRITER := tests/lerobot_writer
 # Packages are compiled as they are first imported, not as they are installed.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: study test test-openpi test-openpi-torch test-lerobot test-lerobot-writer lint
+.PHONY: study test test-slow test-openpi test-openpi-torch test-lerobot test-lerobot-writer lint
 .PHONY: bench bench-lerobot bench-sweep lerobot-runs scale coverage proof rig-proof diagnosis-proof rehearsal experiment
 
 study: .venv/core
 	.venv/bin/pytest --record
 
 test: .venv/extras
-	.venv/bin/pytest tests --ignore $(WRITER) -n 2 --dist loadfile -rfEs
+	.venv/bin/pytest tests --ignore $(WRITER) -m "not slow" -n 2 --dist loadfile -rfEs
+
+test-slow: .venv/extras
+	.venv/bin/pytest tests --ignore $(WRITER) -m slow -n 2 --dist loadfile -rfEs
 
 test-openpi: .venv-openpi/ready
 	.venv-openpi/bin/pytest tests/with_openpi -n 2 --dist loadfile -rfEs

@@ -25,6 +25,10 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: many processes or requests; `make test-slow` runs it")
+
+
 def write_dataset(folder, episodes):
     lerobot_files.write_lerobot(folder, episodes, version="v3.0", layout="droid", paths=True)
     return folder

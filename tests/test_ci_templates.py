@@ -28,6 +28,7 @@ def commands(file):
 
 
 @pytest.mark.parametrize("file", ["github.yml", "gitlab.yml"])
+@pytest.mark.slow
 def test_the_example_workflows_go_from_a_first_baseline_to_a_blocked_checkpoint(probes, file):
     shutil.copytree(EXAMPLES, probes.folder / "ci")
     (probes.folder / ".venv").symlink_to(Path(sys.executable).parents[1])

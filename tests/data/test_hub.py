@@ -96,6 +96,7 @@ def write(hub, count, version="v2.1", video="h264"):
 @pytest.mark.parametrize(
     ("version", "video", "most"), [("v2.1", "h264", 450), ("v3.0", "h264", 150), ("v2.1", None, 150)]
 )
+@pytest.mark.slow
 def test_100_episodes_of_three_cameras_take_hundreds_of_requests(hub, monkeypatch, version, video, most):
     monkeypatch.setattr(lerobot_files, "_CHUNKS_SIZE", 1000)
     write(hub, 100, version, video)

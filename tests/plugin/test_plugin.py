@@ -67,6 +67,7 @@ def test_a_factory_with_no_fingerprint_is_never_read_from_an_earlier_run(probes)
     assert [each["h1.camera_swap"] for each in verdicts] == ["pass", "fail"]
 
 
+@pytest.mark.slow
 def test_workers_load_each_model_once_and_give_the_serial_run(probes):
     policies = ("--policy", "constructed:unnamed", "--policy", "constructed:view_bound")
     parallel = probes.run(*policies, "-n", 4)

@@ -49,6 +49,7 @@ Mortal.fingerprint = "1"
 """
 
 
+@pytest.mark.slow
 def test_a_lost_workers_batch_is_done_again_and_losing_all_is_one_message(probes, ray_address):
     def run(only_one):
         (probes.folder / "mine.py").write_text(MORTAL.format(grave=str(probes.folder / "grave"), only_one=only_one))
@@ -64,6 +65,7 @@ def test_a_lost_workers_batch_is_done_again_and_losing_all_is_one_message(probes
     assert run(only_one=False).is_one_message("Every Ray worker was lost")
 
 
+@pytest.mark.slow
 def test_free_gpus_are_used_at_once_while_others_are_busy(probes, ray_address):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", BUSY, ray_address], env=probes.environment, **pipes) as other:

@@ -41,6 +41,7 @@ def wait_for(condition, process):
         time.sleep(0.005)
 
 
+@pytest.mark.slow
 def test_killed_at_20_random_moments_a_study_ends_as_an_unbroken_one(probes):
     unbroken = probes.run("--prediction-cache", "elsewhere", seconds=0.0002)
     calls, moments = probes.count("infer"), random.Random(0)
