@@ -51,19 +51,19 @@ TUNING = Split(
     noise=(0.15, 0.3),
 )
 HELD_OUT = Split(
-    seeds=(5, 6, 7, 8),
+    seeds=(9, 10, 11, 12),
     first_joint=1,
     stale=True,
-    dead=(0.01, 0.05),
-    offset=(-0.3, 0.5, 0.8),
-    scaled=(0.33, 1.8, 2.5, 4),
-    statistics=(0.5, 1.5, 1.8),
-    units=(1 / 57.3, 10, 1000),
-    barely_moves=(0.02, 0.1, 0.2),
-    seconds=(0.2, 0.33, 0.4),
-    flickers=(0.1, 0.2, 0.4),
-    frozen=(0.1, 0.2, 0.4),
-    noise=(0.12, 0.2, 0.4),
+    dead=(0.02, 0.06),
+    offset=(0.3, -0.45, -0.7),
+    scaled=(0.3, 1.75, 2.25, 3.5),
+    statistics=(0.55, 1.6, 2.2),
+    units=(0.03, 20, 180),
+    barely_moves=(0.03, 0.08, 0.22),
+    seconds=(0.23, 0.3, 0.43),
+    flickers=(0.12, 0.25, 0.35),
+    frozen=(0.12, 0.25, 0.35),
+    noise=(0.13, 0.25, 0.35),
 )
 
 
