@@ -51,19 +51,19 @@ TUNING = Split(
     noise=(0.15, 0.3),
 )
 HELD_OUT = Split(
-    seeds=(9, 10, 11, 12),
+    seeds=(13, 14, 15, 16),
     first_joint=1,
     stale=True,
-    dead=(0.02, 0.06),
-    offset=(0.3, -0.45, -0.7),
-    scaled=(0.3, 1.75, 2.25, 3.5),
-    statistics=(0.55, 1.6, 2.2),
-    units=(0.03, 20, 180),
-    barely_moves=(0.03, 0.08, 0.22),
-    seconds=(0.23, 0.3, 0.43),
-    flickers=(0.12, 0.25, 0.35),
-    frozen=(0.12, 0.25, 0.35),
-    noise=(0.13, 0.25, 0.35),
+    dead=(0.015, 0.04),
+    offset=(-0.32, 0.45, 0.75),
+    scaled=(0.35, 1.85, 2.4, 3.7),
+    statistics=(0.52, 1.55, 1.9),
+    units=(0.02, 15, 500),
+    barely_moves=(0.04, 0.12, 0.18),
+    seconds=(0.17, 0.37, 0.5),
+    flickers=(0.11, 0.22, 0.38),
+    frozen=(0.11, 0.22, 0.38),
+    noise=(0.14, 0.22, 0.38),
 )
 
 

@@ -95,6 +95,12 @@ def test_a_delay_is_given_at_its_true_length(studied, baseline, steps, seconds):
             assert f" about {seconds} s " in finding.what
 
 
+def test_a_delay_has_its_true_length_in_a_policy_that_foresees_only_the_first_steps(studied):
+    on_time, delayed = (only(4, f"actions[np.clip(np.arange(30) - {steps}, 0, 8)]") for steps in (0, 6))
+    (finding,) = examine(studied(output=delayed), policy_record(studied(output=on_time, seed=1)))
+    assert finding.what == "gripper.pos acts about 0.2 s later than in the recording."
+
+
 def test_a_good_policy_has_no_finding(studied, baseline):
     study = studied(["other_top", "other_side"])
     assert examine(study) == examine(study, baseline) == []

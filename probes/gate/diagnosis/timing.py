@@ -40,13 +40,17 @@ def _of_chunks(seen: Evidence, at: list[int]) -> np.ndarray:
 
 
 def _best_shift(seen: Evidence, at: list[int]) -> float:
-    """The delay of the recording that is most like the predictions, in seconds. The fits misjudge its length."""
+    """The delay whose undoing makes the predictions most like the recording, in seconds.
+
+    Shifting the recording instead would have the bias of the stored fit.
+    """
     ours, theirs = seen.moves.ours[..., at], seen.moves.theirs[..., at]
     steps, last = np.arange(theirs.shape[1]), np.isfinite(theirs[..., 0]).sum(axis=1, keepdims=True) - 1
 
     def fit(shift: int) -> float:
-        shifted = theirs[np.arange(len(theirs))[:, None], np.clip(steps - shift, 0, last)]
-        return float(seen.by_state(ours * shifted).sum() / np.sqrt(seen.by_state(shifted * shifted).sum() or 1))
+        shifted = ours[np.arange(len(ours))[:, None], np.clip(steps + shift, 0, last)]
+        shifted = np.where(np.isnan(theirs), np.nan, shifted)
+        return float(seen.by_state(theirs * shifted).sum() / np.sqrt(seen.by_state(shifted * shifted).sum() or 1))
 
     return max(range(1 - len(steps), len(steps)), key=fit) / seen.robot.rate
 
