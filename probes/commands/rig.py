@@ -8,7 +8,7 @@ from probes.registration.files import registration_here
 from probes.rig.check import check_rig
 from probes.rig.page import page
 from probes.rig.remarks import Standing
-from probes.rig.sheet import Sheet
+from probes.rig.sheet import StoredSheet
 from probes.session import Session, StudyOptions
 from probes.support.cache import write_together
 from probes.support.errors import SetupError
@@ -36,7 +36,7 @@ def main(arguments: Namespace) -> int:
     run = Session(
         StudyOptions(dataset=arguments.dataset, registration=arguments.registration, cache=arguments.prediction_cache)
     )
-    sheet = Sheet.read(arguments.tolerances, run.recordings.robot) if arguments.tolerances else None
+    sheet = StoredSheet.read(arguments.tolerances, run.recordings.robot) if arguments.tolerances else None
     check = check_rig(today, run.recordings, run.template.generic, sheet)
     write_together(arguments.out, {PAGE: page(check, arguments.today, arguments.dataset).encode()})
     lines = [f"{arguments.today} against {len(check.rig.takes)} episodes of {arguments.dataset}"]

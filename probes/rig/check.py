@@ -8,7 +8,7 @@ from probes.data.recordings import Recordings
 from probes.registration.schema import Registration
 from probes.rig.comparison import Comparison, Rig
 from probes.rig.remarks import STATE, Cause, Remark, Standing, changed, listed, not_judged
-from probes.rig.sheet import Sheet
+from probes.rig.sheet import StoredSheet
 from probes.rig.takes import MOST_TODAY, Take, read_today, read_training, todays_wiring
 from probes.robots.wiring import Wiring
 from probes.support.errors import SetupError
@@ -49,7 +49,7 @@ def rig_of(training: Recordings, takes: Sequence[Take]) -> Rig:
     return Rig(takes, names, sorted(place for place, dimension in followed.items() if dimension.moves))
 
 
-def check_rig(today: Dataset, training: Recordings, registration: Registration, sheet: Sheet | None) -> RigCheck:
+def check_rig(today: Dataset, training: Recordings, registration: Registration, sheet: StoredSheet | None) -> RigCheck:
     if not training.wiring.images and not training.wiring.state:
         raise SetupError(f"{training.address} has no camera and no state to compare. Name them under [robot].")
     wiring = todays_wiring(today, training, registration)
@@ -100,7 +100,7 @@ def _left_out(today: Dataset, training: Recordings) -> Iterator[Remark]:
         yield Remark((), Standing.NOT_JUDGED, None, f"{what} Timing is not compared.")
 
 
-def _merged(comparisons: Sequence[Comparison], sheet: Sheet | None) -> list[Remark]:
+def _merged(comparisons: Sequence[Comparison], sheet: StoredSheet | None) -> list[Remark]:
     """What several episodes show is said once, and nothing is said to fit that one of them shows changed."""
     groups: dict[object, dict[str, Remark]] = {}
     for comparison in comparisons:

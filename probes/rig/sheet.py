@@ -12,11 +12,11 @@ from probes.support.text import some_of
 
 
 @dataclass(frozen=True)
-class Sheet:
+class StoredSheet:
     lines: Sequence[ToleranceRecord]
 
     @classmethod
-    def read(cls, folder: Path, robot: Robot) -> "Sheet":
+    def read(cls, folder: Path, robot: Robot) -> "StoredSheet":
         results = read(Results, folder / RESULTS)
         if not results.tolerances:
             raise SetupError(f"{folder} holds no tolerance sheet. Make one with `probes run -m tolerance`.")

@@ -14,7 +14,7 @@ from probes.data.recordings import selection_of
 from probes.record import ToleranceRecord
 from probes.rig.comparison import Rig
 from probes.rig.remarks import Cause, Standing
-from probes.rig.sheet import Sheet
+from probes.rig.sheet import StoredSheet
 from probes.rig.takes import frame_steps, take_of
 from probes.session import Session, StudyOptions
 
@@ -224,16 +224,16 @@ def line(name, within, beyond, policy="mine", **fields):
 )
 def test_a_change_is_held_against_the_sheet(rig, lines, standing, words):
     (moved,) = said(rig, *with_top(lambda image: images.shift(image, 0.05)))
-    (remark,) = Sheet(lines).applied(moved)
+    (remark,) = StoredSheet(lines).applied(moved)
     assert remark.standing is standing
     assert words in remark.what
 
 
 def test_a_sheet_excuses_no_flip_and_makes_no_alarm_of_noise(rig):
     (flipped,) = said(rig, *with_top(lambda image: image[::-1]))
-    assert list(Sheet([line("top.shift", 0.5, None, ignored=True)]).applied(flipped)) == [flipped]
+    assert list(StoredSheet([line("top.shift", 0.5, None, ignored=True)]).applied(flipped)) == [flipped]
     in_place = said(rig, *recorded(50), Standing.FITS)[0]
-    remarks = Sheet([line("top.shift", 0, 1e-9)]).applied(in_place)
+    remarks = StoredSheet([line("top.shift", 0, 1e-9)]).applied(in_place)
     assert [remark.standing for remark in remarks] == [Standing.FITS, Standing.NOT_JUDGED]
 
 
