@@ -57,14 +57,17 @@ def _bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
 def _lines(title: str, total: int) -> Iterator[Callable[[int], None]]:
     start = last = time.monotonic()
     done, wait = 0, _FIRST_WAIT
+    first, warm = 0, start  # the first work also pays for imports and compiling, so the pace is taken after it
 
     def advance(amount: int) -> None:
-        nonlocal done, last, wait
+        nonlocal done, last, wait, first, warm
         done += amount
         now = time.monotonic()
-        if done and now - last >= wait:
+        if not first:
+            first, warm = done, now
+        elif done > first and now - last >= wait:
             last, wait = now, min(3 * wait, _LONGEST_WAIT)
-            left = timedelta(seconds=round((now - start) * (total - done) / done))
+            left = timedelta(seconds=round((now - warm) * (total - done) / (done - first)))
             say(f"{title}: {done}/{total}, {left} left")
 
     say(f"{title}: 0/{total}")
