@@ -20,9 +20,9 @@ from benchmarks.sized_faults import Sets, SizedFaults, Split
 from benchmarks.symptoms import Predicted, is_true
 from probes.analysis.measures import measure
 from probes.checks import preflight
-from probes.gate.diagnosis.conclusion import conclude
-from probes.gate.diagnosis.evidence import Evidence
-from probes.gate.diagnosis.examination import findings_in
+from probes.checks.diagnosis.conclusion import conclude
+from probes.checks.diagnosis.evidence import Evidence
+from probes.checks.diagnosis.examination import findings_in
 from probes.predictions.chunks import Chunks
 from probes.record import Finding, Outcome
 from probes.robots.robot import Kind

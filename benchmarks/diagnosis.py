@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.diagnosed_runs import EPISODES, Bench, Case, Run
 from benchmarks.families import pools
 from benchmarks.sized_faults import HELD_OUT, TUNING
-from probes.gate.diagnosis import Cause
+from probes.checks.diagnosis import Cause
 
 LEAST_NAMED, MOST_WRONG, MOST_ALARMS = 0.8, 0.05, 0.05
 COLUMNS = [(run, count) for run in Run for count in EPISODES]

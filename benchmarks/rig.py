@@ -11,12 +11,12 @@ from itertools import islice
 import numpy as np
 from PIL import Image
 
+from probes.checks.rig.check import rig_of
+from probes.checks.rig.remarks import Cause, Standing
+from probes.checks.rig.takes import frame_steps, take_of
 from probes.conditions import images
 from probes.data.episodes import decode_image
 from probes.data.recordings import SURVEYED, selection_of
-from probes.rig.check import rig_of
-from probes.rig.remarks import Cause, Standing
-from probes.rig.takes import frame_steps, take_of
 from probes.session import Session, StudyOptions
 
 FOLDS = 10

@@ -22,9 +22,9 @@ from benchmarks.tolerance_figures import PLAN, RESULTS, counts, report
 from benchmarks.tolerance_trials import successes
 from probes import open_study
 from probes.analysis.measures import distance
-from probes.checks.tolerance import Doses
 from probes.conditions.disturbed import disturbed_input
 from probes.support.errors import NotApplicableError
+from probes.tolerance import Doses
 
 BENCHES = {"meta_world": "benchmarks.meta_world.bench", "demo": "benchmarks.tolerance_demo"}
 

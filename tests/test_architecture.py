@@ -8,8 +8,8 @@ import sys
 from command import ROOT
 
 # In the order that data takes. The gate comes after the record, since its baseline is one.
-ORDER = """support robots registration data conditions policies predictions analysis checks record gate report rig
-    demo session commands released"""
+ORDER = """support robots registration data conditions policies predictions analysis record tolerance checks gate
+    report demo session commands released"""
 STEPS = ORDER.split()
 
 

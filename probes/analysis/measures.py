@@ -54,7 +54,7 @@ def _pairs(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _squares(a: np.ndarray, b: np.ndarray, robot: Robot) -> np.ndarray:
-    return np.square(np.subtract(a, b, dtype=float) / robot.scales)
+    return np.square(robot.difference(a, b) / robot.scales)
 
 
 def _root_mean(squares: np.ndarray) -> np.ndarray:

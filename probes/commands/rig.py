@@ -3,12 +3,12 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from probes.checks.rig.check import check_rig
+from probes.checks.rig.remarks import Standing
+from probes.checks.rig.sheet import StoredSheet
 from probes.data.formats import open_dataset
 from probes.registration.files import registration_here
-from probes.rig.check import check_rig
-from probes.rig.page import page
-from probes.rig.remarks import Standing
-from probes.rig.sheet import StoredSheet
+from probes.report.rig import page
 from probes.session import Session, StudyOptions
 from probes.support.cache import write_together
 from probes.support.errors import SetupError

@@ -1,11 +1,11 @@
 """Which of a baseline's tolerances a candidate has lost."""
 
 from probes.analysis.study import Study
-from probes.checks.tolerance import Doses
 from probes.gate.baseline import Baseline
 from probes.registration.schema import Case
 from probes.support.errors import LostRuleError, NotApplicableError
 from probes.support.text import amount
+from probes.tolerance import Doses
 
 
 def shrunk(study: Study, baseline: Baseline, case: Case) -> list[str]:

@@ -1,18 +1,16 @@
 """What a run stores. Reports and baselines are made from this alone."""
 
+from probes.analysis.findings import Finding
+from probes.record.figures import Figure, finite
 from probes.record.schema import (
     EXAMPLES,
     RESULTS,
     BaselineRecord,
     ChangedVerdict,
     DataRecord,
-    Dosed,
     EpisodeTrace,
     Example,
     Examples,
-    Figure,
-    Finding,
-    Look,
     Outcome,
     PolicyRecord,
     PredictedChunk,
@@ -22,12 +20,11 @@ from probes.record.schema import (
     Shown,
     Spread,
     StateRecord,
-    ToleranceRecord,
     Traces,
     VerdictName,
-    finite,
     read,
 )
+from probes.record.sheets import Dosed, Look, ToleranceRecord
 
 __all__ = [
     "EXAMPLES",

@@ -13,8 +13,8 @@ from probes.data.pictures import brightness
 from probes.data.sample import Sample
 from probes.data.states import State
 from probes.policies.protocol import PolicySource
+from probes.record import DataRecord, Example, Figure, Finding, PolicyRecord, StateRecord, Traces, finite
 from probes.record.examples import moved_most
-from probes.record.schema import DataRecord, Example, Figure, Finding, PolicyRecord, StateRecord, Traces, finite
 from probes.record.traces import traces_of
 from probes.robots.robot import Robot
 from probes.support.hashing import digest

@@ -1,6 +1,5 @@
 """The stored run: `results.json` and `examples.json`. Reports and baselines are made from these alone."""
 
-import math
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
@@ -8,8 +7,10 @@ from typing import Any, Literal, Self, TypeVar
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from probes.analysis.estimates import Estimate
+from probes.analysis.findings import Finding
 from probes.predictions.chunks import Floor, Noise
+from probes.record.figures import Figure
+from probes.record.sheets import Look, ToleranceRecord
 from probes.robots.assembly import with_ranges
 from probes.robots.droid import DEFAULT
 from probes.robots.robot import Robot
@@ -19,40 +20,6 @@ RESULTS, EXAMPLES = "results.json", "examples.json"
 
 VerdictName = Literal["pass", "fail", "unclassified", "skipped", "error"]
 SOUNDNESS = frozenset({"sanity", "preflight"})  # the markers of the tests that a baseline must not fail
-
-
-def finite(number: float) -> float | None:
-    """JSON has no NaN."""
-    return float(number) if math.isfinite(number) else None
-
-
-class Figure(BaseModel):
-    name: str
-    policy: str
-    value: float | None
-    low: float | None  # None for a count, or where there is no interval
-    high: float | None
-    states: int
-    episodes: int
-    doubtful: bool = False  # too few units, or a resample that is not finite
-
-    @classmethod
-    def of(cls, estimate: Estimate, policy: str) -> "Figure":
-        value, low, high = map(finite, (estimate.value, estimate.low, estimate.high))
-        return cls(
-            name=estimate.name,
-            policy=policy,
-            value=value,
-            low=low,
-            high=high,
-            states=estimate.states,
-            episodes=estimate.episodes,
-            doubtful=bool(estimate.doubt),
-        )
-
-    def __str__(self) -> str:
-        value = "not finite" if self.value is None else f"{self.value:.3g}"
-        return value if self.low is None or self.high is None else f"{value} [{self.low:.3g}, {self.high:.3g}]"
 
 
 class Outcome(BaseModel):
@@ -182,41 +149,6 @@ class Spread(BaseModel):
     offered: float | None  # a margin that blocks none; None if none would do
 
 
-class Dosed(BaseModel):
-    """A dose that was tried, with how far it moved the actions as a ratio to the floor."""
-
-    dose: float
-    ratio: Figure
-
-
-class ToleranceRecord(BaseModel):
-    """One line of a tolerance sheet."""
-
-    policy: str
-    name: str  # "<camera>.<disturbance>" or "state.<dimension>"
-    unit: str  # "°" or "s"; "%" where a dose is a fraction; "" for the state's own, or the user's
-    within: float | None  # the largest dose that stays within the floor, or 0; None if no interval can be trusted
-    beyond: float | None  # the smallest dose that is clearly past the floor; None if none is
-    ignored: bool = False  # the policy does not use this camera, so `within` is no merit
-    needed: float | None = None  # by the registration
-    tried: list[Dosed] = []
-
-    @property
-    def is_decided(self) -> bool:
-        return self.within is not None or self.ignored
-
-
-class Finding(BaseModel):
-    """One thing that is wrong with a policy."""
-
-    policy: str
-    cause: str  # a short fixed name, such as "reversed"; "unknown" where it is worse and nothing tells why
-    what: str  # a sentence, with its evidence
-    check: str  # a sentence: what to look at
-    about: list[str] = []  # the dimensions or the inputs
-    explains: list[str] = []  # the cases of the tests that did not pass because of it
-
-
 class Results(BaseModel):
     format: Literal[1] = 1
     created: datetime
@@ -297,17 +229,6 @@ class Traces(BaseModel):
     policy: str
     standing_still: list[float]  # its mean error in each dimension
     episodes: list[EpisodeTrace]  # those with the largest error, worst first
-
-
-class Look(BaseModel):
-    """Which regions of one frame move the actions."""
-
-    policy: str
-    camera: str
-    episode: str
-    step: int
-    image: str  # a small JPEG, in base64
-    ratios: list[list[float | None]]  # to the floor, for each cell by row and column
 
 
 class Examples(BaseModel):

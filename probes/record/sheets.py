@@ -1,40 +1,40 @@
-"""From tolerance sheets to their part of the stored run."""
+"""A tolerance sheet as it is stored."""
 
-from collections.abc import Iterable
+from pydantic import BaseModel
 
-from probes.checks.tolerance import Sheet
-from probes.record.examples import thumbnail
-from probes.record.schema import Dosed, Figure, Look, ToleranceRecord, finite
+from probes.record.figures import Figure
 
 
-def tolerance_records(sheets: Iterable[Sheet]) -> list[ToleranceRecord]:
-    return [
-        ToleranceRecord(
-            policy=(policy := sheet.study.predictor.source.name),
-            name=found.disturbed.name,
-            unit=found.disturbed.unit,
-            within=finite(found.estimate.low),
-            beyond=finite(found.estimate.high),
-            ignored=found.is_ignored,
-            needed=sheet.study.registration.cases[case].needed,
-            tried=[Dosed(dose=dose, ratio=Figure.of(ratio, policy)) for dose, ratio in found.tried.items()],
-        )
-        for sheet in sheets
-        for case, found in sheet.tolerances.items()
-    ]
+class Dosed(BaseModel):
+    """A dose that was tried, with how far it moved the actions as a ratio to the floor."""
+
+    dose: float
+    ratio: Figure
 
 
-def looks(sheets: Iterable[Sheet]) -> list[Look]:
-    return [
-        Look(
-            policy=sheet.study.predictor.source.name,
-            camera=camera,
-            episode=state.episode.id,
-            step=state.step,
-            image=thumbnail(state.inputs.cameras[camera]),
-            ratios=[[finite(round(ratio, 3)) for ratio in row] for row in ratios],
-        )
-        for sheet in sheets
-        for camera, maps in sheet.maps.items()
-        for state, ratios in maps
-    ]
+class ToleranceRecord(BaseModel):
+    """One line of a tolerance sheet."""
+
+    policy: str
+    name: str  # "<camera>.<disturbance>" or "state.<dimension>"
+    unit: str  # "°" or "s"; "%" where a dose is a fraction; "" for the state's own, or the user's
+    within: float | None  # the largest dose that stays within the floor, or 0; None if no interval can be trusted
+    beyond: float | None  # the smallest dose that is clearly past the floor; None if none is
+    ignored: bool = False  # the policy does not use this camera, so `within` is no merit
+    needed: float | None = None  # by the registration
+    tried: list[Dosed] = []
+
+    @property
+    def is_decided(self) -> bool:
+        return self.within is not None or self.ignored
+
+
+class Look(BaseModel):
+    """Which regions of one frame move the actions."""
+
+    policy: str
+    camera: str
+    episode: str
+    step: int
+    image: str  # a small JPEG, in base64
+    ratios: list[list[float | None]]  # to the floor, for each cell by row and column

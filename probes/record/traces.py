@@ -8,8 +8,8 @@ import numpy as np
 from probes.analysis.measures import standing_still
 from probes.analysis.study import Study
 from probes.data.states import State
+from probes.record import EpisodeTrace, Finding, PredictedChunk, Traces
 from probes.record.examples import rounded, thumbnails
-from probes.record.schema import EpisodeTrace, Finding, PredictedChunk, Traces
 
 _EPISODES = 3
 _CHUNKS, _WITH_FRAMES = 12, 2  # an episode

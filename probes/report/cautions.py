@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from probes.gate.comparison import NEGLIGIBLE
+from probes.analysis.reliance import NEGLIGIBLE
 from probes.record import PolicyRecord, Results
 from probes.report import words
 

@@ -6,8 +6,8 @@ from itertools import groupby
 
 import numpy as np
 
+from probes.analysis.reliance import NEGLIGIBLE
 from probes.data.states import BETWEEN, PHASES
-from probes.gate.comparison import NEGLIGIBLE
 from probes.record import Examples, Figure, Outcome, PolicyRecord, Results
 from probes.report.axes import Axis
 from probes.report.traces import named_dimensions

@@ -145,6 +145,10 @@ class Robot(_Value):
 
         return np.array([d.scale if d.moves else max(d.scale, borrowed(d)) for d in self.dimensions])
 
+    def difference(self, actions: np.ndarray, reference: np.ndarray) -> np.ndarray:
+        """`actions` minus `reference`, both (..., dimensions), in the dataset's units."""
+        return np.subtract(actions, reference, dtype=float)
+
     def standing_still(self, state: np.ndarray, previous: np.ndarray) -> np.ndarray:
         """The action that moves nothing, from (..., state) and the last actions (..., dimensions)."""
         still = np.array(previous, float)

@@ -8,7 +8,6 @@ import pytest
 import small_openpi
 
 from probes.checks.sanity import parity_gaps
-from probes.checks.tolerance.doses import STATES, Doses
 from probes.data.sample import load_sample
 from probes.policies.openpi import engine as engines
 from probes.policies.specs import open_source
@@ -16,6 +15,7 @@ from probes.predictions.requests import requests_for
 from probes.registration.files import load_registration
 from probes.support.cache import Cache
 from probes.support.errors import SetupError
+from probes.tolerance.doses import STATES, Doses
 
 REGISTRATION = load_registration()
 RULE = REGISTRATION.cases["sanity_parity.engine"]
