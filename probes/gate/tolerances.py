@@ -1,5 +1,6 @@
 """Which of a baseline's tolerances a candidate has lost."""
 
+from probes.analysis.reliance import Reliance
 from probes.analysis.study import Study
 from probes.gate.baseline import Baseline
 from probes.registration.schema import Case
@@ -10,7 +11,7 @@ from probes.tolerance import Doses
 
 def shrunk(study: Study, baseline: Baseline, case: Case) -> list[str]:
     """Both are measured against the baseline's floor, or a noisier policy would look the more tolerant."""
-    lines = [line for line in baseline.results.tolerances if line.within]
+    lines = [line for line in baseline.results.tolerances if line.within and line.reliance is not Reliance.WEAK]
     if not lines:
         why = "the baseline has no tolerances to compare with; record it with -m tolerance"
         raise NotApplicableError(why) if case.advisory else LostRuleError(why.capitalize())

@@ -1,7 +1,8 @@
 """A tolerance sheet as it is stored."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 
+from probes.analysis.reliance import Reliance
 from probes.record.figures import Figure
 
 
@@ -20,9 +21,15 @@ class ToleranceRecord(BaseModel):
     unit: str  # "°" or "s"; "%" where a dose is a fraction; "" for the state's own, or the user's
     within: float | None  # the largest dose that stays within the floor, or 0; None if no interval can be trusted
     beyond: float | None  # the smallest dose that is clearly past the floor; None if none is
-    ignored: bool = False  # the policy does not use this camera, so `within` is no merit
+    reliance: Reliance | None = None  # on this line's camera. An ignored one has no doses tried
     needed: float | None = None  # by the registration
     tried: list[Dosed] = []
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def ignored(self) -> bool:
+        """Whether the policy is known to ignore this line's camera."""
+        return self.reliance is Reliance.IGNORED
 
     @property
     def is_decided(self) -> bool:

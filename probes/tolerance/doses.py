@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from probes.analysis.estimates import Estimate
+from probes.analysis.estimates import Estimate, quotient
 from probes.analysis.measures import distance
 from probes.analysis.study import Study
 from probes.conditions.disturbed import Seen, disturbed_input
@@ -78,6 +78,10 @@ class Doses:
         ratio = replace(self._table, columns={"dosed": effects, "floor": self._floor}).ratio(name, "dosed")
         is_lost = np.isinf(effects).any()  # even in one state, which a median would hide
         return replace(ratio, value=np.inf, low=np.inf, high=np.inf, doubt="") if is_lost else ratio
+
+    def largest(self, actions: np.ndarray) -> float:
+        """The ratio in the state that moved most."""
+        return float(quotient(self.effects(actions).max(), np.array(self.usual_floor)))
 
     @property
     def usual_floor(self) -> float:

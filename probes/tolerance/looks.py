@@ -1,12 +1,12 @@
 """Whether a policy uses a camera, and which regions of its image."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from PIL import Image
 
 from probes.analysis.estimates import Estimate
+from probes.analysis.reliance import Reliance, overall, reliance_of
 from probes.conditions.disturbed import Seen
 from probes.data.inputs import Inputs
 from probes.data.states import State
@@ -18,24 +18,20 @@ _WHOLE = (0.0, 1.0, 0.0, 1.0)
 Box = tuple[float, float, float, float]  # top, bottom, left and right, as shares
 
 
-@dataclass(frozen=True)
-class Use:
-    """What another episode's image does to the actions, and, if that is not clearly much, what a black one does."""
+def reliance_on(doses: Doses, camera: str) -> tuple[Reliance, Estimate]:
+    """Whether the policy uses a camera, and the ratio for another episode's image. A black one is tried next."""
 
-    other: Estimate
-    black: Estimate | None
-
-    @property
-    def is_ignored(self) -> bool:
-        return self.black is not None and not self.black.doubt and not self.black.above(1)
-
-
-def use_of(doses: Doses, camera: str) -> Use:
     def blackened(seen: Seen, _: int) -> Inputs:
         return seen(0).replace(cameras={camera: seen(0).cameras[camera].map(np.zeros_like)})
 
-    other = doses.ratio_of(f"{camera}.other", doses.answers(partial(_borrowing, doses, camera, _WHOLE)))
-    return Use(other, None if other.above(1) else doses.ratio_of(f"{camera}.black", doses.answers(blackened)))
+    answers, ratios = [], []
+    for change in (partial(_borrowing, doses, camera, _WHOLE), blackened):
+        actions = doses.answers(change)
+        ratios.append(doses.ratio_of(camera, actions))
+        answers.append(reliance_of(ratios[-1], doses.largest(actions)))
+        if answers[-1] is Reliance.USED:
+            break
+    return overall(answers), ratios[0]
 
 
 def maps(doses: Doses, camera: str) -> list[tuple[State, np.ndarray]]:

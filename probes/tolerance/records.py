@@ -13,9 +13,9 @@ def tolerance_records(sheets: Iterable[Sheet]) -> list[ToleranceRecord]:
             policy=(policy := sheet.study.predictor.source.name),
             name=found.disturbed.name,
             unit=found.disturbed.unit,
-            within=finite(found.estimate.low),
-            beyond=finite(found.estimate.high),
-            ignored=found.is_ignored,
+            within=None if found.is_ignored or found.basis.doubt else found.within,
+            beyond=None if found.basis.doubt else finite(found.beyond),
+            reliance=found.reliance,
             needed=sheet.study.registration.cases[case].needed,
             tried=[Dosed(dose=dose, ratio=Figure.of(ratio, policy)) for dose, ratio in found.tried.items()],
         )

@@ -3,13 +3,14 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
 
 import numpy as np
 
 from probes.analysis.estimates import Estimate
+from probes.analysis.reliance import Reliance
 from probes.analysis.study import Study
 from probes.conditions.disturbed import DisturbedInput, disturbed_input
 from probes.data.states import State
@@ -17,7 +18,7 @@ from probes.registration.schema import Case
 from probes.support.errors import LostRuleError, NotApplicableError
 from probes.support.text import amount
 from probes.tolerance.doses import Doses
-from probes.tolerance.looks import Use, maps, use_of
+from probes.tolerance.looks import maps, reliance_on
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,12 @@ class Tolerance:
     needed: float
     limit: float  # of the ratio
     tried: dict[float, Estimate]  # the ratio at each dose, ascending
-    use: Use | None  # of a camera
+    reliance: Reliance | None  # on a camera
+    basis: Estimate  # any ratio from the same states
 
     @property
     def is_ignored(self) -> bool:
-        return self.use is not None and self.use.is_ignored
+        return self.reliance is Reliance.IGNORED
 
     @property
     def within(self) -> float:
@@ -45,9 +47,11 @@ class Tolerance:
     @property
     def estimate(self) -> Estimate:
         """The tolerance lies between those two, and is given as the safe one."""
-        first = next(iter(self.tried.values()), None) or (self.use and self.use.other)
-        assert first
-        doubt = f"the policy ignores the {self.disturbed.target} camera" if self.is_ignored else first.doubt
+        first, doubt = self.basis, self.basis.doubt
+        if self.reliance is Reliance.IGNORED:
+            doubt = f"the policy ignores the {self.disturbed.target} camera"
+        elif self.reliance is Reliance.WEAK:
+            doubt = f"the policy barely uses the {self.disturbed.target} camera"
         ends = (math.nan,) * 3 if doubt else (self.within, self.within, self.beyond)
         return Estimate(
             f"tolerance.{self.disturbed.name}", *ends, first.states, first.episodes, doubt, floor=first.floor
@@ -70,7 +74,7 @@ class Sheet:
 
     study: Study
     tolerances: dict[str, Tolerance] = field(default_factory=dict)
-    uses: dict[str, Use] = field(default_factory=dict)
+    uses: dict[str, tuple[Reliance, Estimate]] = field(default_factory=dict)
     maps: dict[str, list[tuple[State, np.ndarray]]] = field(default_factory=dict)
 
     @cached_property
@@ -92,18 +96,27 @@ class Sheet:
         found, limit = disturbed_input(str(case.measure), self.study.sample.robot), case.limit or 1
         ladder = found.ladder(case.doses or ())
         needed = ladder[0] if case.needed is None else found.possible(case.needed)
-        if (use := self._use(found.target)) and use.is_ignored:
-            return Tolerance(found, needed, limit, {}, use)
-        self.doses.read_ahead(found.name, ladder := sorted({*ladder, needed}))
-        first = None if case.needed is None else needed
-        tried = search(lambda dose: self.doses.ratio(found.name, dose), ladder, limit, first)
-        return Tolerance(found, needed, limit, tried, use)
+        reliance = None
+        if found.target in self.study.sample.states[0].inputs.cameras:
+            reliance, basis = self._use(found.target)
+            if reliance is Reliance.IGNORED:
+                return Tolerance(found, needed, limit, {}, reliance, basis)
 
-    def _use(self, target: str) -> Use | None:
-        if target in self.study.sample.states[0].inputs.cameras and target not in self.uses:
-            self.uses[target] = use_of(self.doses, target)
-            self.maps[target] = [] if self.uses[target].is_ignored else maps(self.doses, target)
-        return self.uses.get(target)
+        def ratio_at(dose: float) -> Estimate:
+            ratio = self.doses.ratio(found.name, dose)
+            if reliance in (None, Reliance.USED) or ratio.doubt:
+                return ratio
+            return replace(ratio, high=max(ratio.high, self.doses.largest(self.doses.actions(found.name, dose))))
+
+        self.doses.read_ahead(found.name, ladder := sorted({*ladder, needed}))
+        tried = search(ratio_at, ladder, limit, None if case.needed is None else needed)
+        return Tolerance(found, needed, limit, tried, reliance, tried[min(tried)])
+
+    def _use(self, camera: str) -> tuple[Reliance, Estimate]:
+        if camera not in self.uses:
+            self.uses[camera] = reliance_on(self.doses, camera)
+            self.maps[camera] = [] if self.uses[camera][0].is_slight else maps(self.doses, camera)
+        return self.uses[camera]
 
 
 def search(

@@ -13,6 +13,7 @@ from probes import Estimate, SetupError, disturbance, open_study
 from probes.conditions import DISTURBANCES, images
 from probes.support.errors import LostRuleError, NotApplicableError
 from probes.tolerance import Sheet
+from probes.tolerance.records import tolerance_records
 from probes.tolerance.search import search
 
 
@@ -86,6 +87,40 @@ def test_an_ignored_camera_is_not_praised(sheet_of):
     tolerance = found(sheet_of("side_shift.needed = 0.03"), "side_shift")
     assert tolerance.estimate.doubt == "the policy ignores the side camera"
     assert math.isnan(tolerance.estimate.value)
+
+
+def blind_where(is_blind):
+    """A wrapper that shows the policy a top image with nothing to see in some states."""
+
+    def wrap(policy):
+        def infer(obs, *, noise, infer=policy.infer):
+            episode, step = obs[sighted.STATE][-2:].round()
+            plain = np.full_like(obs[sighted.TOP], 100 + episode)
+            return infer(obs | {sighted.TOP: plain} if is_blind(episode, step) else obs, noise=noise)
+
+        policy.infer = infer
+        return policy
+
+    return wrap
+
+
+@pytest.mark.parametrize(
+    ("episodes", "is_blind"),
+    [(8, lambda episode, step: episode == 3), (10, lambda episode, step: step > 10)],
+    ids=["in all episodes but one", "only at the start"],
+)
+def test_a_camera_that_is_needed_in_some_states_is_neither_ignored_nor_tolerant(sheet_of, episodes, is_blind):
+    sheet = sheet_of(wrap=blind_where(is_blind), episodes=episodes)
+    found(sheet, "top_shift")
+    (line,) = tolerance_records([sheet])
+    assert (line.ignored, line.reliance, line.within) == (False, "undecided", 0.02)
+
+
+def test_a_camera_that_is_barely_used_is_measured_and_not_praised(sheet_of):
+    sheet = sheet_of(tolerates=1)
+    assert found(sheet, "top_shift").estimate.doubt == "the policy barely uses the top camera"
+    (line,) = tolerance_records([sheet])
+    assert (line.ignored, line.reliance, line.within) == (False, "weak", 0.32)
 
 
 def test_a_percentage_typed_for_a_fraction_is_refused(sheet_of):
