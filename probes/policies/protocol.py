@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from pydantic import BaseModel
@@ -69,7 +69,7 @@ class PolicySource:
     """A policy that is not loaded yet."""
 
     name: str
-    kind: Literal["demo", "openpi", "lerobot", "server", "own"]
+    kind: str  # its family's name
     spec: str  # as for --policy
     load: Callable[[], Policy]
     fingerprint: Callable[[], str | None]  # covers all that can change a prediction; None if unknown
@@ -78,8 +78,13 @@ class PolicySource:
     preset: Callable[[], str | None] = lambda: None  # that its config asks for, should the data be DROID's
     examine: Callable[[list[str], Sequence[State]], CheckpointFacts] | None = None  # given the prompts and some states
     training: Training | None = None
-    executed: int | None = None  # the steps of a chunk that the robot runs
+    executed: int | None = None  # how many steps of each chunk reach the robot; None if unknown
     columns: tuple[str, ...] | None = None  # those of the dataset that it reads
+    options: tuple[str, ...] = ()  # the words beside --policy that it was opened with
+
+    def arguments(self) -> list[str]:
+        """The command-line words that open this very policy again, with a training run's step spelled out."""
+        return ["--policy", self.spec, *self.options]
 
 
 class PolicyTraits(BaseModel):

@@ -34,6 +34,15 @@ class Checkpoint:
     def config(self) -> dict[str, Any]:
         return read_json(self.folder / "config.json")
 
+    @property
+    def executed(self) -> int | None:
+        """How many steps of each chunk reach the robot, or None where the config does not settle it."""
+        if self.config.get("temporal_ensemble_coeff") is not None:
+            return self.config.get("chunk_size")  # every step is averaged into some action
+        if (self.config.get("rtc_config") or {}).get("enabled"):
+            return None  # as many as pass while the next chunk is computed
+        return self.config.get("n_action_steps")
+
     def steps(self, processor: str) -> list[dict[str, Any]]:
         return read_json(self.folder / processor).get("steps", [])
 

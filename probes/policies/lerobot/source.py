@@ -6,18 +6,25 @@ from types import ModuleType
 from typing import Any
 from weakref import WeakValueDictionary
 
+from probes.policies.family import Family, OpenOptions, numbered_steps
 from probes.policies.lerobot.checkpoint import is_lerobot, locate, steps_of
 from probes.policies.lerobot.columns import inputs_of
 from probes.policies.lerobot.identity import fingerprint
 from probes.policies.lerobot.training import training_of
+from probes.policies.openpi.files import files_below
 from probes.policies.protocol import PolicySource
 from probes.support.cache import Cache
 from probes.support.errors import SetupError, needing
 
-__all__ = ["checkpoint_source", "is_lerobot", "steps_of"]
+__all__ = ["LEROBOT", "checkpoint_source", "is_lerobot", "steps_of"]
 
 
 def checkpoint_source(spec: str, cache: Cache, *, engine: bool) -> PolicySource:
+    return _open(spec, OpenOptions(cache, engine=engine))
+
+
+def _open(spec: str, options: OpenOptions) -> PolicySource:
+    cache, engine = options.cache, options.engine
     if find_spec("lerobot") is None:
         raise SetupError(
             f"{spec} is a LeRobot checkpoint, and LeRobot is not installed here. "
@@ -33,17 +40,27 @@ def checkpoint_source(spec: str, cache: Cache, *, engine: bool) -> PolicySource:
 
     return PolicySource(
         name=checkpoint.name,
-        kind="lerobot",
+        kind=LEROBOT.name,
         spec=checkpoint.address,
         load=lambda: _heavy("engine").Engine(model()) if engine else _heavy("policy").LeRobotPolicy(model()),
         fingerprint=remembered(lambda: fingerprint(checkpoint, cache, engine=engine)),
         config=checkpoint.config.get("type"),
         examine=lambda prompts, states: _heavy("facts").examine(model(), prompts),
         training=training_of(checkpoint),
-        executed=checkpoint.config.get("n_action_steps"),
+        executed=checkpoint.executed,
         columns=tuple(column.name for column in inputs_of(checkpoint)),
     )
 
 
 def _heavy(name: str) -> ModuleType:
     return needing("LeRobot", f"{__package__}.{name}", "Install it again, at version 0.4 or later.")
+
+
+LEROBOT = Family(
+    "lerobot",
+    recognises=is_lerobot,
+    open=_open,
+    steps=numbered_steps,
+    files=lambda folder: list(files_below(folder)),
+    names_its_dataset=True,
+)

@@ -4,31 +4,19 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import cache as remembered
 from typing import Any
 
 import numpy as np
 from websockets.exceptions import InvalidStatus, InvalidURI, WebSocketException
 from websockets.sync.client import connect
 
-from probes.policies.protocol import Observation, PolicySource
+from probes.policies.protocol import Observation
 from probes.policies.remote import wire
 from probes.support.errors import SetupError, one_line
-from probes.support.hashing import digest
 
 CONNECT_SECONDS = 10
 PAUSES = (1, 2, 4)  # seconds before each new try
 TIMEOUT_VARIABLE = "PROBES_SERVER_TIMEOUT"
-
-
-def server_source(address: str) -> PolicySource:
-    client = remembered(lambda: Client(address))
-
-    def fingerprint() -> str | None:
-        greeting = client().greeting
-        return digest("served", greeting.fingerprint) if greeting and greeting.fingerprint else None
-
-    return PolicySource(address, "server", address, client, fingerprint)
 
 
 class Client:

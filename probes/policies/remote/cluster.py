@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from probes.policies.imports import is_reference, source_of
-from probes.policies.openpi.files import checkpoint_files, files_below, python_files
+from probes.policies.openpi.files import python_files
 from probes.policies.protocol import Observation, PolicySource, PolicyTraits, infer, infer_many
 from probes.policies.remote.placement import start_workers
-from probes.policies.specs import open_source
+from probes.policies.specs import family_named, open_source
 from probes.support.cache import Cache
 from probes.support.errors import BrokenPolicyError, SetupError, one_line, require
 from probes.support.progress import say
@@ -25,7 +25,7 @@ _PIECE = 64 << 20
 
 
 def on_cluster(source: PolicySource, address: str, *, engine: bool) -> PolicySource:
-    if source.kind == "server":
+    if family_named(source.kind).is_remote:
         raise SetupError(
             f"--ray loads the policy on each worker, and {source.spec} is a server. "
             "Leave out --ray, or give the checkpoint itself."
@@ -136,12 +136,15 @@ class Cluster:
 
 def _files(source: PolicySource) -> dict[str, Path]:
     """A local checkpoint, and the Python source of the user's factory or config."""
+    family = family_named(source.kind)
     files = {}
-    if source.kind == "openpi" and "://" not in source.spec:
-        files = {f"checkpoint/{p.relative_to(source.spec)}": p for p in checkpoint_files(Path(source.spec))}
-    if source.kind == "lerobot" and "://" not in source.spec:
-        files = {f"checkpoint/{p.relative_to(source.spec)}": p for p in files_below(Path(source.spec))}
-    reference = source.spec if source.kind == "own" else source.config or ""
-    if is_reference(reference) and (root := source_of(reference)).is_relative_to(Path.cwd()):
-        files |= {f"code/{p.relative_to(root.parent)}": p for p in python_files(root)}
+    if family.files and "://" not in source.spec:
+        for path in family.files(Path(source.spec)):
+            files[f"checkpoint/{path.relative_to(source.spec)}"] = path
+    reference = family.code(source)
+    if reference and is_reference(reference):
+        root = source_of(reference)
+        if root.is_relative_to(Path.cwd()):
+            for path in python_files(root):
+                files[f"code/{path.relative_to(root.parent)}"] = path
     return files
