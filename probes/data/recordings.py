@@ -56,8 +56,7 @@ def open_recordings(address: str, registration: Registration, cache: Cache, hint
         robot = assembly.with_choices(assembly.from_preset(wiring, wiring.preset, None), choices, None)
     else:
         robot = _surveyed(dataset, wiring, choices, cache)
-    if hints.executed and not known:
-        robot = robot.model_copy(update={"executed": min(hints.executed, robot.window)})
+    robot = assembly.with_executed(robot, choices.executed or hints.executed, keep_number=known is not None)
     robot = assembly.with_ranges(robot, registration.actions.model_dump(exclude_defaults=True))
     return Recordings(address, dataset, wiring, robot)
 

@@ -25,8 +25,10 @@ def from_preset(wiring: Wiring, preset: Robot, evidence: Evidence | None) -> Rob
             ranges = measured[index].model_dump(include={"low", "high", "mean", "moves"})
             dimensions[index] = dimensions[index].model_copy(update=ranges)
     cameras = tuple(camera for camera in preset.cameras if camera.name in wiring.cameras)
-    changes = {"rate": wiring.rate, "executed": half_window(wiring.rate), "swapped": wiring.swapped}
-    return preset.model_copy(update=changes | {"cameras": cameras, "dimensions": tuple(dimensions)})
+    changes = {"rate": wiring.rate, "swapped": wiring.swapped, "cameras": cameras, "dimensions": tuple(dimensions)}
+    if wiring.rate != preset.rate:
+        changes |= {"executed": half_window(wiring.rate), "executed_known": False}
+    return preset.model_copy(update=changes)
 
 
 def from_episodes(wiring: Wiring, evidence: Evidence, sizes: Mapping[str, tuple[int, int]]) -> Robot:
@@ -106,6 +108,19 @@ def _chosen(dimension: Dimension, index: int, choices: RobotChoices, evidence: E
         grip = dimension.grip or (grip_of(evidence, index) if evidence else middle)
         changes["grip"] = grip if dimension.name in choices.grippers else None
     return dimension.model_copy(update=changes)
+
+
+def with_executed(robot: Robot, steps: int | None, *, keep_number: bool = False) -> Robot:
+    """The robot with `steps` as the steps that it runs, or with its own number where nobody says.
+
+    A baseline's rules are named after its number, so there `keep_number` is set. That number then counts as known
+    only if the robot runs no more steps than that.
+    """
+    if steps is None:
+        return robot
+    if keep_number:
+        return robot.model_copy(update={"executed_known": steps <= robot.executed})
+    return robot.model_copy(update={"executed": steps, "executed_known": True})
 
 
 def with_ranges(robot: Robot, ranges: Mapping[str, Sequence[float]]) -> Robot:

@@ -24,6 +24,7 @@ class DimensionChoices(Section):
 class RobotChoices(Section):
     preset: Literal["droid", "droid_position", "none"] | None = None
     rate: float | None = Field(default=None, gt=0, le=10_000)
+    executed: int | None = Field(default=None, ge=1, le=100_000)  # the steps of a chunk that the robot runs
     action: Names | None = Field(default=None, min_length=1)  # columns, joined in this order
     state: Names | None = None
     cameras: Names | None = None  # names or columns

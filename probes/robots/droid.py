@@ -43,6 +43,7 @@ DROID = Robot(
     swapped="exterior",
     views={"camera_swap": "exterior_2", "unseen_camera": "unseen"},
     executed=half_window(RATE),
+    executed_known=True,
     turn_verbs=("closes", "opens"),
     turn_phases={"gripper.closes": "closing", "gripper.opens": "opening"},
     clips_to=1,

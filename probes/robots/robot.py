@@ -3,10 +3,10 @@
 import math
 from enum import StrEnum
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, computed_field
+from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 from probes.support.text import some_of
 
@@ -17,6 +17,11 @@ class Kind(StrEnum):
     POSITION = "position"  # it follows a number of the state, so standing still is that number
     RATE = "rate"  # standing still is 0
     COMMAND = "command"  # standing still is the last recorded action
+
+
+def added(default: Any) -> Any:
+    """A field that stays out of the repr. A preset's repr is in the keys of users' cached samples: see `Wiring`."""
+    return Field(default=default, repr=False)
 
 
 class _Value(BaseModel):
@@ -84,7 +89,8 @@ class Robot(_Value):
     dimensions: tuple[Dimension, ...]
     swapped: str | None = None  # the camera whose place other views may take
     views: dict[str, str] = {}  # the name of that other view, for `camera_swap` and for `unseen_camera`
-    executed: int  # the steps of a chunk that the robot runs
+    executed: int  # the steps of a chunk that the robot runs, which may be more than `window`
+    executed_known: bool = added(default=False)  # if not, `executed` is a guess, and the whole chunk may be run
     turn_verbs: tuple[str, str] = ("acts", "returns")
     turn_phases: dict[str, str] = {}  # by measure, where the two names differ
     clips_to: float | None = None  # its client clips actions to this size, and sends a gripper to one end
