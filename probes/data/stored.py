@@ -9,8 +9,9 @@ from pydantic import BaseModel
 
 from probes.data.episodes import Episode, decode_image
 from probes.data.inputs import Frame, Inputs
+from probes.data.pauses import idle_steps
 from probes.data.pictures import sketch
-from probes.data.states import BETWEEN, PHASES, EpisodeFacts, State, idle_steps
+from probes.data.states import BETWEEN, PHASES, EpisodeFacts, State
 from probes.robots.robot import Robot
 from probes.robots.wiring import Wiring
 from probes.support.cache import Cache

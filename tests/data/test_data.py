@@ -13,7 +13,7 @@ from rlds_files import write_rlds
 
 from probes import conditions, describe, open_study
 from probes.data.sample import load_sample
-from probes.data.states import chosen_steps, idle_steps
+from probes.data.states import chosen_steps
 from probes.registration.files import load_registration
 from probes.registration.schema import Data
 from probes.robots.droid import DROID
@@ -210,10 +210,9 @@ def test_a_condition_that_changes_another_input_or_nothing_is_caught(sample):
     assert "changed nothing" in mistakes(lambda s: s.inputs.replace(wrist=s.inputs.wrist.map(lambda p: p)))[0]
 
 
-def test_idle_runs_and_an_early_grasp():
+def test_an_early_grasp():
     actions = np.arange(40.0)[:, None] * np.ones(8)
-    actions[2:9], actions[20:29] = 0.9, 0  # 7 equal steps are 6 idle ones, and 9 are 8
-    assert idle_steps(actions, DROID) == 8
+    actions[2:9], actions[20:29] = 0.9, 0
     assert [step for step in chosen_steps(actions, DROID) if step[0] in ("closing", "opening")] == [("opening", 13)]
 
 
