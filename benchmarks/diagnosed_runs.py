@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.families import Pool
-from benchmarks.faults import Fault, Faults, Obs, before
+from benchmarks.gate_faults import Fault, Faults, Obs, before
 from benchmarks.proof import Trials
 from benchmarks.sized_faults import Sets, SizedFaults, Split
 from benchmarks.symptoms import Predicted, is_true

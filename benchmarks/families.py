@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks import learned
-from benchmarks.faults import Fault, Faults, Obs
+from benchmarks.gate_faults import Fault, Faults, Obs
 from benchmarks.replay import ERROR, Replay
 from probes.analysis.measures import Columns, measure
 from probes.data.recordings import open_recordings

@@ -16,7 +16,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from benchmarks.families import Pool, pools
-from benchmarks.faults import IN_FEW_STATES
+from benchmarks.gate_faults import IN_FEW_STATES
 from probes.analysis.measures import Columns
 from probes.data.sample import Sample
 from probes.data.states import BETWEEN, states_each

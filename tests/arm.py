@@ -6,17 +6,23 @@ each frame's colour. `arm:policy` takes its settings from $CONSTRUCTED, as JSON.
 
 import json
 import os
-from functools import cache
+from functools import cache, partial
 from typing import ClassVar
 
 import gymnasium
 import numpy as np
 from constructed import log
 
+from benchmarks.faults import Body, Call, answer, faults_in
+
 NAMES = ["shoulder.pos", "elbow.pos", "wrist.pos", "parked.pos", "gripper.pos"]
 TOP, SIDE, STATE = "observation.images.top", "observation.images.side", "observation.state"
 LENGTH, LAG = 90, 3
 SIZES = np.array([40, 8, 0.3, 0, 50])  # each in a unit of its own
+SHOULDER, ELBOW, WRIST, PARKED, GRIPPER = range(5)
+JOINTS, MOVING = [SHOULDER, ELBOW, WRIST], [SHOULDER, ELBOW, WRIST, GRIPPER]
+_MIDDLE = np.array([100, -20, 1, 6, 50])
+BODY = Body(_MIDDLE - SIZES, _MIDDLE + SIZES, _MIDDLE, np.array([40, 8, 0.3, 8, 50]), (TOP, SIDE))
 
 
 @cache
@@ -46,35 +52,67 @@ def write(folder, episodes, edit=lambda each: each, **options):
     return lerobot_files.write_columns(folder, written, "v3.0", fps=30, names={"action": NAMES}, per_file=20, **options)
 
 
-class Policy:
-    """The recorded actions and noise, shifted by so many tenths of the range for each input that is not its own."""
+@cache
+def _own_error(seed, episode, step, horizon):
+    return np.random.RandomState([seed, episode, step]).normal(size=(horizon, 5))
 
-    def __init__(self, **settings):
-        self.is_set = {"top": 3, "side": 2, "words": 3, "noise": 0.07, "error": 0.1, "seed": 0} | settings
-        self.noise_shape = (30, 32) if self.is_set["noise"] else None
+
+class Policy:
+    """The recorded actions and noise, shifted by so many tenths of the range for each input that is not its own.
+
+    `fault` is one fault of benchmarks/faults.py, or a list. With `noise=0` the policy is deterministic.
+    """
+
+    def __init__(self, fault=None, **settings):
+        usual = {"top": 3, "side": 2, "words": 3, "noise": 0.07, "error": 0.1, "seed": 0, "horizon": 30}
+        self.is_set, self.faults = usual | settings, faults_in(fault)
+        self.noise_shape = (self.is_set["horizon"], 32) if self.is_set["noise"] else None
         self.history = settings.get("history", 1)
         log("load")
 
     def infer(self, obs, *, noise=None):
-        is_set = self.is_set
-        obs = eval(is_set.get("input", "obs"), {"np": np, "TOP": TOP, "SIDE": SIDE}, {"obs": obs})
-        now = {key: value[-1] if self.history > 1 and key != "prompt" else value for key, value in obs.items()}
-        episode, step = now[STATE][-2:].astype(int)
-        seen = {"top": now[TOP][-1, -1], "side": now[SIDE][-1, -1]}
-        shift = sum(is_set[name] for camera, name in enumerate(seen) if tuple(seen[name][:2]) != (episode, camera))
-        shift += is_set["words"] * ("cups" not in obs["prompt"])
-        own = np.random.RandomState([is_set["seed"], episode, step]).normal(size=(30, 5))
+        state = self._now(obs)[STATE]
+        episode, step = map(int, state[-2:])
+        call = Call(partial(self._act, noise), obs, noise, BODY, state, state[:5], episode, step, LENGTH)
+        return {"actions": answer(call, self.faults)}
+
+    def _now(self, obs):
+        if self.history == 1:
+            return obs
+        return {key: value if key == "prompt" else value[-1] for key, value in obs.items()}
+
+    def _act(self, noise, obs):
+        is_set, horizon = self.is_set, self.is_set["horizon"]
+        if "input" in is_set:
+            obs = eval(is_set["input"], {"np": np, "TOP": TOP, "SIDE": SIDE}, {"obs": obs})
+        now = self._now(obs)
+        episode, step = map(int, now[STATE][-2:])
+        shift = is_set["words"] * ("cups" not in obs["prompt"])
+        for camera, (name, key) in enumerate([("top", TOP), ("side", SIDE)]):
+            if now[key][-1, -1, :2].tolist() != [episode, camera]:
+                shift += is_set[name]
+        own = _own_error(is_set["seed"], episode, step, horizon)
         off = 0.1 * shift + is_set["error"] * own + (0 if noise is None else is_set["noise"] * noise[:, :5])
-        actions, state = recorded(episode)[step : step + 30] + SIZES * off, now[STATE][:5]
-        return {"actions": eval(is_set.get("output", "actions"), {"np": np}, locals() | {"TOP": TOP, "STATE": STATE})}
+        actions = recorded(episode, step + horizon)[step:] + SIZES * off
+        if "output" in is_set:
+            return eval(is_set["output"], {"np": np}, locals() | {"TOP": TOP, "STATE": STATE, "state": now[STATE][:5]})
+        return actions
+
+
+def _settings(number):
+    """Those of one policy: the entry of `each`, where several policies differ."""
+    settings = json.loads(os.environ.get("CONSTRUCTED", "{}"))
+    each = settings.get("each", [])
+    return each[number] if number < len(each) else settings
 
 
 def _factory(number):
     def make():
-        settings = json.loads(os.environ.get("CONSTRUCTED", "{}"))
-        return Policy(**settings.get("each", [settings] * 9)[number])
+        return Policy(**_settings(number))
 
     make.fingerprint = os.environ.get("CONSTRUCTED", "{}")
+    if executed := _settings(number).get("executed"):
+        make.executed = executed
     return make
 
 

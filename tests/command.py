@@ -11,6 +11,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import forked
+from constructed import as_json
 
 ROOT = Path(__file__).parents[1]
 
@@ -79,7 +80,7 @@ class Command:
         return subprocess.Popen(
             [sys.executable, "-m", *(program or [self.program]), *map(str, arguments)],
             cwd=cwd or self.folder,
-            env=self.environment | {"CONSTRUCTED": json.dumps(settings)},
+            env=self.environment | {"CONSTRUCTED": as_json(settings)},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -91,7 +92,7 @@ class Command:
             process = self.start(*arguments, program=program, cwd=cwd, **settings)
             output, status = process.communicate()[0], process.returncode
         else:
-            environment = self.environment | {"CONSTRUCTED": json.dumps(settings)}
+            environment = self.environment | {"CONSTRUCTED": as_json(settings)}
             status, output = forked.run(list(map(str, arguments)), cwd or self.folder, environment)
         return Finished(status, output, out or self.folder / "probes-results")
 

@@ -12,6 +12,7 @@ import lerobot_files
 import pytest
 from command import ROOT, Command
 from hypothesis import settings
+from studies import Studies
 
 from probes import session  # noqa: F401  it registers the demo
 from probes.analysis.study import Study
@@ -81,6 +82,18 @@ def study_of(sample, tmp_path):
         return Study(Predictor(source, Cache.at(tmp_path / "cache")), on, load_registration())
 
     return make
+
+
+@pytest.fixture(scope="session")
+def arm_study(arm_dataset, tmp_path_factory):
+    """A study of `arm.Policy(**settings)` in this process. See `Studies`."""
+    return Studies(arm.Policy, arm_dataset, tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def droid_study(dataset, tmp_path_factory):
+    """A study of `constructed.Policy(**settings)` in this process. See `Studies`."""
+    return Studies(constructed.Policy, dataset, tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture(scope="session")

@@ -7,11 +7,12 @@ exactly which input was changed. `constructed:policy` takes its settings from $C
 import json
 import os
 import time
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from recordings import Recording
 
+from benchmarks.faults import Body, Call, Fault, answer, faults_in
 from probes.data.episodes import encode_png
 from probes.robots.droid import DROID
 
@@ -19,6 +20,10 @@ HALF_RANGE = DROID.scales
 CAMERAS = ("exterior_1", "exterior_2", "wrist", "unseen")
 LENGTH = 30
 FLOOR = 0.1
+EXTERIOR, WRIST = "observation/exterior_image_1_left", "observation/wrist_image_left"
+JOINTS, GRIPPER = list(range(7)), 7
+_ENDS = np.array([(dimension.low, dimension.high, dimension.mean) for dimension in DROID.dimensions]).T
+BODY = Body(*_ENDS, HALF_RANGE, (EXTERIOR, WRIST))
 
 
 @cache
@@ -55,22 +60,31 @@ def _opened(path):
     return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 
 
+def as_json(settings):
+    """A policy's settings, with any faults among them, as $CONSTRUCTED holds them."""
+    return json.dumps(settings, default=lambda each: each.as_json() if isinstance(each, Fault) else each.tolist())
+
+
 def log(event):
     if path := os.environ.get("CONSTRUCTED_LOG"):
         os.write(_opened(path), f"{event}\n".encode())
 
 
 class Policy:
-    """The recorded actions and noise, shifted by so many floors for each input that is not the state's own."""
+    """The recorded actions and noise, shifted by so many floors for each input that is not the state's own.
 
-    def __init__(self, **settings):
+    `fault` is one fault of benchmarks/faults.py, or a list.
+    """
+
+    def __init__(self, fault=None, **settings):
+        self.faults = faults_in(fault)
         ratios = {"swap": 0.15, "unseen": 0.5, "exterior": 2, "wrist": 2, "early": 3, "late": 1.5, "feasible": 5}
         self.is_set = ratios | {"paraphrase": 0.1, "spread": 0, "floor": FLOOR, "horizon": 15} | settings
         self.noise_shape = None if settings.get("takes_no_noise") else (self.is_set["horizon"], 32)
         log("load")
 
     def ratio(self, obs, episode, step):
-        exterior, wrist = obs["observation/exterior_image_1_left"][0, 0], obs["observation/wrist_image_left"][0, 0]
+        exterior, wrist = obs[EXTERIOR][0, 0], obs[WRIST][0, 0]
         prompt = obs["prompt"]
         changed = {
             "exterior": exterior[0] != episode and wrist[0] == episode,
@@ -89,13 +103,24 @@ class Policy:
         is_set = self.is_set
         if "seconds" in is_set:
             time.sleep(is_set["seconds"])
-        episode, step = np.round(obs["observation/joint_position"][:2] * 100).astype(int)
         if is_set.get("own_noise"):
             noise = np.random.default_rng().normal(size=(is_set["horizon"], 32))
+        state = np.concatenate([obs["observation/joint_position"], obs["observation/gripper_position"]])
+        still = np.array([0, 0, 0, 0, 0, 0, 0, state[-1]])
+        call = Call(partial(self._act, noise), obs, noise, BODY, state, still, *_episode_and_step(obs), LENGTH)
+        return {"actions": answer(call, self.faults)}
+
+    def _act(self, noise, obs):
+        is_set, (episode, step) = self.is_set, _episode_and_step(obs)
         noise = 0 if noise is None else noise[:, :8]
         shift = FLOOR * self.ratio(obs, episode, step) + is_set["floor"] / 2**0.5 * noise + is_set.get("bias", 0)
         actions = recorded(episode, 60)[step : step + is_set["horizon"]] + HALF_RANGE * shift
-        return {"actions": eval(is_set.get("output", "actions"), globals(), locals())}
+        return eval(is_set["output"], globals(), locals()) if "output" in is_set else actions
+
+
+def _episode_and_step(obs):
+    episode, step = obs["observation/joint_position"][:2].tolist()
+    return round(100 * episode), round(100 * step)
 
 
 def policy():
