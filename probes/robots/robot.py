@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
+from probes.robots.rotation import Rotation
 from probes.support.text import some_of
 
 Span = tuple[float, float]
@@ -87,6 +88,7 @@ class Robot(_Value):
     cameras: tuple[Camera, ...]  # those that a policy is given
     state: tuple[StatePart, ...]
     dimensions: tuple[Dimension, ...]
+    rotations: tuple[Rotation, ...] = added(default=())  # the dimensions of each share one scale
     swapped: str | None = None  # the camera whose place other views may take
     views: dict[str, str] = {}  # the name of that other view, for `camera_swap` and for `unseen_camera`
     executed: int  # the steps of a chunk that the robot runs, which may be more than `window`
@@ -152,8 +154,32 @@ class Robot(_Value):
         return np.array([d.scale if d.moves else max(d.scale, borrowed(d)) for d in self.dimensions])
 
     def difference(self, actions: np.ndarray, reference: np.ndarray) -> np.ndarray:
-        """`actions` minus `reference`, both (..., dimensions), in the dataset's units."""
-        return np.subtract(actions, reference, dtype=float)
+        """`actions` minus `reference`, both (..., dimensions), in the dataset's units.
+
+        Two spellings of one rotation differ by 0: see `Rotation.difference`. NaN passes through.
+        """
+        difference = np.subtract(actions, reference, dtype=float)
+        for rotation in self.rotations:
+            difference[..., list(rotation.dimensions)] = rotation.difference(actions, reference)
+        return difference
+
+    def respelled(self, actions: np.ndarray, near: np.ndarray | None = None) -> np.ndarray:
+        """The same actions, with each rotation spelled as near to `near` as it can be, or to the recorded mean.
+
+        Do this before taking a mean or a spread of actions, or laying them beside `low` and `high`.
+        """
+        shape = np.broadcast_shapes(np.shape(actions), () if near is None else np.shape(near))
+        result = np.array(np.broadcast_to(actions, shape), float)
+        for rotation in self.rotations:
+            result[..., list(rotation.dimensions)] = rotation.respelled(actions, near)
+        return result
+
+    def rotation_of(self, dimension: int) -> Rotation | None:
+        """The rotation that this dimension helps to spell, if any."""
+        for rotation in self.rotations:
+            if dimension in rotation.dimensions:
+                return rotation
+        return None
 
     def standing_still(self, state: np.ndarray, previous: np.ndarray) -> np.ndarray:
         """The action that moves nothing, from (..., state) and the last actions (..., dimensions)."""
