@@ -1,7 +1,7 @@
 """The policy in a Gymnasium environment, run as the robot's client runs it."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from probes.data.inputs import Observation, with_history
 from probes.policies.protocol import Policy, history
 from probes.predictions.noise import infer_seeded
 from probes.registration.schema import Design
-from probes.robots.droid import DEFAULT
+from probes.robots import presets
 from probes.robots.robot import Robot
 from probes.support.errors import BrokenPolicyError, NotApplicableError, SetupError, users_code
 from probes.support.hashing import seeded
@@ -54,7 +54,7 @@ class Trials:
 class Loop:
     policy: Policy
     environment: Any
-    robot: Robot = DEFAULT
+    robot: Robot = field(default_factory=lambda: presets.default().robot)
     prompt: str = ""  # for an environment whose observations have none
 
     def trials(self, count: int, design: Design) -> Trials:

@@ -10,11 +10,12 @@ from probes.analysis.measures import distance
 from probes.data.inputs import Frame, Inputs, with_history
 from probes.policies.protocol import Observation, Policy, history, noise_shape
 from probes.predictions.noise import infer_seeded
-from probes.robots.droid import DEFAULT
+from probes.robots import presets
 from probes.robots.robot import Robot, StatePart
 from probes.support.errors import NotApplicableError, SetupError, one_line
 from probes.support.hashing import seeded
 
+_ASSUMED = presets.default().robot  # by a caller that names no robot
 _FILLS = {"grey": 128, "black": 0, "white": 255, "red": (255, 0, 0), "static": None}
 
 
@@ -37,13 +38,13 @@ class Example:
     def __init__(self, **changes: Any) -> None:
         self.changes = changes
 
-    def observation(self, robot: Robot = DEFAULT) -> Observation:
+    def observation(self, robot: Robot = _ASSUMED) -> Observation:
         given = _plainest(robot) | self.changes
         frames = {c.name: _frame(given[c.name], self.changes.get("size", c.sizes[0])) for c in robot.cameras}
         state = [number for part in robot.state for number in np.ravel(given[part.name])]
         return Inputs(cameras=frames, state=state, prompt=given["text"] * given["times"], robot=robot).observation()
 
-    def actions(self, policy: Policy, robot: Robot = DEFAULT) -> np.ndarray:
+    def actions(self, policy: Policy, robot: Robot = _ASSUMED) -> np.ndarray:
         observation = with_history([self.observation(robot)] * history(policy))
         return infer_seeded(policy, observation, robot, self.changes.get("seed", 0))
 
@@ -58,7 +59,7 @@ def _frame(fill: str, size: tuple[int, int]) -> Frame:
     return Frame.of(pixels)
 
 
-def examples(robot: Robot = DEFAULT) -> Any:
+def examples(robot: Robot = _ASSUMED) -> Any:
     """A Hypothesis strategy. The library takes a second to import, which a plain study should not pay."""
     from hypothesis import strategies as st
 
@@ -85,7 +86,7 @@ def examples(robot: Robot = DEFAULT) -> Any:
     )
 
 
-def counterexample(fault: Callable[[Example], str], trials: int, robot: Robot = DEFAULT) -> list[str]:
+def counterexample(fault: Callable[[Example], str], trials: int, robot: Robot = _ASSUMED) -> list[str]:
     """The smallest input found for which `fault` says something or raises, with what it said."""
     import hypothesis
 
@@ -107,11 +108,11 @@ def counterexample(fault: Callable[[Example], str], trials: int, robot: Robot = 
         found = hypothesis.find(examples(robot), is_faulty, settings=settings, random=Random(0))
     except hypothesis.errors.NoSuchExample:
         return []
-    arguments = "policy" if robot == DEFAULT else "policy, study.sample.robot"
+    arguments = "policy" if robot == _ASSUMED else "policy, study.sample.robot"
     return [f"{said[repr(found)]}. Replay it with probes.properties.{found!r}.actions({arguments})"]
 
 
-def implausible_actions(policy: Policy, limit: float, trials: int, robot: Robot = DEFAULT) -> list[str]:
+def implausible_actions(policy: Policy, limit: float, trials: int, robot: Robot = _ASSUMED) -> list[str]:
     """`limit` is in the size that the robot's client clips to, or else in the largest of each dimension's range."""
     sizes = robot.clips_to or np.maximum([max(-each.low, each.high) for each in robot.dimensions], robot.scales)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from probes.data.recordings import open_recordings
 from probes.registration.files import FILE_NAME, read_template
-from probes.robots.droid_columns import has_droids_columns
+from probes.robots import presets
 from probes.session import formats
 from probes.support.cache import Cache, write_atomically
 from probes.support.errors import SetupError
@@ -55,7 +55,7 @@ def _robot(address: str | None, cache: Cache) -> Iterator[str]:
         yield "# It is read from the dataset, as `probes inspect` shows. A key here overrides that key alone."
         return
     generic, dataset = read_template().generic, formats.open_dataset(address)
-    if dataset.rate is None and not has_droids_columns(dataset.columns):
+    if dataset.rate is None and presets.for_columns(dataset.columns) is None:
         yield "# rate = 10  # The dataset stores none. Give its steps a second, and remove the first #."
         return
     recordings = open_recordings(address, generic, cache)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from probes.robots.droid import DEFAULT
+from probes.robots import presets
 from probes.robots.robot import Robot
 from probes.support.hashing import digest
 
@@ -44,8 +44,9 @@ class Inputs:
     prompt: str
     robot: Robot = field(compare=False, repr=False)
 
-    def __init__(self, *values: Any, robot: Robot = DEFAULT, **named: Any) -> None:
+    def __init__(self, *values: Any, robot: Robot | None = None, **named: Any) -> None:
         """`values` are in the order of the robot's input names."""
+        robot = robot or presets.default().robot
         named |= dict(zip(robot.input_names, values, strict=False))
         cameras, state = dict(named.pop("cameras", {})), named.pop("state", ())
         cameras |= {camera.name: named.pop(camera.name) for camera in robot.cameras if camera.name in named}
@@ -76,7 +77,14 @@ class Inputs:
         return dataclasses.replace(self, cameras={**self.cameras, **(cameras or {})}, **changes)
 
     def differences(self, other: "Inputs") -> set[str]:
-        return {name for name in self.robot.input_names if getattr(self, name) != getattr(other, name)}
+        """The names of the cameras and the parts of the state that differ, and "prompt" if that does."""
+        names = {name for name, frame in self.cameras.items() if frame != other.cameras[name]}
+        for name, place in self.robot.state_slices.items():
+            if self.state[place] != other.state[place]:
+                names.add(name)
+        if self.prompt != other.prompt:
+            names.add("prompt")
+        return names
 
     @property
     def digest(self) -> str:

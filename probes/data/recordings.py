@@ -1,6 +1,6 @@
 """An opened dataset, with the robot that recorded it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -10,11 +10,12 @@ from probes.data.episodes import Dataset, Episode, Selection
 from probes.data.formats import open_dataset
 from probes.data.stored import REVISION, decoded
 from probes.registration.schema import Registration
-from probes.robots import assembly
+from probes.robots import assembly, presets
 from probes.robots.choices import RobotChoices
-from probes.robots.droid_columns import has_droids_columns, wire_droid
 from probes.robots.kinds import Evidence
+from probes.robots.preset import Preset
 from probes.robots.robot import Robot
+from probes.robots.roles import UNSEEN
 from probes.robots.wiring import Wiring, wire
 from probes.support.cache import Cache
 from probes.support.errors import SetupError
@@ -36,7 +37,7 @@ class Recordings:
 class Hints:
     """What the policies and the baseline say of the robot. A registration overrides them."""
 
-    preset: str | None = None  # should the columns be DROID's
+    preset: str | None = None  # should the dataset have a preset's columns
     reads: tuple[str, ...] = ()  # columns, of a policy that wants them under their own names
     executed: int | None = None
     known: Robot | None = None  # a baseline's, which holds if the dataset has its cameras and dimensions
@@ -62,17 +63,30 @@ def open_recordings(address: str, registration: Registration, cache: Cache, hint
 
 
 def _wiring(dataset: Dataset, address: str, registration: Registration, hints: Hints) -> Wiring:
-    """The registration's preset, else DROID's where the data has its columns, else the dataset's own robot."""
+    """The wiring of the preset that applies, or else of the dataset's own robot."""
     choices = registration.robot
-    chosen = {} if dataset.format == "demo" else {str(role): name for role, name in registration.data.columns.items()}
-    is_droid = choices.preset or chosen.keys() - {"unseen"} or (has_droids_columns(dataset.columns) and not hints.reads)
+    chosen = {} if dataset.format == "demo" else registration.data.columns
+    preset = _preset(dataset, choices, chosen, hints)
     try:
-        if choices.preset == "none" or not is_droid:
-            return wire(dataset.columns, dataset.rate, choices, chosen.get("unseen"), hints.reads)
-        asked = choices.model_copy(update={"preset": choices.preset or hints.preset})
-        return wire_droid(dataset.columns, dataset.rate, asked, chosen, address)
+        if preset is None:
+            return wire(dataset.columns, dataset.rate, choices, chosen.get(UNSEEN), hints.reads)
+        return presets.wire(preset, dataset.columns, dataset.rate, choices, chosen, address)
     except SetupError as error:
         raise SetupError(" ".join([str(error), *dataset.notes])) from error
+
+
+def _preset(dataset: Dataset, choices: RobotChoices, chosen: Mapping[str, str], hints: Hints) -> Preset | None:
+    """The registration's preset, else the one whose roles it assigns or whose columns the dataset has, else None."""
+    if choices.preset:
+        return None if choices.preset == "none" else presets.named(choices.preset)
+    found = None
+    if roles := [role for role in chosen if role != UNSEEN]:
+        found = presets.for_role(roles[0])
+    elif not hints.reads:
+        found = presets.for_columns(dataset.columns)
+    if found and hints.preset:
+        return presets.named(hints.preset)
+    return found
 
 
 def selection_of(wiring: Wiring) -> Selection:

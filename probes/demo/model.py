@@ -13,8 +13,8 @@ from jax.typing import ArrayLike
 from PIL import Image
 
 from probes.policies.devices import device_words
-from probes.robots.droid import RATE as CHUNK
 
+CHUNK = 15  # steps
 RETINA = (32, 18)  # pixels that the policy sees of an image
 ACTION_SCALE = np.array([0.25] * 7 + [0.5], np.float32)
 _JOINT_MEAN = np.array([0.0, -0.1, 0.0, -2.0, -0.1, 2.1, 0.0], np.float32)

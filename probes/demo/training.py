@@ -13,11 +13,10 @@ import numpy as np
 import optax
 
 from probes.demo.cameras import draw_poses, exterior_image, wrist_image
-from probes.demo.model import ACTION_SCALE, Inputs, Params, denoise, encode, initial_params, mlp, prepare
+from probes.demo.model import ACTION_SCALE, CHUNK, Inputs, Params, denoise, encode, initial_params, mlp, prepare
 from probes.demo.recipe import Recipe
 from probes.demo.tabletop import draw_scene, hand_at
 from probes.demo.teleoperation import demonstrate
-from probes.robots.droid import RATE as CHUNK
 from probes.support.hashing import seeded
 from probes.support.progress import progress
 

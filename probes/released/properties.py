@@ -4,10 +4,11 @@ from probes.checks import properties
 from probes.checks.properties import *  # noqa: F403
 from probes.policies.protocol import Policy
 from probes.registration.schema import Actions
+from probes.robots import presets
 from probes.robots.assembly import with_ranges
-from probes.robots.droid import DEFAULT
 
 
 def unrepeatable_actions(policy: Policy, scale: Actions, limit: float, trials: int) -> list[str]:  # type: ignore[no-redef]
     """It took the registration's ranges, where it now takes the robot."""
-    return properties.unrepeatable_actions(policy, with_ranges(DEFAULT, scale.model_dump()), limit, trials)
+    robot = with_ranges(presets.named("droid").robot, scale.model_dump())
+    return properties.unrepeatable_actions(policy, robot, limit, trials)

@@ -54,7 +54,7 @@ def _beyond(what: str, values: np.ndarray, span: tuple[float, float], *, is_grip
         looks = "a width in metres" if is_narrow else _units(low, high, is_gripper)
         yield (
             f"The numbers of {what} run from {low:.3g} to {high:.3g}, which looks like {looks}. "
-            f"DROID's run from {span[0]:g} to {span[1]:g}."
+            f"The preset's run from {span[0]:g} to {span[1]:g}."
         )
 
 

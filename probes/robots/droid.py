@@ -1,9 +1,13 @@
 """DROID's Franka, as openpi's policies see it: with joint velocities, or with joint positions."""
 
+from dataclasses import replace
+
+from probes.robots.droid_columns import JOINTS, WITH_POSITIONS, WITH_VELOCITIES
+from probes.robots.droid_published import PUBLISHED
+from probes.robots.preset import Preset, PublishedFigure, PublishedStudy
 from probes.robots.robot import Camera, Dimension, Grip, Kind, Robot, StatePart, half_window
 
 RATE = 15
-JOINTS = 7
 VELOCITIES, POSITIONS = "droid", "droid_position"  # the presets' names
 
 # The 1st and 99th percentiles and the mean of DROID's actions, from the statistics of the released pi05_droid
@@ -64,7 +68,25 @@ DROID_POSITION = DROID.model_copy(
     }
 )
 
-PRESETS = {VELOCITIES: DROID, POSITIONS: DROID_POSITION}
+_STUDY = PublishedStudy(
+    dataset="droid_100",
+    address="gs://gresearch/robotics/droid_100/1.0.0",
+    stored_names=("r2d2_faceblur", "droid_100"),
+    episodes=100,
+    config="pi05_droid",
+    figures=tuple(PublishedFigure(*row) for row in PUBLISHED),
+)
+
+_WITH_VELOCITIES = Preset(
+    robot=DROID,
+    roles=WITH_VELOCITIES,
+    noise_shape=(RATE, 32),  # pi05_droid's
+    idle_change=1e-3,  # openpi's filter
+    registration={"study": {"widen_intervals": False}},  # so that its figures stay comparable with the published ones
+    study=_STUDY,
+)
+PRESETS = (_WITH_VELOCITIES, replace(_WITH_VELOCITIES, robot=DROID_POSITION, roles=WITH_POSITIONS))
+
 DEFAULT = DROID  # where there is no dataset to ask, and in all that the first release stored
 NOISE_SHAPE = (RATE, 32)  # pi05_droid's, and so that of any policy that declares none
 
