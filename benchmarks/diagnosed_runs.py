@@ -18,7 +18,7 @@ from benchmarks.gate_faults import Fault, Faults, Obs, before
 from benchmarks.proof import Trials
 from benchmarks.sized_faults import Sets, SizedFaults, Split
 from benchmarks.symptoms import Predicted, is_true
-from probes.analysis.measures import measure
+from probes.analysis.measures import columns_of
 from probes.checks import preflight
 from probes.checks.diagnosis.conclusion import conclude
 from probes.checks.diagnosis.evidence import Evidence
@@ -71,7 +71,7 @@ class Bench:
 
     def measured(self, sets: Sets) -> Predicted:
         finite = {name: Chunks(each.states, np.nan_to_num(each.actions)) for name, each in sets.items()}
-        return Predicted(sets["unchanged"], measure(self.sample, finite, self.robot.window))
+        return Predicted(sets["unchanged"], columns_of(self.sample, finite, self.robot.window))
 
     def findings(self, new: Predicted, old: Predicted, run: Run, count: int) -> list[Finding]:
         """Of one trial."""

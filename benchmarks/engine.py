@@ -23,7 +23,7 @@ from openpi.training import config as configs
 from benchmarks import random_openpi
 from benchmarks.machine import hardware
 from probes import session  # noqa: F401  it registers the demo
-from probes.analysis.measures import distance, floor
+from probes.analysis.distances import distance, floor
 from probes.checks.sanity import allowed_gap
 from probes.data.sample import Sample, load_sample
 from probes.policies.devices import device_words, share_the_gpu

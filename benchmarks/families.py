@@ -12,7 +12,8 @@ from PIL import Image
 from benchmarks import learned
 from benchmarks.gate_faults import Fault, Faults, Obs
 from benchmarks.replay import ERROR, Replay
-from probes.analysis.measures import Columns, measure
+from probes.analysis.blocks import Columns
+from probes.analysis.measures import columns_of
 from probes.data.recordings import open_recordings
 from probes.data.sample import Sample, sample_of
 from probes.data.states import states_each
@@ -83,7 +84,7 @@ class Pool:
             chunks[name] = Chunks(np.array([index for index, _, _ in rows]), actions)
             broken[chunks[name].not_finite] = 1
             np.nan_to_num(actions, copy=False)
-        return measure(self.sample, chunks, self.sample.robot.window) | {"not_finite": broken}
+        return columns_of(self.sample, chunks, self.sample.robot.window) | {"not_finite": broken}
 
 
 def _decoded(frame: Any) -> Any:

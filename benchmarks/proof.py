@@ -17,7 +17,7 @@ from scipy.special import ndtr, ndtri
 
 from benchmarks.families import Pool, pools
 from benchmarks.gate_faults import IN_FEW_STATES
-from probes.analysis.measures import Columns
+from probes.analysis.blocks import Columns
 from probes.data.sample import Sample
 from probes.data.states import BETWEEN, states_each
 from probes.gate.comparison import Comparison, Jackknife, Units, compare, is_a_share

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probes.analysis.measures import standing_still
+from probes.analysis.distances import standing_still
 from probes.data.sample import Sample
 from probes.predictions.chunks import Chunks
 from probes.support.hashing import seeded

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probes.analysis.measures import Columns
+from probes.analysis.blocks import Columns
 from probes.predictions.chunks import Chunks
 from probes.record import Finding
 from probes.robots.robot import Robot

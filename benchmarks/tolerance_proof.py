@@ -21,7 +21,7 @@ import numpy as np
 from benchmarks.tolerance_figures import PLAN, RESULTS, counts, report
 from benchmarks.tolerance_trials import successes
 from probes import open_study
-from probes.analysis.measures import distance
+from probes.analysis.distances import distance
 from probes.conditions.disturbed import disturbed_input
 from probes.support.errors import NotApplicableError
 from probes.tolerance import Doses

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from probes.analysis.estimates import Estimate as Estimate
     from probes.analysis.estimates import difference as difference
     from probes.analysis.figures import describe as describe
+    from probes.analysis.findings import Finding as Finding
+    from probes.analysis.measures import measure as measure
     from probes.analysis.rules import Verdict as Verdict
     from probes.analysis.rules import decide as decide
     from probes.analysis.study import Study as Study
@@ -38,6 +40,8 @@ _HOMES = {
     "support.errors": ["BrokenPolicyError", "NotApplicableError", "SetupError"],
     "analysis.estimates": ["Estimate", "difference"],
     "analysis.figures": ["describe"],
+    "analysis.findings": ["Finding"],
+    "analysis.measures": ["measure"],
     "registration.schema": ["Case"],
     "analysis.rules": ["Verdict", "decide"],
     "session": ["open_study"],

@@ -16,7 +16,9 @@ from probes.demo.dataset import DemoDataset
 from probes.demo.recipe import Recipe, demo_source
 from probes.gate.baseline import Baseline
 from probes.policies import specs
+from probes.policies.family import Family
 from probes.policies.held_out import held_out, trained_on
+from probes.policies.own import source_of_object
 from probes.policies.protocol import Policy, PolicySource
 from probes.policies.remote.cluster import on_cluster
 from probes.predictions.predictor import Predictor
@@ -33,7 +35,16 @@ from probes.support.errors import SetupError
 MOST_EPISODES = 10_000
 DEFAULT_DATASET = "droid_100"
 
-specs.BUILT_IN["demo"] = demo_source
+specs.register(
+    Family(
+        "demo",
+        recognises=lambda spec: spec.partition(":")[0] == "demo",
+        open=lambda spec, options: demo_source(spec, options.cache),
+        shows_engine=False,
+        dataset="demo",
+        environment="probes.demo.environment:Tabletop",
+    )
+)
 formats.BUILT_IN["demo"] = lambda variant: DemoDataset(Recipe.parse(variant).cameras)
 
 
@@ -49,6 +60,7 @@ class StudyOptions:
     ray: str | None = None
     for_a_gate: bool = False  # so that few episodes give more states
     sweep: bool = False  # every step of a training run is taken, and a damaged one does not stop the rest
+    trust_remote_code: bool = False
 
 
 class Session:
@@ -71,7 +83,12 @@ class Session:
         self.template = as_locked(read_template(options.registration))
         self.cache = Cache.at(options.cache)
         sources = sources or specs.open_sources(
-            options.policies, options.configs, self.cache, engine=options.engine, sweep=options.sweep
+            options.policies,
+            options.configs,
+            self.cache,
+            engine=options.engine,
+            sweep=options.sweep,
+            trust_remote_code=options.trust_remote_code,
         )
         if options.ray:
             sources = [on_cluster(source, options.ray, engine=options.engine) for source in sources]
@@ -82,15 +99,7 @@ class Session:
     @cached_property
     def address(self) -> str:
         """The dataset that was named, else the one that the checkpoints were trained on, else a default."""
-        if self.options.dataset:
-            return self.options.dataset
-        if all(source.kind == "demo" for source in self.sources):
-            return "demo"
-        if not (own := {s.training and s.training.dataset for s in self.sources if s.kind == "lerobot"}):
-            return DEFAULT_DATASET
-        if len(own) > 1 or not (address := own.pop()):
-            raise SetupError("The dataset cannot be told from the checkpoint's train_config.json. Give --dataset.")
-        return address
+        return self.options.dataset or specs.default_dataset(self.sources) or DEFAULT_DATASET
 
     @cached_property
     def _hints(self) -> Hints:
@@ -160,10 +169,13 @@ def open_study(
     openpi_config: str | None = None,
     registration: str | Path | None = None,
     prediction_cache: str | Path | None = None,
+    trust_remote_code: bool = False,
 ) -> Study:
     """A study without pytest. The arguments are the options of the same names, and `policy` may be the object."""
     configs, address = (openpi_config,) if openpi_config else (), str(dataset) if dataset else None
-    options = StudyOptions((str(policy),), configs, address, episodes, registration, prediction_cache)
-    made = [] if isinstance(policy, str | os.PathLike) else [specs.source_of_object(policy)]
+    options = StudyOptions(
+        (str(policy),), configs, address, episodes, registration, prediction_cache, trust_remote_code=trust_remote_code
+    )
+    made = [] if isinstance(policy, str | os.PathLike) else [source_of_object(policy)]
     (study,) = Session(options, sources=made).studies.values()
     return study

@@ -8,5 +8,5 @@ from probes.fixtures import decide, registered
 @pytest.mark.gate
 @pytest.mark.parametrize("case", registered("gate"))
 def test_no_worse_than_the_baseline(study, baseline, case):
-    found = baseline.compare(study, case)
-    assert decide(found.change, passes=found.within_margin, fails=found.beyond_margin, detail=found.diagnosis)
+    change = baseline.change(study, case)
+    assert decide(change, passes=change.inside(case.margin), fails=change.outside(case.margin))

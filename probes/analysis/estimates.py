@@ -5,8 +5,8 @@ is the sign test's and holds a median at least 15 times in 16. From 10 on, the p
 Student's interval is from the normal one, except where a published protocol fixes them.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
@@ -32,6 +32,7 @@ class Estimate:
     resamples: np.ndarray = field(default_factory=lambda: np.empty(0), repr=False, compare=False)
     floor: Floor | None = None  # that it is a ratio to
     tail: float = field(default=_TAIL, repr=False, compare=False)  # the percent of the resamples beyond each end
+    recipe: "Recipe | None" = field(default=None, repr=False, compare=False)
 
     def overlaps(self, band: Sequence[float]) -> bool:
         return not self.doubt and self.low <= band[1] and self.high >= band[0]
@@ -91,14 +92,46 @@ class Bootstrap:
         return Estimate(name, value, low, high, len(self.units), self.episodes, doubt, resamples, tail=tail)
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """How an estimate was made, so that it can be made again from resamples of other units."""
+
+    episodes: frozenset[str]
+    partners: frozenset[str]  # the kinds of pairs whose episodes share its inputs
+    under: Callable[[str | None], Estimate]  # from resamples of that kind of pairs, or of episodes
+
+    def estimate(self) -> Estimate:
+        """From resamples of its pairs, if it has any. Of two kinds of pairs, the wider interval counts."""
+        made = [self.under(partner) for partner in sorted(self.partners)] or [self.under(None)]
+        return replace(max(made, key=lambda each: (bool(each.doubt), each.high - each.low)), recipe=self)
+
+
 def difference(name: str, first: Estimate, second: Estimate) -> Estimate:
-    """One figure minus another from the same episodes, taken within each resample."""
-    if first.episodes != second.episodes:
+    """One figure minus another from the same episodes, taken within each resample.
+
+    Where either borrows from partners, both are resampled by those pairs.
+    """
+    one, other = first.recipe, second.recipe
+    if first.episodes != second.episodes or (one and other and one.episodes != other.episodes):
         raise ValueError(f"{first.name} and {second.name} are not from the same episodes")
+    if one is None or other is None:
+        return _subtracted(name, first, second)
+
+    def under(partner: str | None) -> Estimate:
+        return _subtracted(name, one.under(partner), other.under(partner))
+
+    return Recipe(one.episodes, one.partners | other.partners, under).estimate()
+
+
+def _subtracted(name: str, first: Estimate, second: Estimate) -> Estimate:
+    if len(first.resamples) != len(second.resamples):
+        raise ValueError(f"{first.name} and {second.name} are not from the same resamples")
+    value = first.value - second.value
     with np.errstate(invalid="ignore"):
         resamples = first.resamples - second.resamples
-        low, high = _interval(value := first.value - second.value, resamples, first.tail)
-    states, doubt = max(first.states, second.states), first.doubt or second.doubt
+        low, high = _interval(value, resamples, first.tail)
+    states = max(first.states, second.states)
+    doubt = first.doubt or second.doubt
     floor = first.floor or second.floor
     return Estimate(name, value, low, high, states, first.episodes, doubt, resamples, floor, first.tail)
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from probes.analysis.accuracy import BASELINES, horizons, parts
 from probes.analysis.estimates import Estimate, quotient
-from probes.analysis.measures import BASELINES, horizons, parts
+from probes.analysis.measures import EFFECT, Key
 from probes.analysis.table import Table
 
 
@@ -17,8 +18,11 @@ def describe(table: Table) -> Iterator[Estimate]:
     if "error" in table.columns:
         yield from _accuracy(table)
     for column in table.columns:
-        if column.partition(".")[2] == "effect":
-            yield from _condition(table, column.removesuffix(".effect"))
+        key = Key.parse(column)
+        if key and key.measure is EFFECT and not key.part:
+            yield from _condition(table, key.subject)
+        elif key and key.measure.is_the_users and table.has(column).any():
+            yield table.median(column, column)
 
 
 def _exact(name: str, value: float, states: int, episodes: int) -> Estimate:

@@ -7,6 +7,8 @@ import numpy as np
 
 from probes.analysis.estimates import Estimate, quotient
 
+_HOPELESS = 10  # an interval that reaches this many times as far as the margin is away
+
 
 class Units(NamedTuple):
     """For each state, its episode; and its pair of episodes, for a measure that borrows from a partner."""
@@ -46,3 +48,16 @@ class Jackknife:
         error = max(math.sqrt(len(part) - 1) * part.std() for part in np.split(statistic[1:], [count]) if len(part))
         reach = float(stdtrit(count - 1, 0.95) * error)
         return Estimate(name, value, value - reach, value + reach, states, count, doubt)
+
+
+def episodes_to_decide(value: float, low: float, high: float, episodes: int, margin: float) -> int | None:
+    """About how many episodes would end an interval before the margin; None for a value that lies on it.
+
+    An interval narrows with the root of the episodes. Half as many again are added to spare.
+    """
+    gap = abs(margin - value)
+    reach = high - value if value < margin else value - low
+    if gap == 0 or reach > _HOPELESS * gap:
+        return None
+    needed = 5 * math.ceil(episodes * (reach / gap) ** 2 * 1.5 / 5)
+    return round(needed, 2 - len(str(needed)))

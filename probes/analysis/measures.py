@@ -1,163 +1,189 @@
-"""From predicted chunks to numbers for each state. Plain NumPy; no model."""
+"""What is measured at each state. A measure is one entry of `MEASURES`, and needs predictions but no model."""
 
-from collections.abc import Mapping, Sequence
-from itertools import combinations
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import partial
+from numbers import Real
 
 import numpy as np
 
+from probes.analysis import accuracy
+from probes.analysis.blocks import Block, Columns
 from probes.data.sample import Sample
-from probes.data.states import START, State
+from probes.data.states import State
 from probes.predictions.chunks import Chunks
-from probes.robots.robot import Robot
+from probes.predictions.requests import LATER, parse_set
+from probes.support.errors import SetupError, users_code
 
-BASELINES = ("zero_velocity", "mean_action", "previous_action")  # the first is standing still, on any robot
-_MOVING = 0.05  # the least motion of a recording, in scales, that a chunk can freeze in
-_FROZEN, _CONSTANT = 0.1, 0.01  # of the recording's distance from standing still, and of its spread over the steps
-
-Columns = dict[str, np.ndarray]
+CONDITION = "each condition"  # among a measure's sets
 
 
-def distance(a: np.ndarray, b: np.ndarray, robot: Robot) -> np.ndarray:
-    """Root mean square over the steps and the dimensions that move, each in its scale."""
-    return _root_mean(_squares(a, b, robot)[..., robot.moving])
+class Unit(StrEnum):
+    SCALES = "scales"  # halves of each dimension's range
+    DATASET = "the dataset's units"
+    SHARE = "share"
+    OWN = "its own unit"
 
 
-def floor(draws: np.ndarray, robot: Robot) -> np.ndarray:
-    """The mean distance between pairs of draws, for (states, draws, steps, dimensions)."""
-    return distance(*_pairs(draws), robot).mean(axis=1)
+class Expressed(StrEnum):
+    """How a change in a measure's mean is given."""
+
+    FRACTION = "fraction"  # of the baseline's mean
+    BENEFIT = "benefit"  # likewise, but the mean is so small that without one episode it may change its sign
+    POINTS = "points"  # the difference between two shares
 
 
-def overlap(name: str, now: np.ndarray, later: np.ndarray, horizon: int) -> tuple[np.ndarray, np.ndarray]:
-    """What two chunks say of the same steps. `name` is the later one's set."""
-    offset = int(name.removeprefix("later:"))
-    end = max(horizon, offset + 1)
-    return now[:, :, offset:end], later[:, :, : end - offset]
+class Subject(StrEnum):
+    """What stands before a measure's name in its keys."""
+
+    CONDITION = "condition"
+    GRIPPER = "gripper"
 
 
-def horizons(robot: Robot) -> dict[str, int | None]:
-    """The first steps of a chunk that are also measured alone, by the ending of the measure's name."""
-    return {"": None, ".steps_1": 1, f".steps_{robot.executed}": robot.executed}
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    label: str  # for sentences and tables
+    unit: Unit
+    sets: tuple[str, ...]  # the kinds of predictions that it is computed on; it needs the first
+    values: Callable[[Block], Columns]
+    expressed: Expressed = Expressed.FRACTION
+    subject: Subject | None = None
+    has_parts: bool = False  # dimensions or steps, which stand after its name in its keys
+    module: str = ""  # that defined it, if it is a user's
+
+    @property
+    def is_the_users(self) -> bool:
+        return bool(self.module)
 
 
-def parts(robot: Robot) -> list[str]:
-    """Those endings, and one for each dimension that moves."""
-    return [*horizons(robot), *(f".{robot.dimensions[index].name}" for index in robot.moving)]
+GUESSES = Measure("baseline", "error of a guess", Unit.SCALES, (), accuracy.errors_of_guesses, has_parts=True)
+ERROR = Measure("error", "error", Unit.SCALES, ("unchanged",), accuracy.error, has_parts=True)
+MOTION = Measure("motion", "motion", Unit.DATASET, ("unchanged",), accuracy.motion, has_parts=True)
+FROZEN = Measure("frozen", "frozen states", Unit.SHARE, ("unchanged",), accuracy.frozen, Expressed.POINTS)
+ALONG = Measure("along", "move along the recorded one", Unit.SCALES, ("unchanged",), accuracy.along, has_parts=True)
+BEHIND = Measure("behind", "move behind the recorded one", Unit.SCALES, ("unchanged",), accuracy.behind, has_parts=True)
+FLOOR = Measure("floor", "floor", Unit.SCALES, ("unchanged", LATER), accuracy.floor, has_parts=True)
+START = Measure("motion.start", "motion at the start", Unit.DATASET, ("moments",), accuracy.motion_at_the_start)
+TURNS = tuple(
+    Measure(verb, verb, Unit.SHARE, ("moments",), partial(accuracy.turns, verb), Expressed.POINTS, Subject.GRIPPER)
+    for verb in ("closes", "opens", "acts", "returns")
+)
+EFFECT = Measure("effect", "effect", Unit.SCALES, (CONDITION,), accuracy.effect, subject=Subject.CONDITION)
+ERROR_CHANGE = Measure(
+    "error_change",
+    "rise in the error",
+    Unit.SCALES,
+    (CONDITION,),
+    accuracy.error_change,
+    Expressed.BENEFIT,
+    Subject.CONDITION,
+)
+
+MEASURES = {
+    each.name: each
+    for each in (GUESSES, ERROR, MOTION, FROZEN, ALONG, BEHIND, FLOOR, START, *TURNS, EFFECT, ERROR_CHANGE)
+}
+# A user's measure names a figure and a column of states.csv, beside these.
+_RESERVED = {"data", "gate", "policy", "episode", "step", "phase", "lab", "success", "instruction", "tolerance"}
 
 
-def standing_still(states: Sequence[State], robot: Robot) -> np.ndarray:
-    return robot.standing_still(np.array([s.inputs.state for s in states]), np.array([s.previous for s in states]))
+@dataclass(frozen=True)
+class Key:
+    """The name of one column, such as `error`, `error.steps_8`, `camera_swap.effect` or `claw.acts`."""
+
+    measure: Measure
+    subject: str = ""  # the condition or the gripper
+    part: str = ""  # a dimension, `steps_<n>`, a guess or `in_order`
+
+    @classmethod
+    def parse(cls, name: str) -> "Key | None":
+        """None if it names no measure. Subjects and parts are users' words, and may hold dots."""
+        if name in MEASURES and not MEASURES[name].subject:
+            return cls(MEASURES[name])
+        words = name.split(".")
+        if words[0] in MEASURES and MEASURES[words[0]].has_parts:
+            return cls(MEASURES[words[0]], part=".".join(words[1:]))
+        for place, word in enumerate(words[1:], 1):
+            if word in MEASURES and MEASURES[word].subject:
+                return cls(MEASURES[word], ".".join(words[:place]), ".".join(words[place + 1 :]))
+        return None
+
+    @classmethod
+    def of(cls, name: str) -> "Key":
+        if (key := cls.parse(name)) is None:
+            raise SetupError(
+                f"There is no measure called {name!r}. docs/gate.md lists them, and @measure in a probe adds one."
+            )
+        return key
+
+    @property
+    def condition(self) -> str | None:
+        return self.subject if self.measure.subject is Subject.CONDITION else None
+
+    @property
+    def needs(self) -> set[str]:
+        """The sets of predictions that it is made from."""
+        return {self.condition} if self.condition else set(self.measure.sets[:1])
+
+    def __str__(self) -> str:
+        return ".".join(filter(None, [self.subject, self.measure.name, self.part]))
 
 
-def _pairs(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    first, second = zip(*combinations(range(draws.shape[1]), 2), strict=True)
-    return draws[:, list(first)], draws[:, list(second)]
+def columns_of(sample: Sample, sets: Mapping[str, Chunks], horizon: int) -> Columns:
+    """Every measure that these sets allow, over all of the sample's states, with NaN where it does not apply.
 
-
-def _squares(a: np.ndarray, b: np.ndarray, robot: Robot) -> np.ndarray:
-    return np.square(robot.difference(a, b) / robot.scales)
-
-
-def _root_mean(squares: np.ndarray) -> np.ndarray:
-    """Over steps and dimensions. Steps past an episode's end are NaN, and are left out."""
-    return np.sqrt(np.nanmean(squares, axis=(-2, -1)) if np.isnan(squares).any() else squares.mean(axis=(-2, -1)))
-
-
-def _by_part(name: str, a: np.ndarray, b: np.ndarray, robot: Robot, dimensions: Sequence[int]) -> Columns:
-    """Means over the draws."""
-    squares = _squares(a, b, robot)
-    moving, each = squares[..., robot.moving], np.sqrt(np.nanmean(squares, axis=-2)).mean(axis=1)
-    found = {name + end: _root_mean(moving[..., :steps, :]).mean(axis=1) for end, steps in horizons(robot).items()}
-    return found | {f"{name}.{robot.dimensions[index].name}": each[:, index] for index in dimensions}
-
-
-def measure(sample: Sample, chunks: Mapping[str, Chunks], horizon: int) -> Columns:
-    """Every measure that `chunks` allows, over all of the sample's states, with NaN where it does not apply.
-
-    `chunks` holds "unchanged", "moments" and conditions, or only some of them. With "later:STEPS", the floor is the
-    replanning floor.
+    Any set but the study's own is taken to be a condition's.
     """
-    states, robot, columns = sample.states, sample.robot, Columns()
-    recorded = np.stack([state.recorded[:horizon] for state in states])[:, None]
-    still = standing_still(states, robot)[:, None, None]
+    columns = Columns()
 
-    def add(at: np.ndarray, found: Columns) -> None:
-        for name, values in found.items():
-            columns.setdefault(name, np.full(len(states), np.nan))[at] = values
+    def add(measure: Measure, block: Block) -> None:
+        for name, values in measure.values(block).items():
+            if name not in columns:
+                columns[name] = np.full(len(sample.states), np.nan)
+            columns[name][block.at] = values
 
-    is_replanned = any(name.startswith("later:") for name in chunks)
-    at = np.array(sample.studied)
-    mean, previous = [each.mean for each in robot.dimensions], np.stack([state.previous for state in states])
-    for name, guess in zip(BASELINES, (still[at], np.array(mean), previous[at, None, None]), strict=True):
-        add(at, _by_part(f"baseline.{name}", guess, recorded[at], robot, robot.moving))
-    for name in sorted(chunks, key=lambda name: name not in ("moments", "unchanged")):
-        for at, whole in chunks[name].blocks():
-            actions = whole[:, :, :horizon]
-            if name == "moments":
-                add(at, _at_moments(actions, still[at], np.array([states[index].phase for index in at]), robot))
-            elif name == "unchanged":
-                add(at, _on_unchanged(actions, recorded[at], still[at], robot))
-                if not is_replanned:
-                    add(at, _by_part("floor", *_pairs(actions), robot, robot.moving))
-            elif name.startswith("later:"):
-                add(
-                    at,
-                    _by_part("floor", *overlap(name, chunks["unchanged"].at(at), whole, horizon), robot, robot.moving),
-                )
-            else:
-                unchanged = chunks["unchanged"].at(at)[:, :, :horizon]
-                add(at, _by_part(f"{name}.effect", actions, unchanged, robot, robot.moving))
-                error = distance(actions, recorded[at], robot).mean(axis=1)
-                add(at, {f"{name}.error_change": error - columns["error"][at]})
+    add(GUESSES, Block(sample, sets, "", np.array(sample.studied), np.empty(0), horizon))
+    own_kinds = {kind for measure in MEASURES.values() for kind in measure.sets}
+    for name, chunks in sets.items():
+        kind = parse_set(name).kind
+        kind = kind if kind in own_kinds else CONDITION
+        for at, actions in chunks.blocks():
+            block = Block(sample, sets, name, at, actions, horizon)
+            for measure in MEASURES.values():
+                if kind in measure.sets:
+                    add(measure, block)
     return columns
 
 
-def _on_unchanged(predicted: np.ndarray, recorded: np.ndarray, still: np.ndarray, robot: Robot) -> Columns:
-    """A dimension's motion is in its own units."""
-    motion = np.sqrt(np.square(predicted - still).mean(axis=2)).mean(axis=1)
-    return (
-        _by_part("error", predicted, recorded, robot, range(len(robot.dimensions)))
-        | {f"motion.{dimension.name}": motion[:, index] for index, dimension in enumerate(robot.dimensions)}
-        | {"frozen": _frozen(predicted, recorded, still, robot)}
-        | _following(predicted, recorded, still, robot)
-    )
+OfAChunk = Callable[[np.ndarray, State], float]
 
 
-def lateness(moves: np.ndarray) -> np.ndarray:
-    """What one step of delay adds to (states, steps, dimensions), from a quarter of the chunk before and after."""
-    steps, last = np.arange(moves.shape[1]), np.isfinite(moves[..., 0]).sum(axis=1, keepdims=True) - 1
-    reach, states = max(1, len(steps) // 4), np.arange(len(moves))[:, None]
-    earlier, later = (moves[states, np.clip(steps + shift, 0, last)] for shift in (-reach, reach))
-    return np.where(np.isnan(moves), np.nan, (earlier - later) / (2 * reach))
+def measure(function: OfAChunk) -> OfAChunk:
+    """Register a function as the measure of its name.
+
+    It takes a chunk of (steps, dimensions) in the dataset's units, and the `State` that it was predicted at. It
+    returns a number, or NaN where it does not apply. A state's value is the mean over the draws.
+    """
+    name = function.__name__
+    known = MEASURES.get(name)
+    if name in _RESERVED or not name.isidentifier() or (known and known.module != function.__module__):
+        raise SetupError(f"A measure cannot be called {name}: that name is taken. Give yours another.")
+    values = partial(_users_values, function)
+    MEASURES[name] = Measure(name, name.replace("_", " "), Unit.OWN, ("unchanged",), values, module=function.__module__)
+    return function
 
 
-def _following(predicted: np.ndarray, recorded: np.ndarray, still: np.ndarray, robot: Robot) -> Columns:
-    """The mean product of the predicted move with the recorded one, and with its lateness. Noise cancels in both."""
-    ours, theirs = (((each - still) / robot.scales)[..., robot.moving].mean(axis=1) for each in (predicted, recorded))
-    return {
-        f"{name}.{robot.dimensions[index].name}": values
-        for name, pattern in (("along", theirs), ("behind", lateness(theirs)))
-        for index, values in zip(robot.moving, np.nanmean(ours * pattern, axis=1).T, strict=True)
-    }
-
-
-def _frozen(predicted: np.ndarray, recorded: np.ndarray, still: np.ndarray, robot: Robot) -> np.ndarray:
-    """1 where the recording moves and every draw stands still, or holds one action that the recording does not."""
-
-    def reach(actions: np.ndarray, centre: np.ndarray) -> np.ndarray:
-        return _root_mean(_squares(actions, centre, robot)[..., robot.joints or robot.moving]).max(axis=1)
-
-    motion, spread = reach(recorded, still), reach(recorded, recorded[:, :, :1])
-    holds = (reach(predicted, predicted[:, :, :1]) < _CONSTANT * spread) & (spread > _MOVING)
-    return np.where(motion > _MOVING, (reach(predicted, still) < _FROZEN * motion) | holds, np.nan)
-
-
-def _at_moments(predicted: np.ndarray, still: np.ndarray, phases: np.ndarray, robot: Robot) -> Columns:
-    """A chunk makes a turn if it reaches the far side, and in order unless it runs from that side to the near one."""
-    motion = _root_mean(np.square(predicted - still)[..., robot.joints or robot.moving])
-    found = {"motion.start": np.where(phases == START, motion.mean(axis=1), np.nan)}
-    for turn in robot.turns:
-        done = turn.is_done(predicted)
-        reaches, is_backwards = done.any(axis=2), done[:, :, 0] & ~done[:, :, -1]
-        for name, draws in ((turn.measure, reaches), (f"{turn.measure}.in_order", reaches & ~is_backwards)):
-            found[name] = np.where(phases == turn.phase, draws.mean(axis=1), np.nan)
-    return found
+def _users_values(function: OfAChunk, block: Block) -> Columns:
+    name = function.__name__
+    values = np.empty(block.chunks.shape[:2])
+    for row, state in enumerate(block.states):
+        who = f"The measure {name}, at step {state.step} of episode {state.episode.id},"
+        for draw, chunk in enumerate(block.predicted[row]):
+            with users_code(who):
+                value = function(chunk.copy(), state)
+            if not isinstance(value, Real | np.bool_) or np.isinf(float(value)):
+                raise SetupError(f"{who} returned {value!r:.80}. It must return one finite number, or NaN.")
+            values[row, draw] = value
+    return {name: values.mean(axis=1)}

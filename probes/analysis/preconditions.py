@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from probes.analysis.measures import distance, floor, overlap
+from probes.analysis.distances import distance, floor, overlap
 from probes.data.sample import Sample
 from probes.predictions.chunks import Noise, Predictions
+from probes.predictions.requests import LATER, parse_set
 from probes.registration.schema import Registration
 from probes.robots.robot import Robot
 
@@ -40,11 +41,15 @@ def unrepeated(predictions: Predictions, robot: Robot, limit: float) -> list[str
 
 
 def median_floor(predictions: Predictions, robot: Robot) -> float:
+    """The policy's typical floor, from whichever sets there are."""
+    floors = []
     for name, later in predictions.sets.items():
-        if name.startswith("later:"):
-            pairs = (
-                overlap(name, predictions.sets["unchanged"].at(at), a, predictions.horizon) for at, a in later.blocks()
-            )
-            return float(np.median(np.concatenate([distance(*pair, robot).mean(axis=1) for pair in pairs])))
-    chunks = predictions.sets.get("unchanged") or predictions.sets["glance"]
-    return float(np.median(np.concatenate([floor(a[:, :, : predictions.horizon], robot) for _, a in chunks.blocks()])))
+        kind, offset = parse_set(name)
+        if kind == LATER:
+            for at, actions in later.blocks():
+                now, then = overlap(predictions.sets["unchanged"].at(at), actions, int(offset), predictions.horizon)
+                floors.append(distance(now, then, robot).mean(axis=1))
+    if not floors:
+        chunks = predictions.sets.get("unchanged") or predictions.sets["glance"]
+        floors = [floor(actions[:, :, : predictions.horizon], robot) for _, actions in chunks.blocks()]
+    return float(np.median(np.concatenate(floors)))

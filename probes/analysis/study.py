@@ -5,8 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from probes import conditions
+from probes.analysis.accuracy import BASELINES
+from probes.analysis.blocks import Columns
 from probes.analysis.estimates import Estimate
-from probes.analysis.measures import BASELINES, Columns, measure
+from probes.analysis.measures import MEASURES, Key, columns_of
 from probes.analysis.preconditions import broken_precondition
 from probes.analysis.table import Table
 from probes.data.sample import Sample
@@ -14,9 +16,9 @@ from probes.data.states import BETWEEN
 from probes.predictions.chunks import Chunks, Floor, Noise, Predictions
 from probes.predictions.gathering import gather
 from probes.predictions.predictor import Predictor
-from probes.predictions.requests import Request
-from probes.registration.schema import Registration, sets_for
-from probes.support.errors import BrokenPolicyError, NotApplicableError, SetupError
+from probes.predictions.requests import Request, parse_set
+from probes.registration.schema import Case, Registration
+from probes.support.errors import BrokenPolicyError, LacksDataError, NotApplicableError, SetupError
 
 
 class Study:
@@ -57,6 +59,24 @@ class Study:
             raise SetupError(f"There is no guess called {baseline!r}. There are: {', '.join(BASELINES)}.")
         return self.measured("unchanged").error_minus(baseline)
 
+    def median(self, measure: str) -> Estimate:
+        """The median of a measure over the study's states."""
+        return self.measuring(measure).median(measure, measure)
+
+    def needs_of(self, cases: Iterable[Case]) -> set[str]:
+        """The sets of predictions that these claims' tests read."""
+        cases = [case for case in cases if case.enabled]
+        needs = self.registration.needs(*cases)
+        for case in cases:
+            if key := Key.parse(case.measure or ""):
+                needs |= key.needs
+            elif case.group == "gate":
+                raise SetupError(
+                    f"claims.{case.name}.measure names no measure: {case.measure!r}. "
+                    "docs/gate.md lists the suite's, and @measure in a probe adds one."
+                )
+        return needs
+
     def prepare(self, needs: Iterable[str]) -> None:
         """Get these sets of predictions (see `requests_for`), check the preconditions and measure."""
         self._forget_redefined()
@@ -82,12 +102,13 @@ class Study:
         return np.stack([self.predictor.read(request.key) for request in requests])
 
     def _forget_redefined(self) -> None:
-        """In a notebook, a cell that defines a condition may be run again with other code."""
+        """In a notebook, a cell that defines a condition or a measure may be run again with other code."""
         old = {name for name, known in self._defined.items() if conditions.CONDITIONS.get(name) is not known}
         self._defined = dict(conditions.CONDITIONS)
-        if stale := {name for name in self.predictions.asked if name.rpartition(":")[2] in old}:
+        if stale := {name for name in self.predictions.asked if old & set(parse_set(name))}:
             self.predictions = self.predictions.without(stale | {"parity"})
             self.problem = broken_precondition(self.predictions, self.sample, self.registration)
+        if stale or self._measures != MEASURES:
             self._measure()
 
     def chunks(self, name: str) -> Chunks:
@@ -96,18 +117,29 @@ class Study:
         if not self.loads:
             raise BrokenPolicyError(self.problem)
         if name not in self.predictions.sets:
-            raise NotApplicableError(conditions.named(name, self.sample).lacking)
+            raise LacksDataError(conditions.named(name, self.sample).lacking)
         return self.predictions.sets[name]
 
     def columns_over(self, steps: int) -> Columns:
-        """For every state, the gate's included. A broken policy has only the measures that need no model."""
-        measurable = ("unchanged", "moments", "later", *conditions.conditions_of(self.sample))
-        names = [] if self.problem else [name for name in self.predictions.sets if name.partition(":")[0] in measurable]
-        names.sort(key=lambda name: measurable.index(name.partition(":")[0]))
-        return measure(self.sample, {name: self.predictions.sets[name] for name in names}, steps)
+        """The measures at every state, the gate's included. A broken policy has only those that need no model."""
+        if steps not in self._columns:
+            self._columns[steps] = columns_of(self.sample, self._measurable_sets(), steps)
+        return self._columns[steps]
+
+    def _measurable_sets(self) -> dict[str, Chunks]:
+        """Without those that only the checks read, and in an order that does not depend on which came first."""
+        if self.problem:
+            return {}
+        kinds = [kind for measure in MEASURES.values() for kind in measure.sets]
+        kinds += conditions.conditions_of(self.sample)
+        names = [name for name in self.predictions.sets if parse_set(name).kind in kinds]
+        names.sort(key=lambda name: kinds.index(parse_set(name).kind))
+        return {name: self.predictions.sets[name] for name in names}
 
     def _measure(self) -> None:
-        """All that is predicted so far. The study's own figures come from its five states an episode."""
+        """Measure all that is predicted so far. The study's own figures come from its five states an episode."""
+        self._measures = dict(MEASURES)
+        self._columns: dict[int, Columns] = {}
         self.columns = studied = self.columns_over(self.predictions.horizon)
         if (between := np.array([state.phase == BETWEEN for state in self.sample.states])).any():
             studied = {name: np.where(between, np.nan, values) for name, values in self.columns.items()}
@@ -122,8 +154,8 @@ class Study:
 
     def measuring(self, measure: str) -> Table:
         """The table with this measure in it."""
-        (name,) = sets_for(measure)
-        return self.measured(name) if name in ("unchanged", "moments") else self.paired(name)
+        key = Key.of(measure)
+        return self.paired(key.condition) if key.condition else self.measured(*key.needs)
 
     def with_a_floor(self, *names: str) -> Table:
         """As `paired`, if the policy has a floor to measure the conditions against."""

@@ -1,12 +1,14 @@
 """A policy's measures for each state, and the estimates that are made from them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from probes.analysis.estimates import Bootstrap, Estimate, quotient
-from probes.analysis.measures import Columns
+from probes.analysis.blocks import Columns
+from probes.analysis.estimates import Bootstrap, Estimate, Recipe, quotient
+from probes.analysis.measures import Key
 from probes.conditions import conditions_of
 from probes.data.sample import Sample
 from probes.data.states import PHASES
@@ -47,40 +49,73 @@ class Table:
         return {name: condition.partner for name, condition in conditions_of(self.sample).items()}
 
     @cached_property
-    def _floors(self) -> dict[tuple[str, bytes, str | None], np.ndarray]:
+    def _floors(self) -> dict[tuple[str, bytes, bytes], np.ndarray]:
         """Median floors, which many ratios share."""
         return {}
 
     def has(self, measure: str) -> np.ndarray:
         return ~np.isnan(self.columns[measure])
 
-    def pairs(self, measure: str) -> np.ndarray | None:
-        """For each state, its pair of episodes, if the measure borrows from a partner."""
-        partner = self._partners.get(measure.partition(".")[0])
-        return self._units[partner] if partner else None
+    def partner(self, measure: str) -> str | None:
+        """The kind of partner that a measure borrows from, if any."""
+        key = Key.parse(measure)
+        return self._partners.get(key.condition) if key and key.condition else None
+
+    @property
+    def pairs(self) -> dict[str, np.ndarray]:
+        """For each condition that borrows from a partner, each state's pair of episodes."""
+        return {name: self._units[partner] for name, partner in self._partners.items() if partner}
 
     def resample(self, measure: str, where: np.ndarray | bool = True) -> tuple[np.ndarray, Bootstrap]:
         """The states that have this measure, and their resamples: of pairs, if it needs a partner."""
-        at = self.has(measure) & where
-        if not at.any():
-            raise NotApplicableError(f"no state has {measure}")
-        units = self._units[None] if (pairs := self.pairs(measure)) is None else pairs
-        widened = self.sample.robot.preset is None  # a preset's figures stay comparable with its published ones
-        return at, Bootstrap(units[at], len(np.unique(self._units[None][at])), self.design, widened)
+        at = self._having(measure, where)
+        return at, self._bootstrap(at, self.partner(measure))
 
     def median(self, name: str, measure: str, where: np.ndarray | bool = True) -> Estimate:
-        at, bootstrap = self.resample(measure, where)
-        return bootstrap.estimate(name, bootstrap.median(self.columns[measure][at]))
+        at = self._having(measure, where)
+        return self._estimate(name, measure, at, lambda bootstrap: bootstrap.median(self.columns[measure][at]))
 
     def ratio(self, name: str, measure: str, where: np.ndarray | bool = True, floor: str = "floor") -> Estimate:
         """The median of a measure over the median floor of the same states."""
-        at, bootstrap = self.resample(measure, where & self.has(floor))
-        if (key := (floor, at.tobytes(), self._partners.get(measure.partition(".")[0]))) not in self._floors:
-            self._floors[key] = bootstrap.median(self.columns[floor][at])
-        ratio = quotient(bootstrap.median(self.columns[measure][at]), self._floors[key])
-        return replace(bootstrap.estimate(name, ratio), floor=self.floor)
+        at = self._having(measure, where & self.has(floor))
+
+        def statistic(bootstrap: Bootstrap) -> np.ndarray:
+            key = (floor, at.tobytes(), bootstrap.units.tobytes())
+            if key not in self._floors:
+                self._floors[key] = bootstrap.median(self.columns[floor][at])
+            return quotient(bootstrap.median(self.columns[measure][at]), self._floors[key])
+
+        return self._estimate(name, measure, at, statistic, self.floor)
 
     def error_minus(self, baseline: str, part: str = "") -> Estimate:
-        at, bootstrap = self.resample("error")
+        at = self._having("error", True)
         gaps = self.columns[f"error{part}"] - self.columns[f"baseline.{baseline}{part}"]
-        return bootstrap.estimate(f"baseline.{baseline}.difference{part}", bootstrap.median(gaps[at]))
+        name = f"baseline.{baseline}.difference{part}"
+        return self._estimate(name, "error", at, lambda bootstrap: bootstrap.median(gaps[at]))
+
+    def _having(self, measure: str, where: np.ndarray | bool) -> np.ndarray:
+        at = self.has(measure) & where
+        if not at.any():
+            raise NotApplicableError(f"no state has {measure}")
+        return at
+
+    def _bootstrap(self, at: np.ndarray, partner: str | None) -> Bootstrap:
+        widened = self.sample.robot.preset is None  # a preset's figures stay comparable with its published ones
+        episodes = len(np.unique(self._units[None][at]))
+        return Bootstrap(self._units[partner][at], episodes, self.design, widened)
+
+    def _estimate(
+        self,
+        name: str,
+        measure: str,
+        at: np.ndarray,
+        statistic: Callable[[Bootstrap], np.ndarray],
+        floor: Floor | None = None,
+    ) -> Estimate:
+        def under(partner: str | None) -> Estimate:
+            bootstrap = self._bootstrap(at, partner)
+            return replace(bootstrap.estimate(name, statistic(bootstrap)), floor=floor)
+
+        episodes = frozenset(self.sample.states[index].episode.id for index in np.flatnonzero(at))
+        partners = frozenset(filter(None, [self.partner(measure)]))
+        return Recipe(episodes, partners, under).estimate()

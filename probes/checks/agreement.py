@@ -8,8 +8,8 @@ from itertools import combinations
 import numpy as np
 from PIL import Image
 
+from probes.analysis.distances import distance
 from probes.analysis.estimates import Estimate
-from probes.analysis.measures import distance
 from probes.analysis.study import Study
 from probes.conditions import conditions_of
 from probes.data.inputs import Frame, Inputs

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from probes.analysis.measures import distance, standing_still
+from probes.analysis.distances import distance, standing_still
 from probes.analysis.study import Study
 from probes.checks.checkpoint import bad_statistics as bad_statistics
 from probes.checks.checkpoint import cut_prompts as cut_prompts

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from probes.analysis.measures import distance
+from probes.analysis.distances import distance
 from probes.data.inputs import Frame, Inputs, with_history
 from probes.policies.protocol import Observation, Policy, history, noise_shape
 from probes.predictions.noise import infer_seeded

@@ -3,7 +3,7 @@
 import numpy as np
 
 from probes.analysis import preconditions
-from probes.analysis.measures import distance, floor
+from probes.analysis.distances import distance, floor
 from probes.analysis.study import Study
 from probes.conditions import conditions_of
 from probes.predictions.chunks import Noise

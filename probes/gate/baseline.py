@@ -8,18 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from probes.analysis.measures import Columns
+from probes.analysis.blocks import Columns
 from probes.analysis.study import Study
 from probes.data import pictures
 from probes.data.sample import Sample
 from probes.data.states import BETWEEN, PHASES
-from probes.gate.comparison import Comparison, can_compare, compare, units_of
+from probes.gate.comparison import Measured, States, compare, has_something_to_lose
+from probes.gate.margins import Comparison
 from probes.predictions.chunks import Floor, Noise
 from probes.record import RESULTS, BaselineRecord, ChangedVerdict, Outcome, PolicyRecord, Results, StateRecord, read
 from probes.record.measurements import data_record
 from probes.record.schema import SOUNDNESS
 from probes.registration.lock import differing_keys
-from probes.registration.schema import Case, Registration, sets_for
+from probes.registration.schema import Case, Registration
 from probes.robots.droid import DEFAULT
 from probes.robots.robot import Robot
 from probes.support.errors import LostRuleError, NotApplicableError, SetupError
@@ -88,26 +89,26 @@ class Baseline:
         """Refuse a comparison on other states."""
         self._refuse(list(_other_states(self._states, data_record(sample).states)))
 
-    def compare(self, study: Study, case: Case) -> Comparison:
-        """One rule of the gate, over the steps that both policies have."""
-        name = str(case.measure)
+    def change(self, study: Study, rule: Case | str) -> Comparison:
+        """How a rule's measure has changed since the baseline. A measure's name stands for the gate's rule on it."""
+        if isinstance(rule, str):
+            rule = _rule_on(rule, study.registration)
+        baseline = Measured(self.columns, self.policy.floor or Floor.SAMPLING, self.policy.noise or Noise.GIVEN)
         try:
-            study.measuring(name)
+            study.measuring(str(rule.measure))
         except NotApplicableError as error:
-            if not can_compare(self.columns, case):
+            if not has_something_to_lose(baseline, rule):
                 raise
             raise LostRuleError(f"The baseline has this rule, and this run has lost it: {error}") from error
-        steps = self.steps_for(study)
-        columns = study.columns_over(steps) if study.predictions.horizon > steps else study.columns
-        if name not in columns:
-            raise SetupError(f"claims.{case.name}.measure names no measure: {name!r}. docs/gate.md lists them.")
-        if name not in self.columns:
-            is_unpaired = self.policy.noise is Noise.OWN and sets_for(name) - {"unchanged", "moments"}
-            why = "samples on its own" if is_unpaired else "was recorded without this rule or the data for it"
-            raise NotApplicableError(f"the baseline {why}, so it has no {name}")
-        if name.partition(".")[0] == "floor" and study.predictions.floor is Floor.REPLANNING is not self.policy.floor:
-            raise NotApplicableError("this policy is deterministic, and the baseline has no replanning floor")
-        return compare(columns, self.columns, units_of(study.table, name), case, study.registration.study.min_units)
+        columns = study.columns_over(self.steps_for(study))
+        if rule.measure not in columns:
+            raise SetupError(f"claims.{rule.name}.measure names no measure: {rule.measure!r}. docs/gate.md lists them.")
+        candidate = Measured(columns, study.predictions.floor, study.predictions.noise)
+        return compare(candidate, baseline, States.of(study.table), rule)
+
+    def compare(self, study: Study, case: Case) -> Comparison:
+        """The same as `change`."""
+        return self.change(study, case)
 
     def steps_for(self, study: Study) -> int:
         """The steps of a chunk that are compared, which are the baseline's."""
@@ -123,7 +124,10 @@ class Baseline:
             for test in outcomes
             if before.get(test.case, test.verdict) != test.verdict
         ]
-        return BaselineRecord(path=str(self.folder), policy=self.policy.name, changed=changed, rules=rules)
+        unchecked = list(dict.fromkeys(test.case for test in outcomes if test.lacks == "baseline"))
+        return BaselineRecord(
+            path=str(self.folder), policy=self.policy.name, changed=changed, rules=rules, unchecked=unchecked
+        )
 
     @property
     def flaw(self) -> str:
@@ -154,12 +158,11 @@ class Baseline:
             )
 
 
-def is_sound(folder: Path) -> bool:
-    """Whether the folder holds a run that can be a baseline."""
-    try:
-        return not Baseline(folder, read(Results, folder / RESULTS)).flaw
-    except SetupError:
-        return False
+def _rule_on(measure: str, registration: Registration) -> Case:
+    for rule in registration.claims["gate"].values():
+        if rule.measure == measure:
+            return rule
+    return Case(name=f"gate.{measure}", claim="", rule="", origin="", measure=measure, margin=1)
 
 
 def _other_robot(theirs: Robot, ours: Robot) -> Iterator[str]:

@@ -1,157 +1,175 @@
-"""One rule of the gate: is a candidate worse than a baseline, on the same states and draws?
+"""The gate: is a candidate worse than a baseline, on the same states and draws?
 
-The gate compares means, since a median hides a fault in a minority of states. Its interval is Student's, on a
-jackknife over episodes, and each end is a one-sided 95% bound.
+These are pure functions of two measured policies and the rules. `--baseline`, the sweep and the proofs all call them.
+They compare means, since a median hides a fault in a minority of states.
 """
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from probes.analysis.blocks import Columns
 from probes.analysis.estimates import Estimate, quotient
 from probes.analysis.jackknife import Jackknife, Units
-from probes.analysis.measures import Columns
+from probes.analysis.measures import EFFECT, FLOOR, Expressed, Key, Subject
 from probes.analysis.reliance import NEGLIGIBLE
 from probes.analysis.table import Table
-from probes.registration.schema import Case, is_a_turn
-from probes.support.errors import LostRuleError, NotApplicableError
+from probes.gate.margins import Comparison
+from probes.predictions.chunks import Floor, Noise
+from probes.record import PolicyRecord
+from probes.registration.schema import Case
+from probes.support.errors import LostRuleError, NotApplicableError, NotRecordedError
 
-_STEP = 0.05  # in which margins are offered
+_WORST = 3  # episodes that are named
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """A measure that may rise by the rule's margin, or fall by it if it is negative."""
+class Measured:
+    """A policy as the gate sees it."""
 
-    change: Estimate
-    rule: Case
-    before: float
-    after: float
-    worst: list[str]  # episodes
+    columns: Columns
+    floor: Floor = Floor.SAMPLING
+    noise: Noise = Noise.GIVEN
 
-    @property
-    def margin(self) -> float:
-        return self.rule.margin or 0
-
-    @property
-    def within_margin(self) -> bool:
-        return self.change.below(self.margin) if self.margin > 0 else self.change.above(self.margin)
-
-    @property
-    def beyond_margin(self) -> bool:
-        return self.change.above(self.margin) if self.margin > 0 else self.change.below(self.margin)
-
-    @property
-    def blocks(self) -> bool:
-        if self.within_margin or self.rule.advisory:
-            return False
-        return self.beyond_margin or self.rule.blocks_undecided(None if self.change.doubt else self.change.value)
-
-    @property
-    def passing_margin(self) -> float | None:
-        """The narrowest round margin that would pass, if any would."""
-        end = self.change.high if self.margin > 0 else -self.change.low
-        if self.change.doubt or (widest := _STEP * (math.floor(max(end, 0) / _STEP) + 1)) >= (
-            1e9 if self.margin > 0 else 1
-        ):
-            return None
-        return round(math.copysign(widest, self.margin), 2)
-
-    @property
-    def diagnosis(self) -> str:
-        text = (
-            f"The mean went from {self.before:.3g} to {self.after:.3g}: {self._shown(self.change.value)}, "
-            f"against a margin of {self._shown(self.margin)}."
-        )
-        if self.within_margin:
-            return text
-        if not self.beyond_margin:
-            text += self._what_would_decide()
-        return f"{text} Worst episodes: {', '.join(self.worst)}."
-
-    def _shown(self, change: float) -> str:
-        return f"{100 * change:+.0f}{' points' if is_a_share(str(self.rule.measure)) else '%'}"
-
-    def _what_would_decide(self) -> str:
-        change = self.change
-        if change.doubt:
-            return ""
-        margin = self.passing_margin if (self.margin - change.value) * self.margin > 0 else None
-        wider = f" A margin of {self._shown(margin)} would pass it." if margin else ""
-        if not (needed := episodes_to_decide(change.value, change.low, change.high, change.episodes, self.margin)):
-            return f" It lies on the margin, so more episodes will hardly decide it.{wider}"
-        return f" About {needed} such episodes would decide it.{wider}"
+    @classmethod
+    def of(cls, policy: PolicyRecord) -> "Measured":
+        return cls(policy.columns(), policy.floor or Floor.SAMPLING, policy.noise or Noise.GIVEN)
 
 
-def episodes_to_decide(value: float, low: float, high: float, episodes: int, margin: float) -> int | None:
-    """An interval narrows with the root of the episodes, and must end before the margin. None for a value on it."""
-    gap, reach = abs(margin - value), high - value if value < margin else value - low
-    if reach > 10 * gap or not gap:
-        return None
-    needed = 5 * math.ceil(episodes * (reach / gap) ** 2 * 1.5 / 5)
-    return round(needed, 2 - len(str(needed)))
+@dataclass(frozen=True)
+class States:
+    """The states that both policies were measured at."""
+
+    episodes: np.ndarray  # each state's
+    least: int  # the episodes that a verdict takes
+    pairs: Mapping[str, np.ndarray] = field(default_factory=dict)  # for each condition that borrows from a partner
+
+    @classmethod
+    def of(cls, table: Table) -> "States":
+        episodes = np.array([state.episode.id for state in table.sample.states])
+        return cls(episodes, table.design.min_units, table.pairs)
 
 
-def _as_a_factor(change: Estimate) -> Estimate:
-    """A ratio is as likely to be off by half as to be doubled, so its interval is made even on a log scale."""
-    ratio = 1 + change.value
-    if not change.high - change.value < 3 * ratio:  # it is too near 0 to have a logarithm
+def gate(candidate: Measured, baseline: Measured, states: States, rules: Iterable[Case]) -> Iterator[Comparison]:
+    """A comparison for each rule that applies. One that the candidate has lost is undecided, and blocks."""
+    for rule in rules:
+        try:
+            yield compare(candidate, baseline, states, rule)
+        except LostRuleError as error:
+            yield Comparison.lost(rule, str(error))
+        except NotApplicableError:
+            continue
+
+
+def compare(candidate: Measured, baseline: Measured, states: States, rule: Case) -> Comparison:
+    """The change in one rule's measure.
+
+    Raises NotApplicableError if there is nothing to compare with, and LostRuleError if only the candidate lacks it.
+    """
+    key = Key.of(str(rule.measure))
+    column = _column(key, baseline)
+    if key.measure is FLOOR and candidate.floor is not baseline.floor:
+        raise NotApplicableError(f"this policy has a {candidate.floor} floor, and the baseline a {baseline.floor} one")
+    had = ~np.isnan(baseline.columns[column])
+    if not had.any():
+        raise NotApplicableError(f"no state has {key}")
+    if column not in candidate.columns:
+        _require_something_to_lose(baseline, rule)
+        raise LostRuleError(f"The baseline has {key}, and this run has lost it")
+    if lost := np.isnan(candidate.columns[column][had]).sum():
+        raise LostRuleError(f"The baseline has {key} in {had.sum()} states, and this run lacks it in {lost}")
+
+    jackknife = Jackknife(Units(states.episodes, states.pairs.get(key.condition or "")).at(had), states.least)
+    new, old = candidate.columns[column][had], baseline.columns[column][had]
+    after, before = jackknife.mean(new), jackknife.mean(old)
+    name = f"gate.{key}"
+    if key.measure.expressed is Expressed.POINTS:
+        _require_enough_episodes(key, len(jackknife.ids), states)
+        change = jackknife.estimate(name, after - before)
+    elif key.measure.expressed is Expressed.BENEFIT:
+        if not jackknife.estimate(name, before).above(0):
+            raise NotApplicableError(f"the baseline's {key} is not clearly above 0, so there is none to lose")
+        change = jackknife.estimate(name, (after - before) / before[0])
+    else:
+        _require_something_to_lose(baseline, rule)
+        change = _as_a_fraction(jackknife, name, after, before, _negligible(baseline, rule) if rule.may_rise else 0)
+
+    harm = jackknife.each(new - old if rule.may_rise else old - new)
+    worst = jackknife.ids[np.argsort(-harm, kind="stable")[:_WORST]].tolist()
+    return Comparison.of(change, rule, key.measure.expressed, float(before[0]), float(after[0]), worst)
+
+
+def has_something_to_lose(baseline: Measured, rule: Case) -> bool:
+    try:
+        _require_something_to_lose(baseline, rule)
+    except NotApplicableError:
+        return False
+    return True
+
+
+def _require_something_to_lose(baseline: Measured, rule: Case) -> None:
+    """Skip a rule whose measure the baseline lacks, or has too little of for it to fall."""
+    key = Key.of(str(rule.measure))
+    values = baseline.columns[_column(key, baseline)]
+    if np.isnan(values).all():
+        raise NotApplicableError(f"no state has {key}")
+    if rule.may_rise:
+        return
+    mean = float(np.nanmean(values))
+    size = abs(mean) if key.measure.is_the_users else mean
+    if size <= 0 or size < _negligible(baseline, rule):
+        raise NotApplicableError(f"the baseline's {key} is too small to lose")
+
+
+def _column(key: Key, baseline: Measured) -> str:
+    """The column to compare. A gripper must also run the right way, which the first release did not store."""
+    in_order = str(replace(key, part="in_order"))
+    if key.measure.subject is Subject.GRIPPER and in_order in baseline.columns:
+        return in_order
+    if str(key) in baseline.columns:
+        return str(key)
+    if key.condition and baseline.noise is Noise.OWN:
+        raise NotApplicableError(f"the baseline samples on its own, so it has no {key}")
+    raise NotRecordedError(f"the baseline was recorded without this rule or the data for it, so it has no {key}")
+
+
+def _require_enough_episodes(key: Key, having: int, states: States) -> None:
+    """A share is skipped where few episodes have its move. If there are few in all, only a gripper's is."""
+    needed = states.least
+    if key.measure.subject is not Subject.GRIPPER:
+        needed = min(needed, len(np.unique(states.episodes)))
+    if having < needed:
+        raise NotApplicableError(f"only {having} episodes have the move that {key} is about")
+
+
+def _negligible(baseline: Measured, rule: Case) -> float:
+    """The mean under which a measure doubles or halves by chance."""
+    key = Key.of(str(rule.measure))
+    if key.measure is not EFFECT or key.part:
+        return rule.negligible
+    floors = baseline.columns["floor"]
+    if np.isnan(floors).all():
+        return rule.negligible
+    return max(rule.negligible, NEGLIGIBLE * float(np.nanmean(floors)))
+
+
+def _as_a_fraction(jackknife: Jackknife, name: str, after: np.ndarray, before: np.ndarray, least: float) -> Estimate:
+    """The change over the size of the baseline's mean, which counts as at least `least`.
+
+    A ratio is as likely to be halved as to be doubled, so its interval is made even on a log scale.
+    """
+    reference = np.where(np.abs(before) < least, least, before)
+    fractions = np.where(after == reference, 0, np.sign(reference) * (quotient(after, reference) - 1))
+    change = jackknife.estimate(name, fractions)
+    ratio, reach = 1 + change.value, change.high - change.value
+    if not reach < 3 * ratio:  # it is too near 0 to have a logarithm
         return change
-    factor = math.exp((change.high - change.value) / ratio)
+    factor = math.exp(reach / ratio)
     return replace(change, low=ratio / factor - 1, high=ratio * factor - 1)
 
 
 def is_a_share(measure: str) -> bool:
-    return measure == "frozen" or is_a_turn(measure)
-
-
-def compare(candidate: Columns, baseline: Columns, units: Units, rule: Case, least: int) -> Comparison:
-    """Shares are compared in points, and all else as a fraction of the baseline."""
-    measure, margin = str(rule.measure), rule.margin or 0
-    # A turn must also run the right way, which a baseline of the first release does not tell.
-    column = f"{measure}.in_order" if f"{measure}.in_order" in baseline else measure
-    had = ~np.isnan(baseline[column])
-    if (lost := had & np.isnan(candidate[column])).any():
-        raise LostRuleError(f"The baseline has {measure} in {had.sum()} states, and this run lacks it in {lost.sum()}")
-    if not had.any():
-        raise NotApplicableError(f"no state has {measure}")
-    jackknife, new, old = Jackknife(units.at(had), least), candidate[column][had], baseline[column][had]
-    after, before = jackknife.mean(new), jackknife.mean(old)
-    if is_a_share(measure):
-        if len(jackknife.ids) < min(least, len(np.unique(units.episodes))) or (
-            is_a_turn(measure) and len(jackknife.ids) < least
-        ):
-            raise NotApplicableError(f"only {len(jackknife.ids)} episodes have the move that {measure} is about")
-        change = after - before
-    elif measure.endswith(".error_change"):  # a benefit is so small that without one episode it may change its sign
-        if not jackknife.estimate(measure, before).above(0):
-            raise NotApplicableError(f"the baseline's {measure} is not clearly above 0, so there is none to lose")
-        change = (after - before) / before[0]
-    else:
-        if not can_compare(baseline, rule):
-            raise NotApplicableError(f"the baseline's {measure} is too small to lose")
-        reference = np.maximum(before, _negligible(baseline, rule)) if margin > 0 else before
-        change = np.where(after == reference, 0, quotient(after, reference) - 1)
-    worst = jackknife.ids[np.argsort(-jackknife.each((new - old) * np.sign(margin)), kind="stable")[:3]]
-    estimate = jackknife.estimate(f"gate.{measure}", change)
-    estimate = estimate if is_a_share(measure) or measure.endswith(".error_change") else _as_a_factor(estimate)
-    return Comparison(estimate, rule, float(before[0]), float(after[0]), worst.tolist())
-
-
-def units_of(table: Table, measure: str) -> Units:
-    return Units(np.array([state.episode.id for state in table.sample.states]), table.pairs(measure))
-
-
-def can_compare(baseline: Columns, rule: Case) -> bool:
-    """Whether the baseline, for its part, has what this rule needs."""
-    if (values := baseline.get(str(rule.measure))) is None or np.isnan(values).all():
-        return False
-    return (rule.margin or 0) > 0 or 0 < float(np.nanmean(values)) >= _negligible(baseline, rule)
-
-
-def _negligible(baseline: Columns, rule: Case) -> float:
-    """A tiny effect doubles or halves by chance."""
-    floors = baseline["floor"][~np.isnan(baseline["floor"])]
-    is_effect = str(rule.measure).endswith(".effect") and len(floors)
-    return max(NEGLIGIBLE * float(floors.mean()) if is_effect else 0, rule.negligible)
+    key = Key.parse(measure)
+    return key is not None and key.measure.expressed is Expressed.POINTS

@@ -1,18 +1,19 @@
 """Which of a stored run's policies to put on the robot, and how far equally good ones differ."""
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from itertools import permutations
 
 import numpy as np
 
 from probes.analysis.study import Study
-from probes.gate.comparison import Comparison, compare, units_of
-from probes.record import Figure, PolicyRecord, Ranked, Results, Spread
+from probes.checks.diagnosis import diagnose_sweep
+from probes.gate.comparison import Measured, States, compare, gate
+from probes.gate.margins import Comparison
+from probes.record import Decision, Figure, PolicyRecord, Ranked, Reason, Results, Spread
 from probes.record.schema import SOUNDNESS
 from probes.registration.schema import Case
-from probes.support.errors import LostRuleError, NotApplicableError
+from probes.support.errors import SetupError
 
 
 class Field:
@@ -66,16 +67,28 @@ class Field:
         return _named(policy, error=error, above_best=figure, tied_with_best=is_tied, blocked=bool(why), why=why)
 
     def _compared(self, candidate: PolicyRecord, baseline: PolicyRecord, rule: Case) -> Comparison:
-        new, old = self._columns[candidate.name], self._columns[baseline.name]
-        return compare(new, old, units_of(self._table, str(rule.measure)), rule, self._registration.study.min_units)
+        return compare(Measured.of(candidate), Measured.of(baseline), States.of(self._table), rule)
 
     def _gate(self, candidate: PolicyRecord, baseline: PolicyRecord) -> Iterator[Comparison]:
-        """The rules that both have."""
-        for rule in self._registration.claims["gate"].values():
-            is_comparable = candidate.floor is baseline.floor or not str(rule.measure).startswith("floor")
-            if rule.enabled and is_comparable and rule.measure in candidate.measures.keys() & baseline.measures:
-                with suppress(NotApplicableError, LostRuleError):
-                    yield self._compared(candidate, baseline, rule)
+        found = gate(Measured.of(candidate), Measured.of(baseline), States.of(self._table), self._registration.gate)
+        return (each for each in found if each.episodes)
+
+
+def conclude_sweep(results: Results, studies: Mapping[str, Study], *, with_margins: bool) -> Results:
+    """With the ranking, the findings and the decision."""
+    field = Field(results, next(iter(studies.values())))
+    ranking = field.ranking()
+    if not any(place.rank for place in ranking) and len({place.why for place in ranking}) == 1 and len(ranking) > 1:
+        raise SetupError(f"No checkpoint could be run. {ranking[0].why}")
+    if (spreads := field.spreads() if with_margins else None) == []:
+        raise SetupError("--margins takes two or more checkpoints that pass preflight.")
+    decision = results.decision
+    if decision.reason is not Reason.TEST_RAISED:
+        decision = Decision(reason=Reason.NONE_SOUND if all(place.blocked for place in ranking) else Reason.RANKED)
+    update = {"ranking": ranking, "spreads": spreads, "decision": decision, "exit_status": decision.exit_status}
+    results = results.model_copy(update=update)
+    results.findings = diagnose_sweep(results, studies)
+    return results
 
 
 def _named(policy: PolicyRecord, **fields: object) -> Ranked:

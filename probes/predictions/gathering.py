@@ -9,7 +9,7 @@ from probes.conditions import conditions_of
 from probes.data.sample import Sample
 from probes.predictions.chunks import Chunks, InCache, Noise, Predictions
 from probes.predictions.predictor import Predictor
-from probes.predictions.requests import requests_for, sharing_order
+from probes.predictions.requests import FEW, LATER, REFERENCE, requests_for, sharing_order
 from probes.registration.schema import Design
 from probes.support.errors import BrokenPolicyError
 
@@ -38,7 +38,7 @@ def gather(needs: Set[str], known: Predictions, predictor: Predictor, sample: Sa
         if known.noise is Noise.OWN:  # its draws cannot be paired, so a condition would show nothing
             names -= conditions
         if known.noise is Noise.NONE and "unchanged" in names and known.horizon > 1:
-            names.add(f"later:{known.horizon // 2}")
+            names.add(f"{LATER}{known.horizon // 2}")
         known = extended(known, names | _FOR_PRECONDITIONS)
     return dataclasses.replace(known, asked=known.asked | needs)
 
@@ -48,7 +48,7 @@ def _with_references(needs: Set[str], conditions: Set[str], batched: bool) -> se
     if names & conditions:
         names.add("unchanged")
     if "parity" in needs and batched:
-        names |= {"unchanged", *(f"{way}:{of}" for way in ("few", "reference") for of in ("unchanged", *conditions))}
+        names |= {"unchanged", *(kind + of for kind in (FEW, REFERENCE) for of in ("unchanged", *conditions))}
     return names
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,21 @@ GLANCED, REPEATED, COMPARED = 16, 8, 3  # states
 # A batched policy's repeat is made twice, and both are stored as one prediction.
 Way = Literal["first", "repeat", "twice", "reference"]
 WAYS: tuple[Way, ...] = ("first", "repeat", "twice", "reference")
+
+
+LATER, FEW, REFERENCE = "later:", "few:", "reference:"  # kinds of sets; no condition has a colon in its name
+
+
+class SetName(NamedTuple):
+    kind: str  # the whole name, unless it is one of the kinds that end in a colon
+    argument: str
+
+
+def parse_set(name: str) -> SetName:
+    for kind in (LATER, FEW, REFERENCE):
+        if name.startswith(kind):
+            return SetName(kind, name.removeprefix(kind))
+    return SetName(name, "")
 
 
 @dataclass(frozen=True)
@@ -53,17 +68,17 @@ def requests_for(name: str, sample: Sample, design: Design, history: int = 1) ->
     few:NAME             a few of a condition, or of `unchanged`
     reference:NAME       the same through `infer`
     """
-    kind, _, of = name.partition(":")
-    if kind == "later":
+    kind, of = parse_set(name)
+    if kind == LATER:
         shown = sample.shifted(range(int(of) + 1 - history, int(of) + 1))
         return {
             i: Request(shown[-1].states[i].inputs, state, design, earlier=tuple(s.states[i].inputs for s in shown[:-1]))
             for i, state in enumerate(sample.states)
             if not state.is_moment and state.step + int(of) < state.episode.steps
         }
-    if kind in ("few", "reference"):
+    if kind in (FEW, REFERENCE):
         chosen = spread(requests_for(of, sample, design, history), COMPARED)
-        return {i: replace(r, way="reference" if kind == "reference" else "first") for i, r in chosen.items()}
+        return {i: replace(r, way="reference" if kind == REFERENCE else "first") for i, r in chosen.items()}
     if name in ("glance", "repeat", "same_noise"):
         glance = spread(requests_for("unchanged", sample, design, history), GLANCED)
         if name == "repeat":

@@ -1,10 +1,12 @@
 """What a run stores. Reports and baselines are made from this alone."""
 
 from probes.analysis.findings import Finding
-from probes.record.figures import Figure, finite
+from probes.record.decision import Decision, Reason
+from probes.record.figures import Compared, Figure, finite
 from probes.record.schema import (
     EXAMPLES,
     RESULTS,
+    RUN_FILES,
     BaselineRecord,
     ChangedVerdict,
     DataRecord,
@@ -29,9 +31,12 @@ from probes.record.sheets import Dosed, Look, ToleranceRecord
 __all__ = [
     "EXAMPLES",
     "RESULTS",
+    "RUN_FILES",
     "BaselineRecord",
     "ChangedVerdict",
+    "Compared",
     "DataRecord",
+    "Decision",
     "Dosed",
     "EpisodeTrace",
     "Example",
@@ -43,6 +48,7 @@ __all__ = [
     "PolicyRecord",
     "PredictedChunk",
     "Ranked",
+    "Reason",
     "RegistrationRecord",
     "Results",
     "Shown",

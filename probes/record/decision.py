@@ -21,6 +21,7 @@ class Reason(StrEnum):
     RANKED = "ranked"
     RECORDED = "recorded"
     GATE_PASSED = "gate_passed"
+    NOT_ALL_JUDGED = "not_all_judged"  # nothing changed in what could be judged of a recording
     NOTHING_BLOCKS = "nothing_blocks"
 
 
@@ -38,6 +39,7 @@ _STATUSES = {
     Reason.RANKED: PASSES,
     Reason.RECORDED: PASSES,
     Reason.GATE_PASSED: PASSES,
+    Reason.NOT_ALL_JUDGED: PASSES,
     Reason.NOTHING_BLOCKS: PASSES,
 }
 

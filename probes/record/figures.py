@@ -1,4 +1,4 @@
-"""An estimate as it is stored."""
+"""Estimates and comparisons as they are stored."""
 
 import math
 
@@ -39,3 +39,15 @@ class Figure(BaseModel):
     def __str__(self) -> str:
         value = "not finite" if self.value is None else f"{self.value:.3g}"
         return value if self.low is None or self.high is None else f"{value} [{self.low:.3g}, {self.high:.3g}]"
+
+
+class Compared(BaseModel):
+    """What a rule of the gate found. The change itself is the test's first figure, and its margin a threshold."""
+
+    measure: str
+    in_points: bool  # the change is a difference of shares, and no fraction of the baseline's mean
+    before: float | None = None  # the baseline's mean; None in the files of earlier releases
+    after: float | None = None
+    worst: list[str] = []  # episodes
+    episodes_to_decide: int | None = None  # an undecided rule, of those that have the measure; None on the margin
+    passing_margin: float | None = None  # the narrowest round one that would pass an undecided rule

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from pydantic import BaseModel
 
+from probes.analysis.accuracy import BASELINES
 from probes.analysis.figures import describe
-from probes.analysis.measures import parts
+from probes.analysis.measures import EFFECT, GUESSES, Key
 from probes.analysis.study import Study
 from probes.data.pictures import brightness
 from probes.data.sample import Sample
@@ -16,10 +17,7 @@ from probes.policies.protocol import PolicySource
 from probes.record import DataRecord, Example, Figure, Finding, PolicyRecord, StateRecord, Traces, finite
 from probes.record.examples import moved_most
 from probes.record.traces import traces_of
-from probes.robots.robot import Robot
 from probes.support.hashing import digest
-
-_KEPT_IN_PARTS = ("error.", "motion.", "floor.", "along.", "behind.")
 
 
 class Measurements(BaseModel):
@@ -103,7 +101,7 @@ def unmeasured_record(source: PolicySource) -> PolicyRecord:
 def policy_record(study: Study, steps: int | None = None) -> PolicyRecord:
     """With its measures over its first `steps`, or over all."""
     steps = min(steps or study.predictions.horizon, study.predictions.horizon)
-    columns = study.columns if steps == study.predictions.horizon else study.columns_over(steps)
+    columns = study.columns_over(steps)
     record = unmeasured_record(study.predictor.source)
     record.trained_on = study.trained_on
     record.problem, record.predicted = study.problem, sorted(study.predictions.asked)
@@ -111,7 +109,7 @@ def policy_record(study: Study, steps: int | None = None) -> PolicyRecord:
     record.measures = {
         name: [finite(float(f"{value:.6g}")) for value in values]
         for name, values in columns.items()
-        if name in ruled or _is_kept(name, study.sample.robot)
+        if name in ruled or _is_kept(name)
     }
     if study.predictions.sets:
         traits = study.predictor.traits
@@ -120,6 +118,9 @@ def policy_record(study: Study, steps: int | None = None) -> PolicyRecord:
     return record
 
 
-def _is_kept(measure: str, robot: Robot) -> bool:
-    """Dimension by dimension and step by step, only what a gate reads: a baseline must be small enough to commit."""
-    return measure.startswith(_KEPT_IN_PARTS) or not measure.endswith(tuple(parts(robot)[1:]))
+def _is_kept(column: str) -> bool:
+    """Effects and guesses are not kept by dimension or by steps: a baseline must be small enough to commit."""
+    key = Key.of(column)
+    if key.measure is GUESSES:
+        return key.part in BASELINES
+    return not (key.measure is EFFECT and key.part)

@@ -9,14 +9,16 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from probes.analysis.findings import Finding
 from probes.predictions.chunks import Floor, Noise
-from probes.record.figures import Figure
+from probes.record import migrations
+from probes.record.decision import Decision, Reason
+from probes.record.figures import Compared, Figure
 from probes.record.sheets import Look, ToleranceRecord
-from probes.robots.assembly import with_ranges
 from probes.robots.droid import DEFAULT
 from probes.robots.robot import Robot
 from probes.support.errors import SetupError
 
 RESULTS, EXAMPLES = "results.json", "examples.json"
+RUN_FILES = ("report.html", "summary.md", "states.csv", "ranking.csv", EXAMPLES, RESULTS)  # all that a run writes
 
 VerdictName = Literal["pass", "fail", "unclassified", "skipped", "error"]
 SOUNDNESS = frozenset({"sanity", "preflight"})  # the markers of the tests that a baseline must not fail
@@ -40,6 +42,12 @@ class Outcome(BaseModel):
     thresholds: dict[str, Any] = {}
     figures: list[str] = []  # the names of those that the verdict rests on
     detail: str = ""
+    precondition: bool = False  # it failed only because its policy broke one
+    lacks: Literal["data", "baseline"] | None = None  # why it was skipped: no state, or no record in the baseline
+    measure: str | None = None  # the one that its claim is about, for `Key.parse`
+    condition: str | None = None
+    compared: Compared | None = None
+    findings: list[Finding] = []  # of a check
 
     @property
     def passed_the_gate(self) -> bool:
@@ -67,12 +75,33 @@ class DataRecord(BaseModel):
     counts: dict[str, int]
     labs: dict[str, int]
     notes: list[str]
+    findings: list[Finding] = []  # of glitches and copies
     states: list[StateRecord]
+
+
+class Motion(BaseModel):
+    """How abruptly one joint moves, in the dataset's units, beside how abruptly the demonstrations do."""
+
+    measure: Literal["lurch", "jump", "largest_step"]
+    dimension: str
+    mean: float
+    largest: float
+    recorded_mean: float
+    recorded_largest: float
+
+
+class BySteps(BaseModel):
+    """What the robot would meet if it ran so many steps of each chunk, in scales."""
+
+    steps: int
+    error: float
+    jump: float
+    recorded_jump: float
 
 
 class PolicyRecord(BaseModel):
     name: str
-    kind: Literal["demo", "openpi", "lerobot", "server", "own"]
+    kind: str  # its family
     spec: str
     config: str | None
     released: bool
@@ -82,9 +111,12 @@ class PolicyRecord(BaseModel):
     noise: Noise | None = None
     floor: Floor | None = None  # the first release had only the sampling floor, which is 0 without noise
     horizon: int | None = None
+    run_steps: int | None = None  # of a chunk, that the gate covers: all that the robot runs, or else the whole chunk
     trained_on: int = 0  # of the sampled episodes, as far as the checkpoint tells
     problem: str = ""  # the precondition that it broke
     predicted: list[str] = []  # the sets of predictions that were asked for
+    motion: list[Motion] = []
+    by_steps: list[BySteps] = []
     measures: dict[str, list[float | None]] = {}  # a value for each of `DataRecord.states`
 
     def columns(self) -> dict[str, np.ndarray]:
@@ -101,6 +133,7 @@ class RegistrationRecord(BaseModel):
     sha256: str
     changed: list[str] | None  # the keys that differ from its lock; None where it has none
     content: dict[str, Any]
+    added: list[str] = []  # the claims that can block, and that the suite has added since the lock
 
     @property
     def status(self) -> str:
@@ -121,6 +154,7 @@ class BaselineRecord(BaseModel):
     policy: str
     changed: list[ChangedVerdict]
     rules: list[str] = []  # all of the gate's, of which `Results.tests` has those that were selected
+    unchecked: list[str] = []  # the selected ones that the baseline was recorded without
 
 
 class Ranked(BaseModel):
@@ -131,6 +165,8 @@ class Ranked(BaseModel):
     tied_with_best: bool = False
     blocked: bool = False
     why: str = ""  # it is blocked
+    unsound: bool = False  # `why` is a fault of its own, which `Results.findings` has too
+    steps: int | None = None  # of a chunk, that `error` is over
     run: str = ""  # its name without the step
     step: int | None = None
     error: float | None = None  # the mean, over the steps that the robot runs
@@ -153,6 +189,7 @@ class Results(BaseModel):
     format: Literal[1] = 1
     created: datetime
     exit_status: int
+    decision: Decision = Decision(reason=Reason.NOTHING_BLOCKS)
     arguments: list[str]  # for `probes run`
     versions: dict[str, str]
     registration: RegistrationRecord
@@ -167,11 +204,14 @@ class Results(BaseModel):
     tolerances: list[ToleranceRecord] = []
     findings: list[Finding] = []  # worst first
 
+    @model_validator(mode="before")
+    @classmethod
+    def _corrected(cls, stored: Any) -> Any:
+        return migrations.corrected(stored) if isinstance(stored, dict) else stored
+
     @model_validator(mode="after")
-    def _robot_of_the_first_release(self) -> Self:
-        """It stored no robot, and had the ranges in its registration."""
-        if "robot" not in self.model_fields_set:
-            self.robot = with_ranges(DEFAULT, self.registration.content.get("actions", {}))
+    def _completed(self) -> Self:
+        migrations.complete(self)
         return self
 
     def figure(self, name: str, policy: str) -> Figure | None:
@@ -238,7 +278,7 @@ class Examples(BaseModel):
     looks: list[Look] = []
 
 
-Stored = TypeVar("Stored", Results, Examples)
+Stored = TypeVar("Stored", bound=BaseModel)
 
 
 def read(kind: type[Stored], path: Path) -> Stored:

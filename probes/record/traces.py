@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from probes.analysis.measures import standing_still
+from probes.analysis.distances import standing_still
 from probes.analysis.study import Study
 from probes.data.states import State
 from probes.record import EpisodeTrace, Finding, PredictedChunk, Traces

@@ -14,7 +14,7 @@ from probes.support.errors import SetupError
 
 FILE_NAME = "preregistration.toml"
 SUITE = "probes.tests_behavioral"
-_SHARED = ("rule", "origin", "enabled", "advisory", "limit", "needs")
+_SHARED = ("rule", "origin", "enabled", "advisory", "limit", "needs", "gap_limit", "gap_share", "gripper_slack")
 
 
 def registration_here() -> Path | None:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from probes.registration.files import own_probes, read_template
-from probes.registration.template import Table, Template
+from probes.registration.template import Table, Template, tables
 from probes.robots.assembly import with_ranges
 from probes.robots.droid import DEFAULT
 from probes.support.cache import write_atomically
@@ -41,6 +41,18 @@ class Lock(BaseModel):
             or (_at(self.content, keys) is not None and keys[-1] not in _NO_PART_OF_A_RULE)
         ]
         return changed + (differing_keys(self.probes, _code(template.path)) if self.format > 1 else [])
+
+    def added(self, template: Template) -> list[str]:
+        """The claims that the suite has added since, and that can block a run."""
+        changed = self.changes(template)
+        names = []
+        for group, cases in tables(self._comparable(template)["claims"]):
+            for key, case in tables(cases):
+                is_new = _at(self.content, ("claims", group, key)) is None
+                can_block = case.get("enabled", True) and not case.get("advisory", "doses" in case)
+                if is_new and can_block and not group.startswith("rig_"):
+                    names.append(f"{group}.{key}")
+        return [name for name in names if not any(key.startswith(f"claims.{name}.") for key in changed)]
 
     def _comparable(self, template: Template) -> Table:
         if self.format > 1:

@@ -50,6 +50,9 @@ class Thresholds(Section):
     margin: Annotated[Number, Field(gt=-1)] | None = None
     limit: Positive | None = None
     effect_limit: Positive | None = None
+    gap_limit: Positive | None = None
+    gap_share: Positive | None = None
+    gripper_slack: Annotated[Number, Field(ge=0)] | None = None
     doses: Annotated[list[Positive], Field(max_length=32)] | None = None  # the ladder that a tolerance is sought on
     needed: Positive | None = None  # the dose that the rig needs
     trials: int | None = Field(default=None, ge=1, le=100_000)
@@ -70,19 +73,6 @@ class Thresholds(Section):
     @property
     def thresholds(self) -> dict[str, Any]:
         return self.model_dump(include=set(Thresholds.model_fields), exclude_none=True)
-
-
-def sets_for(measure: str) -> set[str]:
-    """The predictions that a measure is made from."""
-    first, _, rest = measure.partition(".")
-    if rest.partition(".")[0] in ("effect", "error_change"):
-        return {first}
-    return {"moments" if measure == "motion.start" or is_a_turn(measure) else "unchanged"}
-
-
-def is_a_turn(measure: str) -> bool:
-    """Whether it is the share of chunks that move a gripper. See `Robot.turns`."""
-    return measure.endswith((".closes", ".opens", ".acts", ".returns"))
 
 
 class Case(Thresholds):
@@ -118,11 +108,23 @@ class Case(Thresholds):
     def key(self) -> str:
         return self.name.partition(".")[2]
 
+    @property
+    def may_rise(self) -> bool:
+        """Whether its margin limits a rise, and not a fall."""
+        return (self.margin or 0) > 0
+
+    def is_past_margin(self, change: float) -> bool:
+        return change > (self.margin or 0) if self.may_rise else change < (self.margin or 0)
+
     def blocks_undecided(self, estimate: float | None) -> bool:
         """`estimate` is the figure that its margin is for, if there is one to trust."""
         if self.undecided_blocks == "past_margin" and estimate is not None and self.margin:
-            return (estimate - self.margin) * self.margin > 0
+            return self.is_past_margin(estimate)
         return self.undecided_blocks != "never"
+
+    def as_lost(self) -> "Case":
+        """The rule as it holds for a run that cannot compute it, which blocks."""
+        return self.model_copy(update={"undecided_blocks": "always"})
 
     @property
     def wording(self) -> str:
@@ -155,8 +157,16 @@ class Registration(Section):
         return self.cases[case.requires]
 
     def needs(self, *cases: Case) -> set[str]:
-        """The sets of predictions that these cases' tests read."""
-        cases = tuple(case for case in cases if case.enabled)
-        leaned_on = [self.required_by(case) for case in cases if case.requires]
-        measured = (name for case in cases if case.margin and case.measure for name in sets_for(case.measure))
-        return {*measured, *(name for c in (*cases, *leaned_on) for name in (c.condition, c.against, *c.needs) if name)}
+        """The sets of predictions that these cases name, and those of the claims that they lean on."""
+        names = set()
+        for case in cases:
+            if not case.enabled:
+                continue
+            for each in (case, self.required_by(case)) if case.requires else (case,):
+                names.update(filter(None, [each.condition, each.against, *each.needs]))
+        return names
+
+    @property
+    def gate(self) -> list[Case]:
+        """The rules of the gate that are turned on."""
+        return [rule for rule in self.claims["gate"].values() if rule.enabled]

@@ -50,11 +50,14 @@ class Template:
     def _expanded(self, group: str, cases: Table, robot: Robot) -> Table:
         """A claim under its own full key overrides what a blank gives it."""
         found: Table = {}
+        blanks = _Blanks(robot)
         for key, case in sorted(cases.items(), key=lambda item: "claim" not in item[1]):
-            for words in _fillings(key, robot):
-                filled = _filled(key, words)
-                own = {} if filled == key else cases.get(filled, {})
-                found.setdefault(filled, {name: _filled(value, words) for name, value in case.items()} | own)
+            for words in blanks.fillings(key):
+                full_key = blanks.filled(key, words)
+                claim = {name: blanks.filled(value, words) for name, value in case.items()}
+                if full_key != key:
+                    claim |= cases.get(full_key, {})
+                found.setdefault(full_key, claim)
         if unknown := [key for key, case in found.items() if "claim" not in case]:
             known = ", ".join(key for key in found if key not in unknown)
             raise SetupError(f"{self.path}: this robot has no claims.{group}.{unknown[0]}. It has: {known}.")
@@ -84,9 +87,10 @@ def tables(value: Any) -> list[tuple[str, Table]]:
 
 def _completed(cases: Table) -> Table:
     """Each claim that may be one that a blank stands for, with what it would inherit."""
-    blanks = {
-        ".+".join(map(re.escape, _BLANK.split(key)[::2])): case for key, case in tables(cases) if _BLANK.search(key)
-    }
+    blanks = {}
+    for key, case in tables(cases):
+        if "claim" in case and _BLANK.search(key):
+            blanks[".+".join(map(re.escape, _BLANK.split(key)[::2]))] = case
 
     def inherited(key: str) -> Table:
         return next((case for pattern, case in blanks.items() if re.fullmatch(pattern, key)), {})
@@ -94,21 +98,35 @@ def _completed(cases: Table) -> Table:
     return cases | {key: inherited(key) | case for key, case in tables(cases) if "claim" not in case}
 
 
-def _fillings(key: str, robot: Robot) -> Iterator[dict[str, str]]:
-    acts, returns = robot.turn_verbs
-    common = {"executed": str(robot.executed), "swapped": robot.swapped or "first", "acts": acts, "returns": returns}
-    common |= {"act": acts.removesuffix("s"), "return": returns.removesuffix("s")}
-    each = next((word for word in _EACH if f"{{{word}}}" in key), None)
-    if each is None:
-        yield common
-    elif each == "camera":
-        yield from (common | {each: camera.name} for camera in robot.cameras)
-    else:
-        kinds = {"joint": robot.joints, "gripper": robot.grippers, "moving": robot.moving, "idle": robot.idle}
-        for index in kinds[each]:
-            name, label = robot.dimensions[index].name, robot.dimensions[index].label
-            yield common | {each: name, "label": label or name, "Label": label.capitalize() or name}
+class _Blanks:
+    """The blanks, as one robot fills them. What looks like one inside a name of the robot's is part of that name."""
 
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        names = [each.name for each in (*robot.dimensions, *robot.cameras)]
+        with_braces = [name for name in names if _BLANK.search(name) and not _BLANK.fullmatch(name)]
+        self._pattern = re.compile("|".join([*map(re.escape, sorted(with_braces, key=len)[::-1]), _BLANK.pattern]))
 
-def _filled(value: Any, words: dict[str, str]) -> Any:
-    return _BLANK.sub(lambda blank: words.get(blank[1], blank[0]), value) if isinstance(value, str) else value
+    def fillings(self, key: str) -> Iterator[dict[str, str]]:
+        """The words for each claim that this key stands for."""
+        robot = self._robot
+        acts, returns = robot.turn_verbs
+        common = {"executed": str(robot.executed), "swapped": robot.swapped or "first"}
+        common |= {"acts": acts, "returns": returns, "act": acts.removesuffix("s"), "return": returns.removesuffix("s")}
+        in_key = self._pattern.findall(key)
+        each = next((word for word in _EACH if word in in_key), None)
+        if each is None:
+            yield common
+        elif each == "camera":
+            for camera in robot.cameras:
+                yield common | {each: camera.name}
+        else:
+            kinds = {"joint": robot.joints, "gripper": robot.grippers, "moving": robot.moving, "idle": robot.idle}
+            for index in kinds[each]:
+                name, label = robot.dimensions[index].name, robot.dimensions[index].label
+                yield common | {each: name, "label": label or name, "Label": label.capitalize() or name}
+
+    def filled(self, value: Any, words: dict[str, str]) -> Any:
+        if not isinstance(value, str):
+            return value
+        return self._pattern.sub(lambda blank: words.get(blank[1], blank[0]), value)

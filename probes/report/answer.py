@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from probes.gate.comparison import episodes_to_decide
+from probes.analysis.jackknife import episodes_to_decide
 from probes.record import Finding, Outcome, Results
 from probes.report import overview, tolerance, words
 from probes.support.text import some_of

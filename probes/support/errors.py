@@ -18,6 +18,14 @@ class NotApplicableError(Exception):
     """The data or the policy lacks what a claim is about, so its test is skipped."""
 
 
+class LacksDataError(NotApplicableError):
+    """A condition applies to no state of this dataset."""
+
+
+class NotRecordedError(NotApplicableError):
+    """The baseline was recorded without a rule, so it must be recorded again for that rule to be checked."""
+
+
 class LostRuleError(Exception):
     """A rule of the gate holds for the baseline, and cannot be computed for this run. It blocks."""
 

@@ -6,8 +6,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from probes.analysis.distances import distance
 from probes.analysis.estimates import Estimate, quotient
-from probes.analysis.measures import distance
 from probes.analysis.study import Study
 from probes.conditions.disturbed import Seen, disturbed_input
 from probes.data.inputs import Frame, Inputs

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from probes.analysis.measures import distance, floor, measure
+from probes.analysis.distances import distance, floor
+from probes.analysis.measures import columns_of
 from probes.analysis.table import Table
 from probes.predictions.chunks import Chunks
 from probes.predictions.noise import draw_noise
@@ -58,7 +59,7 @@ def predicted(sample):
 
 @pytest.mark.parametrize("steps", [15, 10])
 def test_each_measure_is_as_defined(sample, predicted, steps):
-    columns = measure(sample, predicted, steps)
+    columns = columns_of(sample, predicted, steps)
     for index in predicted["other_wrist"].states[:10]:
         state, at = sample.states[index], np.array([index])
         draws, changed = (predicted[name].at(at)[0, :, :steps] for name in ("unchanged", "other_wrist"))
@@ -85,7 +86,7 @@ def test_each_measure_is_as_defined(sample, predicted, steps):
 
 
 def test_the_gates_moments_are_as_defined(sample, predicted):
-    columns = measure(sample, predicted, 15)
+    columns = columns_of(sample, predicted, 15)
     for index, draws in zip(predicted["moments"].states, predicted["moments"].actions[:, :, :15], strict=True):
         grips = draws[:, :, 7]
         name, value = {
@@ -110,7 +111,7 @@ def test_the_gates_moments_are_as_defined(sample, predicted):
 
 
 def test_figures_are_medians_on_the_same_states_and_resample_pairs_where_there_are_partners(sample, predicted):
-    columns = measure(sample, predicted, 15)
+    columns = columns_of(sample, predicted, 15)
     table, at = Table(sample, columns, REGISTRATION.study), predicted["other_wrist"].states
     ratio = np.median(columns["other_wrist.effect"][at]) / np.median(columns["floor"][at])
     assert table.ratio("", "other_wrist.effect").value == pytest.approx(ratio)

@@ -6,9 +6,10 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from probes.analysis.blocks import Columns
+from probes.analysis.distances import standing_still
 from probes.analysis.estimates import Estimate
 from probes.analysis.jackknife import Jackknife, Units
-from probes.analysis.measures import Columns, standing_still
 from probes.checks.diagnosis.causes import Cause
 from probes.data.sample import Sample
 from probes.predictions.chunks import Chunks, Floor

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from probes.analysis.measures import Columns, measure
+from probes.analysis.blocks import Columns
+from probes.analysis.measures import columns_of
 from probes.analysis.study import Study
 from probes.checks.diagnosis import inputs, noise, sizes, stillness, timing, wiring
 from probes.checks.diagnosis.evidence import LEAST_EPISODES, Evidence
@@ -39,7 +40,7 @@ def examine(study: Study, baseline: PolicyRecord | None = None) -> list[Finding]
     ]
     chunks = Chunks(at, predicted.at(at)[:, :, :steps])
     if "unchanged" not in sets:
-        columns = measure(study.sample, {"unchanged": chunks}, steps)
+        columns = columns_of(study.sample, {"unchanged": chunks}, steps)
     else:
         columns = study.columns if steps == own else study.columns_over(steps)
     before = _comparable(baseline, study.predictions.floor) if baseline else None

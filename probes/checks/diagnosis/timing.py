@@ -8,7 +8,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from probes.analysis.measures import Columns, lateness
+from probes.analysis.accuracy import lateness
+from probes.analysis.blocks import Columns
 from probes.checks.diagnosis.causes import Cause
 from probes.checks.diagnosis.evidence import Evidence
 from probes.record import Finding

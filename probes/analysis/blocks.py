@@ -1,0 +1,54 @@
+"""What a measure is computed from: some states, with the chunks that were predicted and recorded at them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from probes.analysis.distances import standing_still
+from probes.data.sample import Sample
+from probes.data.states import State
+from probes.predictions.chunks import Chunks
+from probes.robots.robot import Robot
+
+Columns = dict[str, np.ndarray]  # a value for each state, by the name of its measure
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some states of one set of predictions. Every array of actions is (states, draws or 1, steps, dimensions)."""
+
+    sample: Sample
+    sets: Mapping[str, Chunks]  # all of the policy's, for a measure that compares one with another
+    name: str  # of this set
+    at: np.ndarray  # indices into the sample's states
+    chunks: np.ndarray  # whole, as the policy gave them
+    horizon: int  # the steps of a chunk that the study compares
+
+    @property
+    def robot(self) -> Robot:
+        return self.sample.robot
+
+    @cached_property
+    def states(self) -> list[State]:
+        return [self.sample.states[index] for index in self.at]
+
+    @property
+    def predicted(self) -> np.ndarray:
+        return self.chunks[:, :, : self.horizon]
+
+    @cached_property
+    def recorded(self) -> np.ndarray:
+        """NaN past an episode's end."""
+        return np.stack([state.recorded[: self.horizon] for state in self.states])[:, None]
+
+    @cached_property
+    def still(self) -> np.ndarray:
+        """One step of standing still."""
+        return standing_still(self.states, self.robot)[:, None, None]
+
+    @cached_property
+    def unchanged(self) -> np.ndarray:
+        """The whole chunks that the policy gave at these states when no input was changed."""
+        return self.sets["unchanged"].at(self.at)

@@ -1,0 +1,114 @@
+"""A change from the baseline, beside its rule's margin: the verdict, and what would decide an undecided one."""
+
+import math
+from dataclasses import dataclass
+
+from probes.analysis.estimates import Estimate
+from probes.analysis.jackknife import episodes_to_decide
+from probes.analysis.measures import Expressed
+from probes.record import Compared, finite
+from probes.registration.schema import Case
+
+_STEP = 0.05  # in which margins are offered
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison(Estimate):
+    """The change in a measure's mean, with its interval. A positive margin lets it rise, and a negative one fall."""
+
+    rule: Case
+    expressed: Expressed
+    before: float  # the baseline's mean
+    after: float
+    worst: list[str]  # episodes
+
+    @classmethod
+    def of(
+        cls, change: Estimate, rule: Case, expressed: Expressed, before: float, after: float, worst: list[str]
+    ) -> "Comparison":
+        return cls(**vars(change), rule=rule, expressed=expressed, before=before, after=after, worst=worst)
+
+    @classmethod
+    def lost(cls, rule: Case, why: str) -> "Comparison":
+        """That of a rule which the baseline has and the candidate does not."""
+        unknown = Estimate(f"gate.{rule.measure}", math.nan, math.nan, math.nan, 0, 0, doubt=why)
+        return cls.of(unknown, rule.as_lost(), Expressed.FRACTION, math.nan, math.nan, [])
+
+    def inside(self, margin: float) -> bool:
+        """Whether the whole interval is inside the margin."""
+        return self.below(margin) if margin > 0 else self.above(margin)
+
+    def outside(self, margin: float) -> bool:
+        return self.above(margin) if margin > 0 else self.below(margin)
+
+    @property
+    def change(self) -> Estimate:
+        return self
+
+    @property
+    def margin(self) -> float:
+        return self.rule.margin or 0
+
+    @property
+    def within_margin(self) -> bool:
+        return self.inside(self.margin)
+
+    @property
+    def beyond_margin(self) -> bool:
+        return self.outside(self.margin)
+
+    @property
+    def blocks(self) -> bool:
+        if self.within_margin or self.rule.advisory:
+            return False
+        return self.beyond_margin or self.rule.blocks_undecided(None if self.doubt else self.value)
+
+    @property
+    def passing_margin(self) -> float | None:
+        """The narrowest round margin that would pass, if any would."""
+        if self.doubt:
+            return None
+        end = self.high if self.rule.may_rise else -self.low
+        size = round(_STEP * (math.floor(max(end, 0) / _STEP) + 1), 2)
+        if self.rule.may_rise:
+            return size
+        return -size if size < 1 else None
+
+    @property
+    def episodes_to_decide(self) -> int | None:
+        return None if self.doubt else episodes_to_decide(self.value, self.low, self.high, self.episodes, self.margin)
+
+    def record(self) -> Compared:
+        is_undecided = not (self.within_margin or self.beyond_margin)
+        return Compared(
+            measure=str(self.rule.measure),
+            in_points=self.expressed is Expressed.POINTS,
+            before=finite(self.before),
+            after=finite(self.after),
+            worst=self.worst,
+            episodes_to_decide=self.episodes_to_decide if is_undecided else None,
+            passing_margin=self.passing_margin if is_undecided else None,
+        )
+
+    @property
+    def diagnosis(self) -> str:
+        """The comparison in words, for a test's message."""
+        sentences = [
+            f"The mean went from {self.before:.3g} to {self.after:.3g}: {self._shown(self.value)}, "
+            f"against a margin of {self._shown(self.margin)}."
+        ]
+        if self.within_margin:
+            return sentences[0]
+        if not self.beyond_margin and not self.doubt:
+            if needed := self.episodes_to_decide:
+                sentences.append(f"About {needed} such episodes would decide it.")
+            else:
+                sentences.append("It lies on the margin, so more episodes will hardly decide it.")
+            if self.passing_margin and not self.rule.is_past_margin(self.value):
+                sentences.append(f"A margin of {self._shown(self.passing_margin)} would pass it.")
+        sentences.append(f"Worst episodes: {', '.join(self.worst)}.")
+        return " ".join(sentences)
+
+    def _shown(self, change: float) -> str:
+        unit = " points" if self.expressed is Expressed.POINTS else "%"
+        return f"{100 * change:+.0f}{unit}"
