@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from probes.conditions.names import name_of
 from probes.data.inputs import Frame, Inputs
 from probes.support.errors import SetupError, users_code
 
@@ -57,7 +58,7 @@ def disturbance(of: str = "cameras", *, unit: str = "") -> Callable[[Function], 
         raise SetupError('Write @disturbance("cameras"), @disturbance("state") or @disturbance("prompt").')
 
     def register(change: Function) -> Function:
-        name = change.__name__
+        name = name_of(change, "disturbance")
         if name == DELAY or (name in DISTURBANCES and DISTURBANCES[name].change.__module__ != change.__module__):
             raise SetupError(f"There is already a disturbance called {name}. Give yours another name.")
         DISTURBANCES[name] = Disturbance(name, change, of, unit)

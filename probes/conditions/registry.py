@@ -1,39 +1,45 @@
 """What a condition is, and the names that the registration calls them by."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from probes.conditions.change import Change
+from probes.conditions.names import RESERVED, name_of
 from probes.data.inputs import Inputs
 from probes.data.sample import Sample
 from probes.data.states import State
 from probes.support.errors import SetupError, users_code
 
-Change = Callable[..., Inputs | None]
+Function = Callable[..., Inputs | None]
 
 
 @dataclass(frozen=True)
-class Condition:
-    name: str
-    change: Change
-    changes: tuple[str, ...]
-    partner: str | None
-    lacking: str
+class Condition(Change):
+    """A change that a claim can name, and that gives its name to a set of predictions and to figures."""
 
-    def apply(self, sample: Sample) -> dict[int, Inputs]:
-        """The changed inputs of each state that the condition applies to, by the state's index."""
-        states = {index: state for index, state in enumerate(sample.states) if not state.is_moment}
-        if self.partner is None:
-            changed = {index: self._changed(state) for index, state in states.items()}
-        else:
-            donor = sample.pairings[self.partner].donor
-            at = {(state.episode.id, state.slot): state for state in states.values()}
-            changed = {
-                index: self._changed(state, at[donor[state.episode.id].id, state.slot])
-                for index, state in states.items()
-                if state.episode.id in donor
-            }
-        return {index: inputs for index, inputs in changed.items() if inputs is not None}
+    name: str
+    change: Function  # of a state, and of its partner's if it has one
+    changes: tuple[str, ...]  # the inputs that it may change
+    partner: str | None
+    lacking: str  # why its tests are skipped where it applies to no state
+
+    def changed(self, sample: Sample, indices: Sequence[int], back: int) -> dict[int, Inputs]:
+        (earlier,) = sample.shifted([-back])
+        donors = sample.pairings[self.partner].donor if self.partner else {}
+        by_slot = {(state.episode.id, state.slot): state for state in earlier.states}
+        changed = {}
+        for index in indices:
+            state, inputs = earlier.states[index], None
+            if state.is_moment:
+                continue
+            if self.partner is None:
+                inputs = self._changed(state)
+            elif state.episode.id in donors:
+                inputs = self._changed(state, by_slot[donors[state.episode.id].id, state.slot])
+            if inputs is not None:
+                changed[index] = inputs
+        return changed
 
     def _changed(self, state: State, *partner: State) -> Inputs | None:
         with users_code(f"The condition {self.name}, at step {state.step} of episode {state.episode.id},"):
@@ -49,7 +55,9 @@ class Condition:
         """The states in which it changed an input that it does not name, or nothing."""
         found, robot = [], sample.robot
         wholes = {"cameras": [camera.name for camera in robot.cameras], "state": list(robot.state_slices)}
-        allowed = {name for change in self.changes for name in wholes.get(change, [change])}
+        allowed = set()
+        for name in self.changes:
+            allowed.update(wholes.get(name, [name]))
         for index, inputs in self.apply(sample).items():
             state = sample.states[index]
             changed = inputs.differences(state.inputs)
@@ -60,18 +68,13 @@ class Condition:
 
 
 CONDITIONS: dict[str, Condition] = {}
-# A condition gives its name to a set of predictions and to figures. These names are taken by others of each.
-RESERVED = {
-    *("unchanged", "moments", "glance", "repeat", "same_noise", "parity", "later"),
-    *("floor", "error", "motion", "gripper", "frozen", "baseline", "data", "gate", "closed_loop", "agreement"),
-}
 
 
 def condition(
     *changes: str,
     partner: Literal["scene", "instruction"] | None = None,
     lacking: str = "it applies to no state",
-) -> Callable[[Change], Change]:
+) -> Callable[[Function], Function]:
     """Register a function as the condition of its name.
 
     It takes a `State` (and, with `partner`, the partner episode's state at the same point) and returns
@@ -80,9 +83,12 @@ def condition(
     `lacking` is the reason for skipping its tests when it applies nowhere.
     """
 
-    def register(change: Change) -> Change:
-        name = change.__name__
-        if name in RESERVED or not name.isidentifier():
+    if not all(isinstance(name, str) for name in changes):
+        raise SetupError('Say which inputs the condition changes, as in @condition("cameras").')
+
+    def register(change: Function) -> Function:
+        name = name_of(change, "condition")
+        if name in RESERVED:
             raise SetupError(f"A condition cannot be called {name}: the study reserves that name. Give yours another.")
         if partner not in (None, "scene", "instruction"):
             raise SetupError(f'The condition {name} has partner={partner!r}. Make it "scene" or "instruction".')

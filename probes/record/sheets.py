@@ -32,7 +32,19 @@ class ToleranceRecord(BaseModel):
         return self.reliance is Reliance.IGNORED
 
     @property
+    def target(self) -> str:
+        """The input that is disturbed: a camera's name, "state" or "prompt"."""
+        first = self.name.partition(".")[0]
+        return first if first in ("state", "prompt") else self.name.rpartition(".")[0]
+
+    @property
+    def what(self) -> str:
+        """The disturbance's name, or that of the dimension whose reading is off."""
+        return self.name.removeprefix(f"{self.target}.")
+
+    @property
     def is_decided(self) -> bool:
+        """Whether it gives a tolerance, or shows that none is needed."""
         return self.within is not None or self.ignored
 
 

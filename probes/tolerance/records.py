@@ -8,33 +8,41 @@ from probes.tolerance import Sheet
 
 
 def tolerance_records(sheets: Iterable[Sheet]) -> list[ToleranceRecord]:
-    return [
-        ToleranceRecord(
-            policy=(policy := sheet.study.predictor.source.name),
-            name=found.disturbed.name,
-            unit=found.disturbed.unit,
-            within=None if found.is_ignored or found.basis.doubt else found.within,
-            beyond=None if found.basis.doubt else finite(found.beyond),
-            reliance=found.reliance,
-            needed=sheet.study.registration.cases[case].needed,
-            tried=[Dosed(dose=dose, ratio=Figure.of(ratio, policy)) for dose, ratio in found.tried.items()],
-        )
-        for sheet in sheets
-        for case, found in sheet.tolerances.items()
-    ]
+    """Every line that was searched."""
+    records = []
+    for sheet in sheets:
+        policy = sheet.study.predictor.source.name
+        for case, line in sheet.tolerances.items():
+            record = ToleranceRecord(
+                policy=policy,
+                name=line.disturbed.name,
+                unit=line.disturbed.unit,
+                within=line.within if line.is_measured else None,
+                beyond=finite(line.beyond) if line.is_measured else None,
+                reliance=line.reliance,
+                needed=sheet.study.registration.cases[case].needed,
+                tried=[Dosed(dose=dose, ratio=Figure.of(ratio, policy)) for dose, ratio in line.tried.items()],
+            )
+            records.append(record)
+    return records
 
 
-def looks(sheets: Iterable[Sheet]) -> list[Look]:
-    return [
-        Look(
-            policy=sheet.study.predictor.source.name,
-            camera=camera,
-            episode=state.episode.id,
-            step=state.step,
-            image=thumbnail(state.inputs.cameras[camera]),
-            ratios=[[finite(round(ratio, 3)) for ratio in row] for row in ratios],
-        )
-        for sheet in sheets
-        for camera, maps in sheet.maps.items()
-        for state, ratios in maps
-    ]
+def occlusion_records(sheets: Iterable[Sheet]) -> list[Look]:
+    """Every map that was made, with a small copy of its frame."""
+    records = []
+    for sheet in sheets:
+        for camera, maps in sheet.occlusion_maps.items():
+            for found in maps:
+                record = Look(
+                    policy=sheet.study.predictor.source.name,
+                    camera=camera,
+                    episode=found.state.episode.id,
+                    step=found.state.step,
+                    image=thumbnail(found.state.inputs.cameras[camera]),
+                    ratios=[list(map(finite, row)) for row in found.ratios.round(3)],
+                )
+                records.append(record)
+    return records
+
+
+looks = occlusion_records

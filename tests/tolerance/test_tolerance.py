@@ -53,7 +53,7 @@ def found(sheet, key):
     ],
 )
 def test_the_true_tolerance_lies_between_two_neighbouring_doses(sheet_of, monkeypatch, name, truth, within, beyond):
-    monkeypatch.setattr("probes.tolerance.search.maps", lambda *_: [])
+    monkeypatch.setattr("probes.tolerance.sheet.occlusion_maps", lambda *_: [])
     tolerance = found(sheet_of(reads=name, tolerates=truth), f"top_{name}")
     assert (tolerance.within, tolerance.beyond) == (within, beyond)
     assert len(tolerance.tried) == 3
@@ -78,7 +78,7 @@ def test_an_offset_is_taken_off_a_position_so_only_a_policy_that_ignores_the_sta
 def test_a_map_finds_the_one_region_that_a_policy_reads(sheet_of):
     sheet = sheet_of(region=np.s_[17:23, 33:39], tolerates=1)
     found(sheet, "side_cover")
-    ratios = np.array([each for _, each in sheet.maps["side"]])
+    ratios = np.array([each.ratios for each in sheet.occlusion_maps["side"]])
     assert np.argwhere(ratios.max(axis=0) > 0).tolist() == [[2, 4]]
     assert len(ratios) == 8
 
@@ -165,7 +165,7 @@ def test_a_needed_dose_is_not_skipped_when_the_policy_samples_on_its_own(sheet_o
 
 
 def test_a_users_own_disturbance_gets_a_line_and_its_mistakes_are_named(sheet_of, monkeypatch):
-    monkeypatch.setattr("probes.tolerance.search.maps", lambda *_: [])
+    monkeypatch.setattr("probes.tolerance.sheet.occlusion_maps", lambda *_: [])
     for name in ("shade", "crop"):
         monkeypatch.setitem(DISTURBANCES, name, None)
         del DISTURBANCES[name]
