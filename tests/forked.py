@@ -1,17 +1,34 @@
-"""`python -m probes` in a process of its own, forked from one that has done the imports: half of a short run."""
+"""`python -m probes` in a process of its own, forked from one that has done the imports: most of a short run."""
 
 import gc
 import multiprocessing
 import os
+import pkgutil
 import runpy
 import sys
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
+import probes
+
+# pytest must import its plugins itself. The others need a model's framework, or run when they are imported.
+_NOT_PRELOADED = ("probes.fixtures", "probes.tests_behavioral", "probes.lost_ini", "probes.__main__")
+_NOT_PRELOADED += ("probes.policies.", "probes.demo.", "probes.released", "probes.commands.serve")
+_LIBRARIES = ["pytest", "_pytest.junitxml", "pdb", "execnet", "scipy.special", "gymnasium", "PIL.PngImagePlugin"]
+_LIBRARIES += ["PIL.JpegImagePlugin", "pyarrow.parquet", "pyarrow.compute", "pandas"]
+
+
+def _modules_of_the_library():
+    names = []
+    for folder in pkgutil.iter_modules(probes.__path__, "probes."):
+        names.append(folder.name)
+        inside = Path(probes.__path__[0], folder.name.removeprefix("probes."))
+        names += [module.name for module in pkgutil.iter_modules([str(inside)], f"{folder.name}.")]
+    return [name for name in names if not name.startswith(_NOT_PRELOADED)]
+
+
 CONTEXT = multiprocessing.get_context("forkserver")
-CONTEXT.set_forkserver_preload(
-    ["probes.commands.run", "probes.session", "probes.report.files", "probes.report.terminal", "scipy.special"]
-)
+CONTEXT.set_forkserver_preload(["probes.session", *_modules_of_the_library(), *_LIBRARIES])
 
 
 def run(arguments, cwd, environment):
@@ -28,6 +45,8 @@ def _main(arguments, cwd, environment, output):
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(environment)
+    if "-n" not in arguments:  # the plugins that happen to be installed here take a quarter of a short run to load
+        os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     for stream in (1, 2):
         os.dup2(os.open(output, os.O_WRONLY | os.O_APPEND), stream)
     sys.path.insert(0, str(cwd))
