@@ -54,8 +54,9 @@ class Problem(str):
     finding: Finding
 
     @classmethod
-    def of(cls, finding: Finding) -> Self:
-        problem = cls(finding.what)
+    def of(cls, finding: Finding, text: str = "") -> Self:
+        """The string is the finding's `what`, unless other `text` is given."""
+        problem = cls(text or finding.what)
         problem.finding = finding
         return problem
 

@@ -1,11 +1,14 @@
-"""Preflight's checks of a checkpoint's files against the data. Each returns what is wrong, in words."""
+"""Preflight's checks of a checkpoint's files against the data. Each returns its findings, as strings: see `Problem`."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from probes.analysis.findings import Problem
 from probes.analysis.study import Study
+from probes.checks.diagnosis.causes import PREFLIGHT, STATISTICS
 from probes.data.sample import Sample
 from probes.policies.protocol import CheckpointFacts
 from probes.robots.robot import Robot
@@ -14,19 +17,35 @@ from probes.support.text import some_of
 
 _NARROWEST = 1e-4  # a smaller spread blows an input up, or flattens an output
 _WIDEST = 20  # times the data's range, on every joint
+_SLACK = 0.05  # of the statistics' range, beyond each end, that still counts as inside
 _TRANSFORMED = 256  # states that go through a config's own transforms
+
+_BAD_STATISTICS = replace(STATISTICS, proven=True)  # the files show it, where the actions only suggest it
 
 
 class _Number(NamedTuple):
-    """Of the state or of the action."""
+    """One number of the state or of the action."""
 
     label: str
     is_idle: bool
     is_joint: bool
+    dimension: str = ""  # the name of the action's dimension that it is, or that follows it
+
+
+@dataclass(frozen=True)
+class _Data:
+    """The recorded values that one key of the statistics scales."""
+
+    values: np.ndarray  # (states, numbers)
+    numbers: list[_Number]
 
 
 def facts_of(study: Study) -> CheckpointFacts:
-    prompts, states = {text for episode in study.sample.episodes for text in episode.instructions}, study.sample.states
+    """What the checkpoint's files say, beside the sample's instructions and some of its states."""
+    prompts: set[str] = set()
+    for episode in study.sample.episodes:
+        prompts.update(episode.instructions)
+    states = study.sample.states
     places = np.linspace(0, len(states) - 1, min(_TRANSFORMED, len(states))).astype(int)
     try:
         return study.predictor.checkpoint_facts(sorted(prompts), [states[place] for place in places])
@@ -36,119 +55,146 @@ def facts_of(study: Study) -> CheckpointFacts:
         raise BrokenPolicyError(study.problem) from error
 
 
-def dropped_weights(study: Study) -> list[str]:
+def dropped_weights(study: Study) -> list[Problem]:
+    """Each weight that is in the checkpoint and is not used, or that the model needs and does not get."""
     facts = facts_of(study)
-    return [
-        *(f"the config has no place for {name}" for name in facts.dropped_weights),
-        *(f"the checkpoint lacks {name}" for name in facts.missing_weights),
-        *facts.unloaded_weights,
-    ]
+    sentences = [f"the config has no place for {name}" for name in facts.dropped_weights]
+    sentences += [f"the checkpoint lacks {name}" for name in facts.missing_weights]
+    sentences += facts.unloaded_weights
+    return [Problem.of(PREFLIGHT.found(what)) for what in sentences]
 
 
-def misfit_inputs(study: Study) -> list[str]:
-    """A model may run on images of another size, and see nothing that it knows."""
+def misfit_inputs(study: Study) -> list[Problem]:
+    """Each column of another shape than the policy expects. It may run on such images, and see nothing it knows."""
     facts, robot = facts_of(study), study.sample.robot
     if not facts.shapes:
         raise NotApplicableError("only a LeRobot checkpoint says what shapes it expects")
     given = {key: np.shape(value) for key, value in study.sample.states[0].inputs.observation().items()}
     given["action"] = (len(robot.dimensions),)
-    return [
-        f"the policy expects {key} of shape {shape}, and the data has {given.get(key, 'no such column')}"
-        for key, shape in (facts.cameras | facts.shapes).items()
-        if tuple(shape) != given.get(key)
-    ]
+    problems = []
+    for key, shape in (facts.cameras | facts.shapes).items():
+        if tuple(shape) != given.get(key):
+            what = f"the policy expects {key} of shape {shape}, and the data has {given.get(key, 'no such column')}"
+            about = [camera.name for camera in robot.cameras if camera.key == key]
+            problems.append(Problem.of(PREFLIGHT.found(what, about)))
+    return problems
 
 
-def cut_prompts(study: Study) -> list[str]:
-    return [f"the tokens run out on {prompt[:80]!r}" for prompt in facts_of(study).cut_prompts]
+def cut_prompts(study: Study) -> list[Problem]:
+    """Each instruction that leaves the state no room among the model's tokens."""
+    check = "Shorten the instructions, or raise the model's token limit."
+    problems = []
+    for prompt in facts_of(study).cut_prompts:
+        problems.append(Problem.of(PREFLIGHT.found(f"the tokens run out on {prompt[:80]!r}", ["prompt"], check=check)))
+    return problems
 
 
-def bad_statistics(study: Study, limit: float) -> list[str]:
-    """`limit` is the share of the data that may lie outside the statistics' range."""
+def bad_statistics(study: Study, limit: float) -> list[Problem]:
+    """Statistics that are missing, degenerate or unlike the data, of which a share of `limit` may lie outside them."""
     facts = facts_of(study)
     if facts.statistics is None:
         scales_nothing = bool(facts.scaling) and not any(facts.scaling.values())
-        return [] if scales_nothing else [f"{facts.statistics_path} is missing"]
-    return [
-        f"the statistics of {key} {problem}"
-        for key, (values, numbers) in _scaled(facts, study.sample).items()
-        for problem in _against_data(facts.statistics.get(key) or {}, facts.scaling.get(key), values, numbers, limit)
-    ]
+        return [] if scales_nothing else [Problem.of(_BAD_STATISTICS.found(f"{facts.statistics_path} is missing"))]
+    problems = []
+    for key, data in _scaled(facts, study.sample).items():
+        for words, numbers in _misfits(facts.statistics.get(key) or {}, facts.scaling.get(key), data, limit):
+            about = [number.dimension for number in numbers if number.dimension]
+            problems.append(Problem.of(_BAD_STATISTICS.found(f"the statistics of {key} {words}", about)))
+    return problems
 
 
-def _scaled(facts: CheckpointFacts, sample: Sample) -> dict[str, tuple[np.ndarray, list[_Number]]]:
-    """By the key of its statistics, the data as the policy scales it."""
-    data = {
-        "state": (np.array([state.inputs.state for state in sample.states]), _state_numbers(sample.robot)),
-        "actions": (np.array([state.recorded[0] for state in sample.states]), _action_numbers(sample.robot)),
-    }
+def _scaled(facts: CheckpointFacts, sample: Sample) -> dict[str, _Data]:
+    """The data as the policy scales it, by the key of its statistics."""
+    state = _Data(np.array([each.inputs.state for each in sample.states]), _state_numbers(sample.robot))
+    actions = _Data(np.array([each.recorded[0] for each in sample.states]), _action_numbers(sample.robot))
+    whole = {"state": state, "actions": actions}
     if facts.transformed:
-        return {key: _lined_up(np.array(rows), data[key][1]) for key, rows in facts.transformed.items()}
+        return {key: _lined_up(np.array(rows), whole[key].numbers) for key, rows in facts.transformed.items()}
     if not facts.scaling:
-        return data
-    wiring, columns = sample.recordings.wiring, {}
-    for pieces, (values, numbers) in zip((wiring.state, wiring.action), data.values(), strict=True):
-        names = [piece.column for piece in pieces for _ in range(piece.start, piece.stop)]
-        for column in filter(facts.scaling.get, dict.fromkeys(names)):
-            places = [index for index, name in enumerate(names) if name == column]
-            columns[column] = values[:, places], [numbers[place] for place in places]
-    return columns
+        return whole
+
+    by_column = {}
+    wiring = sample.recordings.wiring
+    for pieces, data in ((wiring.state, state), (wiring.action, actions)):
+        columns = []  # of each number
+        for piece in pieces:
+            columns += [piece.column] * (piece.stop - piece.start)
+        for column in dict.fromkeys(columns):
+            if facts.scaling.get(column):
+                places = [place for place, name in enumerate(columns) if name == column]
+                by_column[column] = _Data(data.values[:, places], [data.numbers[place] for place in places])
+    return by_column
 
 
 def _action_numbers(robot: Robot) -> list[_Number]:
-    return [_Number(robot.labels([i]), not each.moves, i in robot.joints) for i, each in enumerate(robot.dimensions)]
+    numbers = []
+    for index, dimension in enumerate(robot.dimensions):
+        numbers.append(_Number(robot.labels([index]), not dimension.moves, index in robot.joints, dimension.name))
+    return numbers
 
 
 def _state_numbers(robot: Robot) -> list[_Number]:
-    """Each is as the dimension that follows it, if one does."""
-    followed = {each.follows: number for each, number in zip(robot.dimensions, _action_numbers(robot), strict=True)}
-    own = [
-        _Number(f"{part.key}[{index}]", high - low <= _NARROWEST, high - low > _NARROWEST)
-        for part in robot.state
-        for index, (low, high) in enumerate(part.spans)
-    ]
-    return [followed.get(index, number) for index, number in enumerate(own)]
+    """The state's numbers. Each is as the dimension that follows it, if one does."""
+    numbers = []
+    for part in robot.state:
+        for index, (low, high) in enumerate(part.spans):
+            moves = high - low > _NARROWEST
+            numbers.append(_Number(f"{part.key}[{index}]", is_idle=not moves, is_joint=moves))
+    for dimension, number in zip(robot.dimensions, _action_numbers(robot), strict=True):
+        if dimension.follows is not None:
+            numbers[dimension.follows] = number
+    return numbers
 
 
-def _lined_up(values: np.ndarray, numbers: list[_Number]) -> tuple[np.ndarray, list[_Number]]:
-    """Padding with zeros leaves the numbers in their places. After any other change of width, none is known."""
+def _lined_up(values: np.ndarray, numbers: list[_Number]) -> _Data:
+    """Transformed data. Padding with zeros leaves the numbers in their places; after any other change none is known."""
     if values.shape[1] >= len(numbers) and not values[:, len(numbers) :].any():
-        return values[:, : len(numbers)], numbers
-    moves = np.ptp(values, axis=0) > _NARROWEST
-    return values, [_Number(f"transformed number {i}", not each, bool(each)) for i, each in enumerate(moves)]
+        return _Data(values[:, : len(numbers)], numbers)
+    unknown = []
+    for index, spread in enumerate(np.ptp(values, axis=0)):
+        moves = bool(spread > _NARROWEST)
+        unknown.append(_Number(f"transformed number {index}", is_idle=not moves, is_joint=moves))
+    return _Data(values, unknown)
 
 
-def _against_data(
-    statistics: dict[str, list[float | None] | None],
-    used: list[str] | None,
-    data: np.ndarray,
-    numbers: list[_Number],
-    limit: float,
-) -> Iterator[str]:
-    """`used` names the two statistics that the policy scales by, where that is known."""
-    width = data.shape[1]
-    given = {
-        key: np.array(values[:width], float)
-        for key, values in statistics.items()
-        if values and (not used or key in used)
-    }
+def _misfits(
+    statistics: dict[str, list[float | None] | None], used: list[str] | None, data: _Data, limit: float
+) -> Iterator[tuple[str, list[_Number]]]:
+    """What is wrong with one key's statistics, in words, each with the numbers that it is about.
+
+    `used` names the two statistics that the policy scales by, where that is known.
+    """
+    width = len(data.numbers)
+    given = {}
+    for name, values in statistics.items():
+        if values and (not used or name in used):
+            given[name] = np.array(values[:width], float)
     if not set(used or ("mean", "std")) <= given.keys() or any(len(values) < width for values in given.values()):
-        yield f"are missing, or have fewer than {width} dimensions"
+        yield f"are missing, or have fewer than {width} dimensions", []
         return
-    idle, joints = np.array([(number.is_idle, number.is_joint) for number in numbers], bool).reshape(-1, 2).T
+
     low, high = _ends(given)
-    finite = np.isfinite(list(given.values())).all(axis=0)
-    wide = np.minimum(given.get("std", np.inf), high - low) > _NARROWEST
-    if (degenerate := ~finite | ~(wide | idle)).any():
-        yield f"are degenerate for {_named(numbers, degenerate)}"
-    slack = 0.05 * (high - low)
-    if (far := finite & wide & (((data < low - slack) | (data > high + slack)).mean(axis=0) > limit)).any():
-        yield f"are far from the data for {_named(numbers, far)}"
-    if joints.any() and (high - low > _WIDEST * np.ptp(data, axis=0))[joints].all():
-        yield f"are over {_WIDEST} times as wide as the data on every joint"
+    is_idle = np.array([number.is_idle for number in data.numbers], bool)
+    is_finite = np.isfinite(list(given.values())).all(axis=0)
+    has_spread = np.minimum(given.get("std", np.inf), high - low) > _NARROWEST
+    degenerate = _chosen(data.numbers, ~is_finite | ~(has_spread | is_idle))
+    if degenerate:
+        yield f"are degenerate for {_labels(degenerate)}", degenerate
+
+    slack = _SLACK * (high - low)
+    outside = ((data.values < low - slack) | (data.values > high + slack)).mean(axis=0)
+    far = _chosen(data.numbers, is_finite & has_spread & (outside > limit))
+    if far:
+        yield f"are far from the data for {_labels(far)}", far
+
+    is_joint = np.array([number.is_joint for number in data.numbers], bool)
+    is_too_wide = high - low > _WIDEST * np.ptp(data.values, axis=0)
+    if is_joint.any() and is_too_wide[is_joint].all():
+        yield f"are over {_WIDEST} times as wide as the data on every joint", _chosen(data.numbers, is_joint)
 
 
 def _ends(given: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The low and the high end of the range that the statistics describe."""
     for low, high in (("q01", "q99"), ("min", "max"), ("q10", "q90")):
         if low in given and high in given:
             return given[low], given[high]
@@ -156,5 +202,9 @@ def _ends(given: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     return given["mean"] - reach, given["mean"] + reach
 
 
-def _named(numbers: list[_Number], chosen: np.ndarray) -> str:
-    return some_of([numbers[index].label for index in np.flatnonzero(chosen)])
+def _chosen(numbers: list[_Number], is_chosen: np.ndarray) -> list[_Number]:
+    return [numbers[index] for index in np.flatnonzero(is_chosen)]
+
+
+def _labels(numbers: list[_Number]) -> str:
+    return some_of([number.label for number in numbers])

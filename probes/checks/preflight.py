@@ -1,78 +1,129 @@
-"""Quick checks for the usual silent mistakes. Each returns what is wrong, in words."""
+"""Quick checks for the usual silent mistakes. Each returns its findings, as strings: see `Problem`."""
 
 import numpy as np
 
 from probes.analysis.distances import distance, standing_still
+from probes.analysis.findings import Problem
 from probes.analysis.study import Study
 from probes.checks.checkpoint import bad_statistics as bad_statistics
 from probes.checks.checkpoint import cut_prompts as cut_prompts
 from probes.checks.checkpoint import dropped_weights as dropped_weights
 from probes.checks.checkpoint import misfit_inputs as misfit_inputs
+from probes.checks.diagnosis.causes import PREFLIGHT, UNITS, WRONG_ROTATION
+from probes.checks.diagnosis.evidence import recorded_chunks
+from probes.checks.diagnosis.units import is_off_scale
 from probes.data.states import State
-from probes.robots.robot import Dimension, Kind
+from probes.robots.robot import Kind, Robot
 from probes.support.errors import NotApplicableError
 
-_FAR = 4  # scales from the middle of the data's range
+_DRIVEN = 2  # scales, so a moving joint's range, from where an idle dimension was recorded
 
 
-def _glanced(study: Study) -> tuple[list[State], np.ndarray]:
-    """A few states, with the mean over draws of each one's chunk."""
+def _glance(study: Study) -> tuple[list[State], np.ndarray, np.ndarray]:
+    """A few states, with their predicted and their recorded actions, each (states, steps, dimensions).
+
+    The predicted ones are the mean of the draws, with each rotation spelled as the recording spells it.
+    """
     study.measured("glance")
-    chunks = study.chunks("glance")
-    return [study.sample.states[i] for i in chunks.states], chunks.actions.mean(axis=1)[:, : study.predictions.horizon]
+    chunks, robot, steps = study.chunks("glance"), study.sample.robot, study.predictions.horizon
+    states = [study.sample.states[index] for index in chunks.states]
+    recorded = recorded_chunks(states, steps, robot)
+    draws = robot.respelled(chunks.actions[:, :, :steps], recorded[:, None])
+    return states, draws.mean(axis=1), recorded
 
 
-def positions(study: Study, limit: float) -> list[str]:
-    """A position command starts near the state and a velocity near zero, so each shows where the other is due."""
-    robot, (states, predicted) = study.sample.robot, _glanced(study)
+def positions(study: Study, limit: float) -> list[Problem]:
+    """Positions where velocities are due, or the reverse. `limit` is the share of the states that may look so.
+
+    A position command starts near the state and a velocity near zero, so the first action of a chunk tells which it is.
+    """
+    robot = study.sample.robot
+    states, predicted, recorded = _glance(study)
     at = [index for index in robot.joints if robot.dimensions[index].follows is not None]
-    joints, scales = [robot.dimensions[index] for index in at], robot.scales[at]
+    joints = [robot.dimensions[index] for index in at]
     is_rate = np.array([joint.kind is Kind.RATE for joint in joints], bool)
-    pose = np.array([[state.inputs.state[joint.follows or 0] for joint in joints] for state in states])
-    right, wrong, mean = standing_still(states, robot)[:, at], pose * is_rate, [joint.mean for joint in joints]
-    telling = np.square((wrong - mean) / scales).sum(axis=1) > len(at)
-    if not telling.any():
+
+    # What a first action is near, each (states, joints) in scales: standing still in each kind, and the mean action.
+    scales = robot.scales[at]
+    poses = np.array([state.inputs.state for state in states])[:, [joint.follows or 0 for joint in joints]]
+    other_kind = np.where(is_rate, poses, 0) / scales
+    own_kind = robot.respelled(standing_still(states, robot), recorded[:, 0])[:, at] / scales
+    mean = np.array([joint.mean for joint in joints]) / scales
+
+    is_telling = np.square(other_kind - mean).sum(axis=1) > len(at)
+    if not is_telling.any():
         raise NotApplicableError("the joints are too near zero to tell positions from velocities")
-    gaps = [np.linalg.norm((predicted[:, 0, at] - guess) / scales, axis=1) for guess in (wrong, right, mean)]
-    share = (gaps[0] < np.minimum(gaps[1], gaps[2]))[telling].mean()
-    what = "the joint positions than zero" if is_rate.mean() > 0.5 else "zero than the joint positions"
-    return [f"in {share:.0%} of states the actions are nearer {what}"] if share > limit else []
+    first = predicted[:, 0, at] / scales
+    from_right = np.minimum(np.linalg.norm(first - own_kind, axis=1), np.linalg.norm(first - mean, axis=1))
+    share = (np.linalg.norm(first - other_kind, axis=1) < from_right)[is_telling].mean()
+    if not share > limit:
+        return []
+
+    nearer = "the joint positions than zero" if is_rate.mean() > 0.5 else "zero than the joint positions"
+    finding = PREFLIGHT.found(
+        f"in {share:.0%} of states the actions are nearer {nearer}",
+        about=[joint.name for joint in joints],
+        check="Check whether it was trained on positions, velocities or deltas.",
+    )
+    return [Problem.of(finding)]
 
 
-def other_units(study: Study, limit: float) -> list[str]:
-    """`limit` is the share of the joints that may look so. A gripper may not."""
-    robot, (states, predicted) = study.sample.robot, _glanced(study)
-    recorded = np.stack([state.recorded[: predicted.shape[1]] for state in states])
-    seen = ~np.isnan(recorded[..., 0])
-    ours, theirs = predicted[seen].T.astype(float), recorded[seen].T.astype(float)
-    odd = [i for i in robot.moving if _in_other_units(ours[i], theirs[i], robot.dimensions[i])]
-    found = []
-    if sum(index in robot.joints for index in odd) > limit * len(robot.joints) or set(odd) & set(robot.grippers):
-        ranges = (f"{values[odd[0]].min():.3g} to {values[odd[0]].max():.3g}" for values in (ours, theirs))
-        found.append(
-            f"the actions of {robot.labels(odd)} are not in the data's units: the first runs from {next(ranges)}, "
-            f"where the recording runs from {next(ranges)}. Check the policy's statistics and output transform"
-        )
-    if driven := [i for i in robot.idle if np.median(np.abs(ours[i] - theirs[i])) > 2 * robot.scales[i]]:
-        found.append(f"the policy drives {robot.labels(driven)} far from where the data leaves them idle")
-    return found
+def other_units(study: Study, limit: float) -> list[Problem]:
+    """Actions far from the data's, idle dimensions included. `limit` is the share of the joints that may look so.
+
+    No gripper may.
+    """
+    robot = study.sample.robot
+    _, predicted, recorded = _glance(study)
+    is_recorded = ~np.isnan(recorded[..., 0])
+    predicted, recorded = predicted[is_recorded], recorded[is_recorded]  # each (actions, dimensions)
+
+    off_scale = []
+    for index in robot.moving:
+        if is_off_scale(predicted[:, index], recorded[:, index], robot.dimensions[index]):
+            off_scale.append(index)
+    joints = [index for index in off_scale if index in robot.joints]
+    problems = []
+    if len(joints) > limit * len(robot.joints) or joints != off_scale:
+        problems.append(_off_scale(robot, off_scale, predicted, recorded))
+
+    errors = np.median(np.abs(predicted - recorded), axis=0) / robot.scales
+    driven = [index for index in robot.idle if errors[index] > _DRIVEN]
+    if driven:
+        what = f"the policy drives {robot.labels(driven)} far from where the data leaves them idle"
+        problems.append(Problem.of(UNITS.found(what, _names(robot, driven))))
+    return problems
 
 
-def _in_other_units(predicted: np.ndarray, recorded: np.ndarray, dimension: Dimension) -> bool:
-    """Far outside the range, or true to the recording's shape and yet far from it."""
-    if np.percentile(np.abs(predicted - (dimension.low + dimension.high) / 2), 75) > _FAR * dimension.scale:
-        return True
-    if not (np.ptp(predicted) and np.ptp(recorded)) or np.corrcoef(predicted, recorded)[0, 1] < 0.8:
-        return False
-    gap = np.sqrt(np.square(predicted - recorded).mean())
-    return bool(gap > 1.25 * dimension.scale or predicted.std() < recorded.std() / 20)
+def _off_scale(robot: Robot, at: list[int], predicted: np.ndarray, recorded: np.ndarray) -> Problem:
+    for rotation in robot.rotations:
+        if len(rotation.dimensions) > 1 and set(at) <= set(rotation.dimensions):
+            own = list(rotation.dimensions)
+            degrees = np.degrees(rotation.angle(predicted, recorded)).mean()
+            what = f"the rotation ({robot.labels(own)}) is {degrees:.3g}° from the recorded one on average"
+            return Problem.of(WRONG_ROTATION.found(what, _names(robot, own)))
+    first, its_recording = predicted[:, at[0]], recorded[:, at[0]]
+    what = (
+        f"the actions of {robot.labels(at)} are not in the data's units: "
+        f"the first runs from {first.min():.3g} to {first.max():.3g}, "
+        f"where the recording runs from {its_recording.min():.3g} to {its_recording.max():.3g}"
+    )
+    text = f"{what}. Check the policy's statistics and output transform"
+    return Problem.of(UNITS.found(what, _names(robot, at)), text)
 
 
-def constant_output(study: Study, limit: float) -> list[str]:
+def _names(robot: Robot, at: list[int]) -> list[str]:
+    return [robot.dimensions[index].name for index in at]
+
+
+def constant_output(study: Study, limit: float) -> list[Problem]:
+    """Actions that do not depend on the input. Under one noise, some two must be over `limit` scales apart."""
     study.measured("same_noise")
     chunks = study.chunks("same_noise")
     if len({study.sample.states[index].inputs for index in chunks.states}) < 2:
         raise NotApplicableError("every sampled state has the same inputs")
     actions = chunks.actions
     spread = distance(actions, actions[:1], study.sample.robot).max()
-    return [] if spread > limit else [f"under one noise, {len(actions)} states give actions within {spread:.2g}"]
+    if spread > limit:
+        return []
+    return [Problem.of(PREFLIGHT.found(f"under one noise, {len(actions)} states give actions within {spread:.2g}"))]

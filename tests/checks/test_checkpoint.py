@@ -40,6 +40,7 @@ def test_transformed_numbers_keep_their_names_only_under_padding(examined, last,
     statistics = {"mean": [0] * 9, "std": [1, 0, 1, 1, 1, 1, 1, 1, 0]}
     found = preflight.bad_statistics(examined(statistics={"state": statistics}, transformed={"state": rows}), 0.5)
     assert found == [f"the statistics of state are degenerate for {name}"]
+    assert found[0].finding.about == ([] if last else ["joint_2"])
 
 
 def test_weights_that_are_unused_missing_or_not_loaded_are_named(examined):

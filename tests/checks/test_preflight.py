@@ -1,8 +1,11 @@
 """Preflight and properties, each on a policy that has the mistake and on one that has not."""
 
+import arm
 import numpy as np
 import pytest
 
+from benchmarks.faults import fault
+from probes.analysis.rules import finds_nothing
 from probes.checks import preflight, properties
 from probes.checks.properties import Example
 from probes.policies.protocol import CheckpointFacts
@@ -33,21 +36,72 @@ def test_statistics(study_of, changes, problem):
     facts = CheckpointFacts(statistics=statistics, statistics_path="", dropped_weights=[], cut_prompts=[])
     found = preflight.bad_statistics(study_of(None, examine=lambda *_: facts), 0.5)
     assert [problem in each for each in found] == ([True] if problem else [])
+    assert [(each.cause, each.proven) for each in finds_nothing(found).findings] == [("statistics", True)] * len(found)
+
+
+def positions_of_the_joints(call):
+    return 0.2 * call.actions + np.append(call.state[:7], 0)
+
+
+def findings_of(study):
+    """By the check that found them."""
+    found = {}
+    for check, limit in ((preflight.positions, 0.5), (preflight.other_units, 0.5), (preflight.constant_output, 0.001)):
+        if findings := finds_nothing(check(study, limit)).findings:
+            found[check.__name__] = findings
+    return found
 
 
 @pytest.mark.parametrize(
-    ("output", "failing"),
+    ("injected", "failing"),
     [
-        ("actions", []),
-        ("0.2 * actions + np.append(obs['observation/joint_position'], 0)", ["preflight_actions.velocities"]),
-        ("np.zeros((15, 8))", ["preflight_output.varies"]),
-        ("0.1 * noise", ["preflight_output.varies"]),
+        (None, []),
+        (fault(positions_of_the_joints), ["positions"]),
+        (fault("constant", value=0), ["constant_output"]),
+        (fault("only_noise", halves=0.1), ["constant_output"]),
     ],
 )
-def test_outputs_are_judged_from_a_few_states(probes, output, failing):
-    run = probes.run("-m", "preflight", "--episodes", 40, output=output)
-    assert [case for case, verdict in run.verdicts.items() if verdict == "fail"] == failing
+def test_outputs_are_judged_from_a_few_states(droid_study, injected, failing):
+    study = droid_study([], episodes=40, fault=injected)
+    assert list(findings_of(study)) == failing
+    assert sum(len(chunks.states) for chunks in study.predictions.sets.values()) <= 40
+
+
+@pytest.mark.parametrize(
+    ("injected", "about"),
+    [
+        (fault("scaled", times=57, dims=arm.JOINTS), arm.NAMES[:3]),
+        (fault("wrong_statistics", times=0.01, dims=arm.JOINTS), arm.NAMES[:3]),
+        (fault("pushed", halves=2, dims=arm.JOINTS), arm.NAMES[:3]),
+        (fault("scaled", times=0.01, dims=[arm.GRIPPER]), ["gripper.pos"]),
+        (fault("offset", by=30, dims=[arm.PARKED]), ["parked.pos"]),
+        (fault("scaled", times=57, dims=[arm.ELBOW]), None),
+        (fault("wrong_statistics", times=0.5), None),
+    ],
+    ids=["too large", "too small", "shifted", "a gripper", "idle", "one joint of three", "only timid"],
+)
+def test_other_units_are_found_with_their_dimensions(arm_study, injected, about):
+    findings = finds_nothing(preflight.other_units(arm_study([], fault=injected), 0.5)).findings
+    assert [(each.cause, each.about, each.proven) for each in findings] == ([("units", about, True)] if about else [])
+    assert not any("Check" in each.what for each in findings)
+
+
+def test_a_released_program_gets_the_strings_that_it_got(arm_study):
+    study = arm_study([], fault=fault("relative"), noise=0, error=0)
+    problems = preflight.positions(study, 0.5) + preflight.other_units(study, 0.5)
+    assert problems[0] == "in 100% of states the actions are nearer zero than the joint positions"
+    assert "; ".join(problems).count(". Check the policy's statistics and output transform") == 1
+
+
+def test_a_run_stores_what_preflight_found_as_fields_and_asks_for_few_predictions(probes):
+    run = probes.run("-m", "preflight", "--episodes", 40, fault=fault(positions_of_the_joints))
+    assert [case for case, verdict in run.verdicts.items() if verdict == "fail"] == ["preflight_actions.velocities"]
     assert probes.count("infer") <= 40 * 4
+    (stored,) = run.tests["preflight_actions.velocities"]["findings"]
+    (told,) = run.results["findings"]
+    assert told["what"] == f"It fails preflight_actions.velocities: {stored['what']}."
+    assert (told["cause"], told["about"]) == ("preflight", [f"joint_{number}" for number in range(1, 8)])
+    assert told["check"] == "Check whether it was trained on positions, velocities or deltas."
 
 
 class Answering:

@@ -1,8 +1,11 @@
-"""A policy's predictions beside the recording and a baseline, as statistics with intervals over episodes."""
+"""What a detector is given, and what it gives back.
 
-from collections.abc import Callable, Sequence
+It is given a policy's predictions beside the recording and a baseline, as statistics with intervals over episodes.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -10,159 +13,310 @@ from probes.analysis.blocks import Columns
 from probes.analysis.distances import standing_still
 from probes.analysis.estimates import Estimate
 from probes.analysis.jackknife import Jackknife, Units
-from probes.checks.diagnosis.causes import Cause
+from probes.checks.diagnosis.limits import LIMITS
 from probes.data.sample import Sample
+from probes.data.states import State
 from probes.predictions.chunks import Chunks, Floor
-from probes.record import Finding
+from probes.robots.robot import Kind, Robot
 
-LEAST_EPISODES = 5
-_WORSE = 1.1  # times the baseline's error
 _ROUNDING = 1e-12  # what is smaller is 0
-_NAMED = 2  # dimensions in one sentence
+_SPELLED_OUT = 2  # dimensions in the subject of a sentence
 
 Dimensions = Sequence[int]
-Statistic = Callable[[Dimensions], np.ndarray]  # of some dimensions together, as `Jackknife` takes it
+Replicates = np.ndarray  # a statistic on all the episodes, and then without each one: see `Jackknife`
+Statistic = Callable[[Dimensions], Replicates]  # of some dimensions together
+
+
+def value_of(replicates: Replicates) -> float:
+    """The statistic on all the episodes."""
+    return replicates[0]
+
+
+def are_most(some: Dimensions, among: Dimensions) -> bool:
+    """Whether they are more than half."""
+    return 2 * len(some) > len(among)
+
+
+def recorded_chunks(states: Sequence[State], steps: int, robot: Robot) -> np.ndarray:
+    """The recorded actions, (states, steps, dimensions), with each rotation spelled in one way throughout.
+
+    All other actions are spelled as near to these as they can be, so that plain arithmetic holds for rotations too.
+    """
+    recorded = np.stack([state.recorded[:steps] for state in states])
+    return robot.respelled(recorded, robot.respelled(recorded[:, :1]))
 
 
 @dataclass(frozen=True)
-class View:
-    """Predicted and recorded actions, each (states, steps, dimensions) in scales, and counted from one origin."""
+class Symptom:
+    """What a detector saw. Its cause's record makes a finding of it."""
 
-    seen: "Evidence"
-    ours: np.ndarray  # the mean of the draws
-    theirs: np.ndarray
+    what: str  # a sentence, with its evidence
+    dimensions: Dimensions = ()  # no later detector looks at these
+    inputs: Sequence[str] = ()
+    check: str = ""  # advice that fits better than the cause's own
+    may_be_weakness: bool = False  # so that it proves nothing, whatever its cause
+    rank: float = 0  # within a stage, the lowest is told first
+    replaces: Sequence["Symptom"] = ()  # earlier ones, which it sums up
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """The symptoms that were seen before a detector's turn, each with the name of its cause."""
+
+    symptoms: tuple[tuple[str, Symptom], ...] = ()
+
+    def of(self, *causes: str) -> list[Symptom]:
+        """The symptoms of these causes."""
+        return [symptom for cause, symptom in self.symptoms if cause in causes]
+
+    def unnamed(self, among: Iterable[int]) -> list[int]:
+        """The dimensions that no symptom is about yet. A dimension gets one finding."""
+        named: set[int] = set()
+        for _, symptom in self.symptoms:
+            named.update(symptom.dimensions)
+        return [index for index in among if index not in named]
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The straight line through predicted actions over recorded ones. Its fields are numbers, or replicates."""
+
+    predicted_variance: np.ndarray
+    recorded_variance: np.ndarray
+    covariance: np.ndarray
+    rounding: float = 0  # a variance that is no more than 0
+
+    @property
+    def correlation(self) -> np.ndarray:
+        variances = (self.predicted_variance + self.rounding) * (self.recorded_variance + self.rounding)
+        return self.covariance / np.sqrt(variances)
+
+    @property
+    def spread(self) -> np.ndarray:
+        """The predictions' standard deviation over the recording's."""
+        return np.sqrt(self.predicted_variance / self.recorded_variance)
+
+    @property
+    def least_gain(self) -> np.ndarray:
+        """The predictions over the recording, as the slope that a policy's errors can only lower."""
+        return self.covariance / self.recorded_variance
+
+    @property
+    def most_gain(self) -> np.ndarray:
+        """The same, as the slope that errors can only raise. A policy that hedges when it is unsure still has 1."""
+        return np.where(self.covariance > 0, self.predicted_variance / self.covariance, np.nan)
+
+    @property
+    def unexplained(self) -> np.ndarray:
+        """The variance of the predictions that no gain accounts for."""
+        return self.predicted_variance - self.covariance**2 / self.recorded_variance
+
+
+@dataclass(frozen=True)
+class Series:
+    """Predicted and recorded actions, counted from one origin. Each is (states, steps, dimensions), in scales."""
+
+    predicted: np.ndarray  # the mean of the draws
+    recorded: np.ndarray  # NaN past an episode's end
+    moments: np.ndarray  # (3, replicates, dimensions): the variance of each of the two, and their covariance
+
+    def fit(self, at: Dimensions) -> Fit:
+        """The fit of these dimensions together, in replicates."""
+        predicted_variance, recorded_variance, covariance = self.moments[..., at].mean(axis=-1)
+        return Fit(predicted_variance, recorded_variance, covariance, _ROUNDING)
+
+    def correlation(self, at: Dimensions) -> Replicates:
+        return self.fit(at).correlation
+
+    def spread(self, at: Dimensions) -> Replicates:
+        return self.fit(at).spread
+
+    def least_gain(self, at: Dimensions) -> Replicates:
+        return self.fit(at).least_gain
+
+    def most_gain(self, at: Dimensions) -> Replicates:
+        return self.fit(at).most_gain
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that is known of one policy. Nothing changes it."""
+
+    policy: str
+    sample: Sample
+    chunks: Chunks  # for the unchanged inputs
+    columns: Columns  # its measures, for all of the sample's states
+    baseline: Columns | None  # the same, of the policy that it is compared with
+    floor: Floor = Floor.SAMPLING
+    baseline_name: str = "the baseline"  # in a sentence
+
+    @property
+    def robot(self) -> Robot:
+        return self.sample.robot
+
+    # The actions
 
     @cached_property
-    def _moments(self) -> np.ndarray:
-        x, y = self.ours, self.theirs
-        each = np.stack([self.seen.by_state(values) for values in (x, y, x * x, y * y, x * y)])
-        x, y, xx, yy, xy = (np.stack([self.seen.mean(column) for column in part.T], axis=1) for part in each)
-        return np.stack([np.maximum(xx - x * x, 0), np.maximum(yy - y * y, 0), xy - x * y])
+    def draws(self) -> np.ndarray:
+        """The predicted actions, (states, draws, steps, dimensions) in scales."""
+        near = np.where(np.isnan(self._recorded), self._recorded[:, :1], self._recorded)
+        return self.robot.respelled(self.chunks.actions, near[:, None]) / self.robot.scales
 
-    def _pooled(self, at: Dimensions) -> np.ndarray:
-        """The variance of the predictions and of the recording, and their covariance."""
-        return self._moments[..., at].mean(axis=-1)
+    @cached_property
+    def poses(self) -> Series:
+        """The actions themselves."""
+        return self._series(self.draws.mean(axis=1), self._recorded / self.robot.scales)
 
-    def correlation(self, at: Dimensions) -> np.ndarray:
-        ours, theirs, shared = self._pooled(at)
-        return shared / np.sqrt((ours + _ROUNDING) * (theirs + _ROUNDING))
+    @cached_property
+    def moves(self) -> Series:
+        """The actions minus standing still."""
+        return self._series(self.poses.predicted - self.still, self.poses.recorded - self.still)
 
-    def spread(self, at: Dimensions) -> np.ndarray:
-        """As a multiple of the recording's."""
-        ours, theirs, _ = self._pooled(at)
-        return np.sqrt(ours / theirs)
+    @cached_property
+    def still(self) -> np.ndarray:
+        """The action that moves nothing, (states, 1, dimensions) in scales."""
+        still = standing_still(self._states, self.robot)[:, None]
+        return self.robot.respelled(still, self._recorded[:, :1]) / self.robot.scales
 
-    def least_gain(self, at: Dimensions) -> np.ndarray:
-        """The predictions over the recording. A policy's errors can only lower it."""
-        _, theirs, shared = self._pooled(at)
-        return shared / theirs
+    @cached_property
+    def errors(self) -> np.ndarray:
+        """The predicted actions minus the recorded ones, (states, steps, dimensions) in scales."""
+        return self.poses.predicted - self.poses.recorded
 
-    def most_gain(self, at: Dimensions) -> np.ndarray:
-        """The same, where errors can only raise it. One that hedges when it is unsure still has 1."""
-        ours, _, shared = self._pooled(at)
-        return np.where(shared > 0, ours / shared, np.nan)
+    def not_rates(self, among: Dimensions) -> list[int]:
+        """The dimensions whose actions say where to be, and not how fast to go."""
+        return [index for index in among if self.robot.dimensions[index].kind is not Kind.RATE]
 
-    def unexplained(self, index: int) -> float:
-        """The variance of the predictions that no gain accounts for."""
-        ours, theirs, shared = self._pooled([index])[:, 0]
-        return float(ours - shared**2 / theirs)
+    @cached_property
+    def _states(self) -> list[State]:
+        return [self.sample.states[index] for index in self.chunks.states]
 
+    @cached_property
+    def _recorded(self) -> np.ndarray:
+        return recorded_chunks(self._states, self.chunks.actions.shape[2], self.robot)
 
-class Evidence:
-    """`columns` and `before` are the measures of the policy and of its baseline, for all of the sample's states."""
+    def _series(self, predicted: np.ndarray, recorded: np.ndarray) -> Series:
+        def expected(values: np.ndarray) -> np.ndarray:
+            return np.stack([self.mean(dimension) for dimension in self.by_state(values).T], axis=1)
 
-    def __init__(
-        self,
-        policy: str,
-        sample: Sample,
-        chunks: Chunks,
-        columns: Columns,
-        before: Columns | None,
-        floor: Floor = Floor.SAMPLING,
-    ) -> None:
-        self.floor = floor
-        self.policy, self.robot, self.columns, self.before = policy, sample.robot, columns, before
-        self._episodes, self._at = np.array([state.episode.id for state in sample.states]), chunks.states
-        self._jackknife = Jackknife(Units(self._episodes[self._at]), LEAST_EPISODES)
-        states, actions, scales = [sample.states[index] for index in self._at], chunks.actions, self.robot.scales
-        recorded = np.stack([state.recorded[: actions.shape[2]] for state in states]) / scales
-        self._lasts = ~np.isnan(recorded[..., :1])
-        self.draws = actions / scales  # (states, draws, steps, dimensions)
-        self.poses = View(self, self.draws.mean(axis=1), recorded)
-        still = standing_still(states, self.robot)[:, None] / scales
-        self.moves = View(self, self.poses.ours - still, recorded - still)
-        self._named: set[int] = set()
+        predicted_mean, recorded_mean = expected(predicted), expected(recorded)
+        predicted_variance = np.maximum(expected(predicted**2) - predicted_mean**2, 0)
+        recorded_variance = np.maximum(expected(recorded**2) - recorded_mean**2, 0)
+        covariance = expected(predicted * recorded) - predicted_mean * recorded_mean
+        return Series(predicted, recorded, np.stack([predicted_variance, recorded_variance, covariance]))
+
+    # Means, with intervals over the episodes
+
+    @cached_property
+    def _episodes(self) -> np.ndarray:
+        return np.array([state.episode.id for state in self.sample.states])
+
+    @cached_property
+    def _jackknife(self) -> Jackknife:
+        return Jackknife(Units(self._episodes[self.chunks.states]), LIMITS.least_episodes)
 
     def by_state(self, values: np.ndarray) -> np.ndarray:
-        """The mean over the steps of (states, steps, dimensions), up to the episode's end."""
-        lasts = self._lasts[:, self._lasts.shape[1] - values.shape[1] :]
-        return np.where(lasts, values, 0).sum(axis=1) / np.maximum(lasts.sum(axis=1), 1)
+        """The mean over the steps of (states, steps, dimensions), up to the episode's end.
 
-    def mean(self, values: np.ndarray) -> np.ndarray:
-        """Of a value for each predicted state, or of several."""
-        return self._jackknife.mean(values.mean(axis=1) if values.ndim > 1 else values)
+        Fewer steps than a chunk has, as in the changes from step to step, are taken as its last ones.
+        """
+        first = self._recorded.shape[1] - values.shape[1]
+        is_recorded = ~np.isnan(self._recorded[:, first:, :1])
+        return np.where(is_recorded, values, 0).sum(axis=1) / np.maximum(is_recorded.sum(axis=1), 1)
 
-    def estimate(self, statistic: np.ndarray) -> Estimate:
-        return self._jackknife.estimate("", statistic)
+    def mean(self, values: np.ndarray) -> Replicates:
+        """The mean of a value for each predicted state, or of several for each."""
+        if values.ndim > 1:
+            values = values.mean(axis=1)
+        return self._jackknife.mean(values)
 
-    def measured(self, measure: str, at: Dimensions, columns: Columns | None) -> np.ndarray:
-        """The mean of a measure that each dimension has. It is NaN if one lacks it, and so is never clear."""
-        lacking = np.full(len(self._episodes), np.nan)
-        each = [(columns or {}).get(f"{measure}.{name}", lacking)[self._at] for name in self.names(at)]
-        return self.mean(np.transpose(each))
-
-    def change(self, measure: str) -> Statistic:
-        """As a multiple of the baseline's."""
-        now, before = (partial(self.measured, measure, columns=columns) for columns in (self.columns, self.before))
-        return lambda at: now(at) / np.maximum(before(at), _ROUNDING)
-
-    def of_columns(self, statistic: Callable[..., np.ndarray], *columns: np.ndarray | None) -> Estimate:
-        """A statistic of the means of some measures, over the states that have them all."""
-        given = [column for column in columns if column is not None]
-        if len(given) < len(columns) or not (at := ~np.isnan(given).any(axis=0)).any():
-            return Estimate("", np.nan, np.nan, np.nan, 0, 0, "no state has it")
-        jackknife = Jackknife(Units(self._episodes[at]), LEAST_EPISODES)
-        return jackknife.estimate("", statistic(*(jackknife.mean(column[at]) for column in given)))
-
-    def both(self, measure: str) -> tuple[np.ndarray | None, np.ndarray | None]:
-        """The policy's, and the baseline's."""
-        return self.columns.get(measure), (self.before or {}).get(measure)
-
-    def is_new(self, at: Dimensions) -> bool:
-        """Whether these dimensions' error rose, so that the baseline does not share their fault."""
-        return self.before is None or self.estimate(self.change("error")(at)).above(_WORSE)
+    def estimate(self, replicates: Replicates) -> Estimate:
+        return self._jackknife.estimate("", replicates)
 
     def above(self, statistic: Statistic, limit: float, among: Dimensions) -> list[int]:
-        """The dimensions that are clearly past the limit. Where most are past it, they may be clear together."""
+        """The dimensions that are clearly above the limit. Where most are above it, they may be clear together."""
         estimates = {index: self.estimate(statistic([index])) for index in among}
-        past = [index for index, estimate in estimates.items() if estimate.value > limit]
-        if 2 * len(past) > len(among) and self.estimate(statistic(among)).above(limit):
+        past = [index for index in among if estimates[index].value > limit]
+        if are_most(past, among) and self.estimate(statistic(among)).above(limit):
             return past
         return [index for index in past if estimates[index].above(limit)]
 
     def below(self, statistic: Statistic, limit: float, among: Dimensions) -> list[int]:
+        """The dimensions that are clearly below the limit, alone or together."""
         return self.above(lambda at: -statistic(at), -limit, among)
 
-    def new(self, among: Dimensions) -> list[int]:
-        """Those whose error rose."""
-        return list(among) if self.before is None else self.above(self.change("error"), _WORSE, among)
+    # The stored measures, which a baseline has too
 
-    def open(self, among: Dimensions) -> list[int]:
-        """Those that no finding is about yet. A dimension gets one finding."""
-        return [index for index in among if index not in self._named]
+    def measure(self, name: str) -> np.ndarray | None:
+        """The policy's value for each of the sample's states, if it was measured."""
+        return self.columns.get(name)
 
-    def found(self, cause: Cause, at: Dimensions, what: str) -> Finding:
-        """In `what`, {name} stands for the dimensions and {s} for the ending of their verb."""
-        self._named |= set(at)
-        what = what.format(name=self._subject(at), s="s" * (len(at) == 1))
-        return cause.found(self.policy, what, self.names(at))
+    def baseline_measure(self, name: str) -> np.ndarray | None:
+        """The baseline's value for each of the sample's states, if there is one and it was measured."""
+        return None if self.baseline is None else self.baseline.get(name)
+
+    def of_means(self, function: Callable[..., Replicates], *measures: np.ndarray | None) -> Estimate:
+        """A function of the means of some measures, over the states that have them all. It is NaN if none does."""
+        given = [measure for measure in measures if measure is not None]
+        has_all = ~np.isnan(given).any(axis=0)
+        if len(given) < len(measures) or not has_all.any():
+            return Estimate("", np.nan, np.nan, np.nan, 0, 0, "no state has it")
+        jackknife = Jackknife(Units(self._episodes[has_all]), LIMITS.least_episodes)
+        means = [jackknife.mean(measure[has_all]) for measure in given]
+        return jackknife.estimate("", function(*means))
+
+    def dimension_mean(self, family: str, at: Dimensions, columns: Columns | None) -> Replicates:
+        """The mean of a measure that each dimension has. It is NaN if one lacks it, and so is never clear."""
+        values = np.full((len(at), len(self.chunks.states)), np.nan)
+        for row, name in enumerate(self.names(at)):
+            if columns and f"{family}.{name}" in columns:
+                values[row] = columns[f"{family}.{name}"][self.chunks.states]
+        return self.mean(values.T)
+
+    def over_baseline(self, family: str) -> Statistic:
+        """The statistic that gives a measure of each dimension as a multiple of the baseline's."""
+
+        def multiple(at: Dimensions) -> Replicates:
+            before = np.maximum(self.dimension_mean(family, at, self.baseline), _ROUNDING)
+            return self.dimension_mean(family, at, self.columns) / before
+
+        return multiple
+
+    def is_worse(self, at: Dimensions) -> bool:
+        """Whether these dimensions' error rose, so that the baseline does not share their fault."""
+        if self.baseline is None:
+            return True
+        return self.estimate(self.over_baseline("error")(at)).above(LIMITS.worse)
+
+    def worse(self, among: Dimensions) -> list[int]:
+        """The dimensions whose error rose: all of them, without a baseline."""
+        if self.baseline is None:
+            return list(among)
+        return self.above(self.over_baseline("error"), LIMITS.worse, among)
+
+    # Words
 
     def names(self, at: Dimensions) -> list[str]:
         return [self.robot.dimensions[index].name for index in at]
 
-    def _subject(self, at: Dimensions) -> str:
-        robot, first = self.robot, self.robot.dimensions[at[0]]
-        if len(at) > _NAMED and set(at) >= set(robot.joints) and robot.joints:
-            return "The joints" if len(at) == len(robot.joints) else "The actions"
-        rest = f"{len(at) - 1} more" if len(at) > _NAMED else robot.labels(list(at[1:]))
-        return " and ".join(filter(None, [first.label[:1].upper() + first.label[1:] or first.name, rest]))
+    def subject(self, at: Dimensions) -> str:
+        """The dimensions, to begin a sentence: "Joint 1 and joint 2"."""
+        joints = self.robot.joints
+        if len(at) > _SPELLED_OUT and joints and set(at) >= set(joints):
+            return "The joints" if len(at) == len(joints) else "The actions"
+        label = self.robot.dimensions[at[0]].label
+        first = label[0].upper() + label[1:] if label else self.robot.dimensions[at[0]].name
+        if len(at) == 1:
+            return first
+        if len(at) > _SPELLED_OUT:
+            return f"{first} and {len(at) - 1} more"
+        return f"{first} and {self.robot.labels(list(at[1:]))}"
+
+    def clause(self, at: Dimensions, verb: str) -> str:
+        """The dimensions with a verb that agrees: "Joint 1 moves", or "The joints move"."""
+        if len(at) == 1:
+            return f"{self.subject(at)} {verb}s"
+        return f"{self.subject(at)} {verb}"
+
+
+Detector = Callable[[Evidence, Earlier], Iterable[Symptom]]

@@ -1,67 +1,84 @@
-"""The order in which causes are looked for. A gross one mimics subtler ones, so it comes first, and is worse."""
+"""From a study's predictions to the findings that they show."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from probes.analysis.blocks import Columns
-from probes.analysis.measures import columns_of
+from probes.analysis.findings import Finding
+from probes.analysis.measures import FLOOR, Key, columns_of
 from probes.analysis.study import Study
-from probes.checks.diagnosis import inputs, noise, sizes, stillness, timing, wiring
-from probes.checks.diagnosis.evidence import LEAST_EPISODES, Evidence
+from probes.checks.diagnosis.causes import CAUSES, Detectable, Stage
+from probes.checks.diagnosis.evidence import Earlier, Evidence, Symptom
+from probes.checks.diagnosis.limits import LIMITS
 from probes.predictions.chunks import Chunks, Floor
-from probes.record import Finding, PolicyRecord
-
-_MOST_STATES = 1000  # whose chunks are read
-
-_WHOLE = (wiring.other_units, stillness.barely_moves)
-_GROSS = (wiring.exchanged, stillness.dead, wiring.reversed_signs, stillness.frozen, timing.backwards)
-_SUBTLE = (
-    sizes.stretched,
-    noise.jitter,
-    wiring.unrelated,
-    noise.flicker,
-    sizes.offset,
-    timing.mistimed,
-    sizes.scaled,
-    stillness.does_not_start,
-    noise.more_noise,
-    wiring.driven_while_idle,
-)
+from probes.record import PolicyRecord
 
 
-def examine(study: Study, baseline: PolicyRecord | None = None) -> list[Finding]:
+class _Seen(NamedTuple):
+    cause: Detectable
+    symptom: Symptom
+    proven: bool  # by its cause, or by that of a symptom which it sums up
+
+
+def examine(study: Study, baseline: PolicyRecord | None = None, baseline_name: str = "the baseline") -> list[Finding]:
     """What the predictions show, worst first. With a baseline, only what the baseline does not have."""
-    sets, own = study.predictions.sets, study.predictions.horizon
-    steps = (baseline and baseline.horizon) or own
-    if study.problem or not sets or own < steps or len(study.sample.episodes) < LEAST_EPISODES:
+    predictions = study.predictions
+    steps = predictions.horizon
+    if baseline and baseline.horizon:
+        steps = baseline.horizon
+    if study.problem or not predictions.sets or predictions.horizon < steps:
         return []
-    predicted = sets.get("unchanged") or sets["glance"]
-    at = predicted.states[
-        np.linspace(0, len(predicted.states) - 1, min(len(predicted.states), _MOST_STATES), dtype=int)
-    ]
-    chunks = Chunks(at, predicted.at(at)[:, :, :steps])
-    if "unchanged" not in sets:
-        columns = columns_of(study.sample, {"unchanged": chunks}, steps)
+    if len(study.sample.episodes) < LIMITS.least_episodes:
+        return []
+
+    chunks = _some_of(predictions.sets.get("unchanged") or predictions.sets["glance"], steps)
+    if "unchanged" in predictions.sets:
+        columns = study.columns_over(steps)
     else:
-        columns = study.columns if steps == own else study.columns_over(steps)
-    before = _comparable(baseline, study.predictions.floor) if baseline else None
-    return findings_in(
-        Evidence(study.predictor.source.name, study.sample, chunks, columns, before, study.predictions.floor)
-    )
+        columns = columns_of(study.sample, {"unchanged": chunks}, steps)
+    before = _comparable(baseline, predictions.floor) if baseline else None
+    name = study.predictor.source.name
+    return findings_in(Evidence(name, study.sample, chunks, columns, before, predictions.floor, baseline_name))
+
+
+def _some_of(chunks: Chunks, steps: int) -> Chunks:
+    """The first steps of the chunks, at as many states as are read."""
+    count = len(chunks.states)
+    states = chunks.states[np.linspace(0, count - 1, min(count, LIMITS.most_states), dtype=int)]
+    return Chunks(states, chunks.at(states)[:, :, :steps])
 
 
 def _comparable(baseline: PolicyRecord, floor: Floor) -> Columns:
-    """A floor of sampling says nothing of one of replanning."""
-    is_alike = (baseline.floor or Floor.SAMPLING) is floor
-    return {name: values for name, values in baseline.columns().items() if is_alike or not name.startswith("floor")}
+    """The baseline's measures, without its floor if that is of another kind than the policy's."""
+    columns = baseline.columns()
+    if (baseline.floor or Floor.SAMPLING) is not floor:
+        for name in list(columns):
+            key = Key.parse(name)
+            if key and key.measure is FLOOR:
+                del columns[name]
+    return columns
 
 
 @np.errstate(all="ignore")  # a statistic that is not finite is never clear
-def findings_in(seen: Evidence) -> list[Finding]:
-    """A policy that has lost an input goes wrong in many small ways, which are not listed."""
-    whole = [finding for look in _WHOLE for finding in look(seen)]
-    lost = list(inputs.lost(seen)) if seen.open(seen.robot.joints or seen.robot.moving) else []
-    found = [*whole, *lost, *(finding for look in _GROSS for finding in look(seen))]
-    if not lost:
-        found += sizes.as_statistics(seen, [finding for look in _SUBTLE for finding in look(seen)])
-    named = {finding.cause for finding in found}
-    return found + [finding for finding in inputs.little_used(seen) if finding.cause not in named]
+def findings_in(evidence: Evidence) -> list[Finding]:
+    """The findings of every cause in `CAUSES`, worst first."""
+    seen: list[_Seen] = []
+    for cause in sorted(CAUSES, key=lambda cause: cause.stage):
+        earlier = Earlier(tuple((each.cause.name, each.symptom) for each in seen))
+        if cause.stage is Stage.LOST_INPUT and not earlier.unnamed(evidence.robot.joints or evidence.robot.moving):
+            continue
+        if cause.stage is Stage.SUBTLE and any(each.cause.stage is Stage.LOST_INPUT for each in seen):
+            continue
+        for symptom in cause.detect(evidence, earlier):
+            summed_up = [each for each in seen if each.symptom in symptom.replaces]
+            seen = [each for each in seen if each not in summed_up]
+            is_proven = cause.proven or any(each.proven for each in summed_up)
+            seen.append(_Seen(cause, symptom, is_proven and not symptom.may_be_weakness))
+
+    findings = []
+    for cause, symptom, proven in sorted(seen, key=lambda each: (each.cause.stage, each.symptom.rank)):
+        about = [*evidence.names(symptom.dimensions), *symptom.inputs]
+        finding = cause.found(symptom.what, about, check=symptom.check)
+        findings.append(finding.model_copy(update={"policy": evidence.policy, "proven": proven}))
+    return findings

@@ -1,8 +1,4 @@
-"""Actions that come later or earlier than the recorded ones.
-
-A delay is read from a fit of one series of moves as a multiple of the other and of its lateness, so a policy that is
-only slow has none.
-"""
+"""Actions that come later or earlier than the recorded ones, or in the wrong order."""
 
 from collections.abc import Iterator
 
@@ -10,84 +6,133 @@ import numpy as np
 
 from probes.analysis.accuracy import lateness
 from probes.analysis.blocks import Columns
-from probes.checks.diagnosis.causes import Cause
-from probes.checks.diagnosis.evidence import Evidence
-from probes.record import Finding
-
-_ALONE, _AGAINST_A_BASELINE = 0.1, 0.08  # seconds
-_FOLLOWS = 0.3  # a correlation with the recording
-_TOO_LARGE = 1.8  # times the recording's motion, which no delay accounts for
-_BACKWARDS = 0.8  # the squared error of a chunk that is turned round, over its own
+from probes.checks.diagnosis.evidence import Dimensions, Earlier, Evidence, Replicates, Symptom, are_most, value_of
+from probes.checks.diagnosis.limits import LIMITS
 
 
-def _seconds(seen: Evidence, moves: np.ndarray, along: np.ndarray, behind: np.ndarray) -> np.ndarray:
-    """How far a series lags `moves`, from its mean products with them and with their lateness."""
-    late = lateness(moves)
-    mm, ml, ll = (seen.mean(seen.by_state(each)) for each in (moves * moves, moves * late, late * late))
-    return (behind * mm - along * ml) / (along * ll - behind * ml) / seen.robot.rate
+def lag(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]:
+    """The joints, if they are late. The grippers are then part of their lag."""
+    joints = earlier.unnamed(evidence.robot.joints)
+    if not are_most(joints, evidence.robot.joints):
+        return
+    seconds = _clear_delay(evidence, joints)
+    if seconds > 0:
+        grippers = earlier.unnamed(evidence.robot.grippers)
+        yield Symptom(f"The actions lag about {seconds:.1f} s behind the recording.", joints + grippers)
 
 
-def _of_stored(seen: Evidence, at: list[int], columns: Columns | None) -> np.ndarray:
-    """A baseline has this too. A policy that is less sure of later steps seems early by it."""
-    along, behind = (seen.measured(measure, at, columns) for measure in ("along", "behind"))
-    return _seconds(seen, seen.moves.theirs[..., at], along, behind)
+def late_grippers(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]:
+    grippers = earlier.unnamed(evidence.robot.grippers)
+    seconds = _clear_delay(evidence, grippers)
+    if seconds > 0:
+        what = f"{evidence.clause(grippers, 'act')} about {seconds:.1f} s later than in the recording."
+        yield Symptom(what, grippers)
 
 
-def _of_chunks(seen: Evidence, at: list[int]) -> np.ndarray:
-    """The fit the other way round, which has no such bias, but overstates a long delay."""
-    theirs = seen.moves.theirs[..., at]
-    ours = np.where(np.isnan(theirs), np.nan, seen.moves.ours[..., at])
-    return -_seconds(seen, ours, *(seen.mean(seen.by_state(theirs * each)) for each in (ours, lateness(ours))))
+def early_grippers(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]:
+    grippers = earlier.unnamed(evidence.robot.grippers)
+    seconds = -_clear_delay(evidence, grippers)
+    if seconds > 0:
+        what = f"{evidence.clause(grippers, 'act')} about {seconds:.1f} s earlier than in the recording."
+        yield Symptom(what, grippers)
 
 
-def _best_shift(seen: Evidence, at: list[int]) -> float:
+def backwards(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]:
+    """Chunks that fit the recording better when their steps are turned round."""
+    moving = evidence.robot.moving
+    if earlier.unnamed(moving) != moving:
+        return
+    poses = evidence.poses
+    as_they_are = evidence.by_state(evidence.errors**2)[:, moving]
+    turned_round = evidence.by_state((poses.predicted[:, ::-1] - poses.recorded) ** 2)[:, moving]
+    share = evidence.estimate(evidence.mean(turned_round) / evidence.mean(as_they_are))
+    if share.below(LIMITS.backwards) and evidence.is_worse(moving):
+        drop = 1 - share.value**0.5
+        yield Symptom(f"The chunks run backwards (turned round, their error falls by {drop:.0%}).", moving)
+
+
+def _clear_delay(evidence: Evidence, at: Dimensions) -> float:
+    """The seconds by which these dimensions are behind the recording, or 0 unless that is clear and new.
+
+    A baseline that was off in the other direction proves nothing: to come nearer the recording's timing is no fault.
+    """
+    if not at or not evidence.estimate(evidence.moves.correlation(at)).above(LIMITS.follows_moves):
+        return 0
+    if value_of(evidence.moves.spread(at)) > LIMITS.most_delayed_spread:
+        return 0
+
+    delay = _delay_from_chunks(evidence, at)
+    direction = np.sign(value_of(delay))
+    measured = _delay_from_measures(evidence, at, evidence.columns)
+    baselines = _delay_from_measures(evidence, at, evidence.baseline)
+    if np.isfinite(value_of(baselines)):
+        has_grown = evidence.estimate(direction * (measured - baselines)).above(LIMITS.new_delay)
+        is_clear = has_grown and abs(value_of(delay)) > LIMITS.least_delay
+    else:
+        # A policy's errors pull the two fits apart, and a true delay moves both.
+        fits_agree = value_of(delay) * value_of(measured) > LIMITS.delay**2
+        is_clear = fits_agree and evidence.estimate(direction * delay).above(LIMITS.delay) and evidence.is_worse(at)
+    if not is_clear:
+        return 0
+
+    seconds = _best_shift(evidence, at)
+    return seconds if direction * seconds > LIMITS.least_delay else 0
+
+
+def _fit_lag(
+    evidence: Evidence, reference: np.ndarray, with_reference: Replicates, with_lateness: Replicates
+) -> Replicates:
+    """The seconds by which a series lags a reference, from a least-squares fit of this model:
+
+        series = gain * (reference + steps * lateness(reference))
+
+    The gain is free, so a series that is only smaller has no lag. The series enters through its mean products with the
+    reference and with the reference's lateness, which is all that a baseline stores of it.
+    """
+    late = lateness(reference)
+    reference_squared = evidence.mean(evidence.by_state(reference * reference))
+    late_squared = evidence.mean(evidence.by_state(late * late))
+    crossed = evidence.mean(evidence.by_state(reference * late))
+
+    # Cramer's rule on the two normal equations. Their determinant cancels in the quotient.
+    gain = with_reference * late_squared - with_lateness * crossed
+    gain_times_steps = with_lateness * reference_squared - with_reference * crossed
+    return gain_times_steps / gain / evidence.robot.rate
+
+
+def _delay_from_measures(evidence: Evidence, at: Dimensions, columns: Columns | None) -> Replicates:
+    """The predictions' lag behind the recording, from a policy's stored measures; NaN if it lacks them.
+
+    A policy that is less sure of its later steps seems early by this fit.
+    """
+    with_recording = evidence.dimension_mean("along", at, columns)
+    with_lateness = evidence.dimension_mean("behind", at, columns)
+    return _fit_lag(evidence, evidence.moves.recorded[..., at], with_recording, with_lateness)
+
+
+def _delay_from_chunks(evidence: Evidence, at: Dimensions) -> Replicates:
+    """The recording's lead over the predictions. This fit has no such bias, but it overstates a long delay."""
+    recorded = evidence.moves.recorded[..., at]
+    predicted = np.where(np.isnan(recorded), np.nan, evidence.moves.predicted[..., at])
+    with_predictions = evidence.mean(evidence.by_state(recorded * predicted))
+    with_lateness = evidence.mean(evidence.by_state(recorded * lateness(predicted)))
+    return -_fit_lag(evidence, predicted, with_predictions, with_lateness)
+
+
+def _best_shift(evidence: Evidence, at: Dimensions) -> float:
     """The delay whose undoing makes the predictions most like the recording, in seconds.
 
-    Shifting the recording instead would have the bias of the stored fit.
+    Shifting the recording instead would have the bias of `_delay_from_measures`.
     """
-    ours, theirs = seen.moves.ours[..., at], seen.moves.theirs[..., at]
-    steps, last = np.arange(theirs.shape[1]), np.isfinite(theirs[..., 0]).sum(axis=1, keepdims=True) - 1
+    predicted = evidence.moves.predicted[..., at]
+    recorded = evidence.moves.recorded[..., at]
+    states, steps, _ = recorded.shape
+    last_recorded = np.isfinite(recorded[..., 0]).sum(axis=1, keepdims=True) - 1
 
-    def fit(shift: int) -> float:
-        shifted = ours[np.arange(len(ours))[:, None], np.clip(steps + shift, 0, last)]
-        shifted = np.where(np.isnan(theirs), np.nan, shifted)
-        return float(seen.by_state(theirs * shifted).sum() / np.sqrt(seen.by_state(shifted * shifted).sum() or 1))
+    def likeness(shift: int) -> float:
+        source_steps = np.clip(np.arange(steps) + shift, 0, last_recorded)
+        shifted = predicted[np.arange(states)[:, None], source_steps]
+        size = np.sqrt(evidence.by_state(shifted * shifted).sum())
+        return float(evidence.by_state(recorded * shifted).sum() / (size or 1))
 
-    return max(range(1 - len(steps), len(steps)), key=fit) / seen.robot.rate
-
-
-def _delay(seen: Evidence, at: list[int]) -> float:
-    """Seconds behind the recording; 0 unless it is clear and new. To come nearer its timing is no fault."""
-    if not at or not seen.estimate(seen.moves.correlation(at)).above(_FOLLOWS):
-        return 0
-    if seen.moves.spread(at)[0] > _TOO_LARGE:
-        return 0
-    delay, now, before = _of_chunks(seen, at), _of_stored(seen, at, seen.columns), _of_stored(seen, at, seen.before)
-    sign = np.sign(delay[0])
-    if np.isfinite(before[0]):
-        is_clear = seen.estimate(sign * (now - before)).above(_AGAINST_A_BASELINE) and abs(delay[0]) > _ALONE / 2
-    else:  # a policy's errors pull the two fits apart, and a delay moves both
-        is_clear = seen.estimate(sign * delay).above(_ALONE) and delay[0] * now[0] > _ALONE**2 and seen.is_new(at)
-    return seconds if is_clear and sign * (seconds := _best_shift(seen, at)) > _ALONE / 2 else 0
-
-
-def mistimed(seen: Evidence) -> Iterator[Finding]:
-    """A gripper that is late along with the joints is part of their lag."""
-    joints, grippers = seen.open(seen.robot.joints), seen.open(seen.robot.grippers)
-    if 2 * len(joints) > len(seen.robot.joints) and (seconds := _delay(seen, joints)) > 0:
-        yield seen.found(Cause.LAG, joints + grippers, f"The actions lag about {seconds:.1f} s behind the recording.")
-    elif seconds := _delay(seen, grippers):
-        cause, word = (Cause.GRIPPER_LATE, "later") if seconds > 0 else (Cause.GRIPPER_EARLY, "earlier")
-        yield seen.found(cause, grippers, f"{{name}} act{{s}} about {abs(seconds):.1f} s {word} than in the recording.")
-
-
-def backwards(seen: Evidence) -> Iterator[Finding]:
-    """Such a chunk would pass for an early one."""
-    at, poses = seen.open(seen.robot.moving), seen.poses
-    if at != seen.robot.moving:
-        return
-    turned, own = (seen.by_state(np.square(ours - poses.theirs))[:, at] for ours in (poses.ours[:, ::-1], poses.ours))
-    share = seen.estimate(seen.mean(turned) / seen.mean(own))
-    if share.below(_BACKWARDS) and seen.is_new(at):
-        what = f"The chunks run backwards (turned round, their error falls by {1 - share.value**0.5:.0%})."
-        yield seen.found(Cause.BACKWARDS, at, what)
+    return max(range(1 - steps, steps), key=likeness) / evidence.robot.rate
