@@ -6,20 +6,58 @@ in the dataset's order. The check was tuned on the even ones, and `--episodes` c
 
 import argparse
 from collections import Counter, defaultdict
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
 from PIL import Image
 
-from probes.checks.rig.check import rig_of
-from probes.checks.rig.remarks import Cause, Standing
-from probes.checks.rig.takes import frame_steps, take_of
+from probes.checks.rig import cameras, drift, state
+from probes.checks.rig.cameras import BGR, BLACK, EXCHANGED, FLIPPED, FROZEN, SIZE
+from probes.checks.rig.comparison import compare
+from probes.checks.rig.drift import BLURRED, LIT, MOVED
+from probes.checks.rig.episodes import frame_steps, summarise
+from probes.checks.rig.limits import Limits
+from probes.checks.rig.recording import reference_of
+from probes.checks.rig.sheet import StoredSheet
+from probes.checks.rig.state import OTHER_UNITS, OUTSIDE
 from probes.conditions import images
 from probes.data.episodes import decode_image
 from probes.data.recordings import SURVEYED, selection_of
 from probes.session import Session, StudyOptions
+from probes.support.errors import NotApplicableError
 
 FOLDS = 10
+NO_SHEET = StoredSheet()
+CAMERA_CHECKS = {
+    "rig_size.same": cameras.has_the_usual_size,
+    "rig_blank.picture": cameras.is_not_blank,
+    "rig_frozen.live": cameras.is_live,
+    "rig_exchanged.own": cameras.is_not_exchanged,
+    "rig_flipped.upright": cameras.is_not_flipped,
+    "rig_view.known": cameras.shows_a_known_view,
+    "rig_bgr.rgb": cameras.is_in_rgb,
+}
+
+
+def verdicts(comparison, sheet=NO_SHEET):
+    """What the command's tests decide of one episode, by case and input, without pytest and without the skipped."""
+    checks = []
+    for camera in comparison.reference.cameras:
+        for case, check in CAMERA_CHECKS.items():
+            checks.append((case, camera, check, [camera]))
+        for name in drift.CAUSES:
+            checks.append((f"rig_picture.{name}", camera, drift.has_not_drifted, [camera, name, sheet]))
+    if comparison.reference.state:
+        checks.append(("rig_finite.state", "state", state.is_finite, []))
+        checks.append(("rig_units.same", "state", state.has_the_usual_units, []))
+        for number, name in enumerate(comparison.reference.state.names):
+            checks.append(("rig_range.inside", name, state.stays_in_range, [number, sheet]))
+    found = {}
+    for case, about, check, arguments in checks:
+        with suppress(NotApplicableError):
+            found[case, about] = check(comparison, *arguments)
+    return found
 
 
 def slid(image, share):
@@ -41,19 +79,19 @@ def dosed(change, dose, cause):
 # For each: the change of one frame, the cause that must be named, and the measure with its true dose.
 PICTURES = dict(
     [
-        ("mirrored", (lambda image, _: image[:, ::-1], Cause.FLIPPED, None, None)),
-        ("upside down", (lambda image, _: image[::-1], Cause.FLIPPED, None, None)),
-        ("half a turn", (lambda image, _: image[::-1, ::-1], Cause.FLIPPED, None, None)),
-        ("BGR", (lambda image, _: image[..., ::-1], Cause.BGR, None, None)),
-        ("black", (lambda image, _: image // 64, Cause.BLACK, None, None)),
-        ("square", (lambda image, _: resized(image), Cause.SIZE, None, None)),
-        *(dosed(images.shift, dose, Cause.MOVED) for dose in (0.02, 0.05, 0.1)),
-        dosed(slid, 0.05, Cause.MOVED),
-        *(dosed(images.rotation, dose, Cause.MOVED) for dose in (3, 10)),
-        *(dosed(images.zoom, dose, Cause.MOVED) for dose in (0.05, 0.2)),
-        *(dosed(images.brightness, dose, Cause.LIT) for dose in (0.15, 0.4)),
-        dosed(images.white_balance, 0.1, Cause.LIT),
-        dosed(images.blur, 0.01, Cause.BLURRED),
+        ("mirrored", (lambda image, _: image[:, ::-1], FLIPPED, None, None)),
+        ("upside down", (lambda image, _: image[::-1], FLIPPED, None, None)),
+        ("half a turn", (lambda image, _: image[::-1, ::-1], FLIPPED, None, None)),
+        ("BGR", (lambda image, _: image[..., ::-1], BGR, None, None)),
+        ("black", (lambda image, _: image // 64, BLACK, None, None)),
+        ("square", (lambda image, _: resized(image), SIZE, None, None)),
+        *(dosed(images.shift, dose, MOVED) for dose in (0.02, 0.05, 0.1)),
+        dosed(slid, 0.05, MOVED),
+        *(dosed(images.rotation, dose, MOVED) for dose in (3, 10)),
+        *(dosed(images.zoom, dose, MOVED) for dose in (0.05, 0.2)),
+        *(dosed(images.brightness, dose, LIT) for dose in (0.15, 0.4)),
+        dosed(images.white_balance, 0.1, LIT),
+        dosed(images.blur, 0.01, BLURRED),
     ]
 )
 
@@ -71,44 +109,50 @@ def recorded(episode, wiring, length=None):
     return states, {name: list(map(decode_image, frames[column])) for name, column in wiring.images.items()}
 
 
-def trials(states, frames, camera, rig, robot, way):
+def trials(states, frames, camera, reference, robot, way):
     """For each change: its name, the states and frames with it, and what must be said."""
     for name, (change, *truth) in PICTURES.items():
         changed = [np.rint(change(frame, way)).clip(0, 255).astype(np.uint8) for frame in frames[camera]]
         yield name, states, frames | {camera: changed}, truth
     half = len(frames[camera]) // 2
-    yield "frozen", states, frames | {camera: frames[camera][:1] * len(frames[camera])}, (Cause.FROZEN, None, None)
+    yield "frozen", states, frames | {camera: frames[camera][:1] * len(frames[camera])}, (FROZEN, None, None)
     late = [frames[camera][min(place, half)] for place in range(len(frames[camera]))]
-    yield "frozen from half way", states, frames | {camera: late}, (Cause.FROZEN, None, None)
+    yield "frozen from half way", states, frames | {camera: late}, (FROZEN, None, None)
     for other in list(frames)[1:3]:
         exchanged = frames | {camera: frames[other], other: frames[camera]}
-        yield f"exchanged with {other}", states, exchanged, (Cause.EXCHANGED, None, None)
+        yield f"exchanged with {other}", states, exchanged, (EXCHANGED, None, None)
     places = np.arange(states.shape[1])
     grippers = np.isin(places, [robot.dimensions[index].follows for index in robot.grippers])
     joint = robot.dimensions[robot.joints[way % len(robot.joints)]].follows
-    yield "degrees", np.where(grippers, states, np.degrees(states)), frames, (Cause.UNITS, None, None)
-    yield "grippers 0 to 100", np.where(grippers, 100 * states, states), frames, (Cause.UNITS, None, None)
-    offset = (places == joint) * rig.state.scale
-    yield "a joint off by its range", states + offset, frames, (Cause.OUTSIDE, None, None)
+    yield "degrees", np.where(grippers, states, np.degrees(states)), frames, (OTHER_UNITS, None, None)
+    yield "grippers 0 to 100", np.where(grippers, 100 * states, states), frames, (OTHER_UNITS, None, None)
+    offset = (places == joint) * reference.state.scale
+    yield "a joint off by its range", states + offset, frames, (OUTSIDE, None, None)
 
 
 class Tally:
-    def __init__(self):
-        self.counts, self.errors = defaultdict(Counter), defaultdict(list)
+    def __init__(self, camera):
+        """`camera` is the one that is changed."""
+        self.camera, self.counts, self.errors = camera, defaultdict(Counter), defaultdict(list)
 
-    def add(self, name, remarks, truth=(None, None, None), usual=()):
-        """`usual` are the alarms that the episode raises untouched."""
+    def add(self, name, comparison, truth=(None, None, None), usual=()):
+        """Count one trial, and return its alarms. `usual` are those that the episode raises untouched."""
         cause, measure, dose = truth
-        causes = alarms(remarks)
+        outcomes, alarms = set(), set()
+        for verdict in verdicts(comparison).values():
+            outcomes.add(verdict.outcome)
+            alarms.update(finding.cause for finding in verdict.findings)
+        expected = {cause.name} if cause else alarms
         self.counts[name].update(
-            unjudged=any(remark.standing is Standing.NOT_JUDGED for remark in remarks),
             trials=1,
-            named=cause in causes if cause else bool(causes),
-            others=bool(causes - {cause, *usual}),
+            unjudged="unclassified" in outcomes,
+            named=bool(alarms & expected),
+            others=bool(alarms - {*expected, *usual}),
         )
-        measures = [each for remark in remarks for each in remark.measures if each.name == measure]
         if measure:
-            self.errors[name].append(abs(measures[0].dose - dose) if measures else np.inf)
+            picture = comparison.pictures.get(self.camera)
+            self.errors[name].append(abs(picture.drifts[measure].size - dose) if picture and picture.drifts else np.inf)
+        return alarms
 
     def show(self):
         for name, count in self.counts.items():
@@ -117,48 +161,50 @@ class Tally:
             line += f", not all judged in {count['unjudged']}" if is_untouched else f", another in {count['others']}"
             if errors := self.errors[name]:
                 line += f"; error: median {np.median(errors):.4f}, largest {max(errors):.4f}"
-                line += f", within 0.01 in {sum(e <= 0.01 for e in errors)}" * name.startswith(("shift", "slid"))
+                if name.startswith(("shift", "slid")):
+                    line += f", within 0.01 in {sum(error <= 0.01 for error in errors)}"
             print(line)
 
 
-def alarms(remarks):
-    return {remark.cause for remark in remarks if remark.standing is Standing.CHANGED}
-
-
 def prove(address, parity, most):
-    recordings = Session(StudyOptions(dataset=address)).recordings
-    episodes, wiring, takes, tally = read(recordings), recordings.wiring, [], Tally()
+    session = Session(StudyOptions(dataset=address))
+    recordings, limits = session.recordings, Limits.of(session.template.generic)
+    episodes, wiring, summaries = read(recordings), recordings.wiring, []
     for episode in episodes:
         states, frames = recorded(episode, wiring)
-        takes.append(take_of(episode.id, states, len(states), frames, takes))
+        summaries.append(summarise(episode.id, len(states), states, frames, summaries[0] if summaries else None))
     camera, chosen = next(iter(wiring.cameras)), range(parity, len(episodes), 2)
+    tally = Tally(camera)
 
-    def said(rig, states, frames):
-        return rig.compare(take_of("today", states, len(states), frames, takes)).remarks
+    def without(places):
+        return reference_of(recordings, [each for place, each in enumerate(summaries) if place not in places], limits)
 
-    whole = rig_of(recordings, takes)
+    def compared(reference, states, frames):
+        return compare(summarise("today", len(states), states, frames, summaries[0]), reference)
+
+    whole = without([])
     for fold in range(parity, FOLDS, 2) if most is None else [parity]:
-        rig = rig_of(recordings, [take for place, take in enumerate(takes) if place % FOLDS != fold])
-        for way, place in enumerate(list(range(fold, len(episodes), FOLDS))[:most]):
+        places = range(fold, len(episodes), FOLDS)
+        reference = without(places)
+        for way, place in enumerate(places[:most]):
             states, frames = recorded(episodes[place], wiring)
-            untouched = rig.compare(takes[place]).remarks
-            tally.add("untouched", untouched)
+            usual = tally.add("untouched", compare(summaries[place], reference))
             second = recorded(episodes[place], wiring, round(wiring.rate))
-            tally.add("untouched, the first second", said(rig, *second))
-            tally.add("untouched, among the training episodes", whole.compare(takes[place]).remarks)
-            for name, its_states, its_frames, truth in trials(states, frames, camera, rig, recordings.robot, way):
-                remarks = said(rig, its_states, its_frames)
-                tally.add(name, remarks, truth, alarms(untouched))
+            tally.add("untouched, the first second", compared(reference, *second))
+            tally.add("untouched, among the training episodes", compare(summaries[place], whole))
+            for name, its_states, its_frames, truth in trials(states, frames, camera, reference, recordings.robot, way):
+                tally.add(name, compared(reference, its_states, its_frames), truth, usual)
                 if name in ("shift 0.05", "slid 0.05"):
-                    tally.add(f"{name}, among the training episodes", said(whole, its_states, its_frames), truth)
+                    tally.add(f"{name}, among the training episodes", compared(whole, its_states, its_frames), truth)
     for block in np.array_split(np.arange(len(episodes)), FOLDS) if most is None else ():
-        rig = rig_of(recordings, [take for place, take in enumerate(takes) if place not in block])
+        reference = without(block)
         for place in set(block.tolist()) & set(chosen):
-            tally.add("untouched, without its tenth of the data", rig.compare(takes[place]).remarks)
+            tally.add("untouched, without its tenth of the data", compare(summaries[place], reference))
     print(f"{address}: {len(episodes)} episodes, changes in {camera}")
     tally.show()
-    for remark in whole.compare(takes[0]).remarks:
-        print(f"  {remark.standing}: {remark.what}")
+    for (case, about), verdict in verdicts(compare(summaries[0], whole)).items():
+        if about in wiring.images and verdict.detail:
+            print(f"  {case} of {about}, {verdict.outcome}: {verdict.detail}")
 
 
 def main():

@@ -24,3 +24,10 @@ def amount(dose: float, unit: str) -> str:
         return f"{1000 * dose:.3g} ms"
     number = f"{100 * dose:.3g}" if unit == "%" else f"{dose:g}"
     return number + (unit if unit in ("%", "°", "") else f" {unit}")
+
+
+def joined(words: Sequence[str], last: str = "and") -> str:
+    """The words as they are said: "a, b and c"."""
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} {last} {words[-1]}"

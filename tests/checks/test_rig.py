@@ -1,6 +1,11 @@
 """A made-up rig: two cameras on a patterned table, and an arm that crosses it past an object."""
 
+import json
+import os
+import subprocess
+import sys
 from functools import cache
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -8,15 +13,23 @@ from lerobot_files import write_columns
 from scipy import ndimage
 from stored_runs import stored_run
 
-from probes.checks.rig.comparison import Rig
-from probes.checks.rig.remarks import Cause, Standing
+from benchmarks.rig import NO_SHEET, verdicts
+from probes.checks.rig import cameras, drift
+from probes.checks.rig.comparison import compare, in_every_episode, merged
+from probes.checks.rig.episodes import frame_steps, summarise
+from probes.checks.rig.limits import Limits
+from probes.checks.rig.reference import Reference
 from probes.checks.rig.sheet import StoredSheet
-from probes.checks.rig.takes import frame_steps, take_of
 from probes.commands import main
 from probes.conditions import images
 from probes.data.recordings import selection_of
 from probes.record import ToleranceRecord
+from probes.record.rig import RigResults
+from probes.registration.files import read_template
+from probes.report.as_html import as_html
+from probes.report.rig import rig_document
 from probes.session import Session, StudyOptions
+from probes.support.errors import NotApplicableError
 
 NAMES, CAMERAS, LENGTH, MARGIN = ["pan", "lift", "parked", "grip"], ("top", "side"), 24, 12
 
@@ -46,13 +59,18 @@ def recorded(episode, *, left=0, scene=0, idle=False):
     return states.astype(np.float32), frames
 
 
-def take(states, frames, like=()):
+def summary(states, frames, like=None, name="it"):
     steps = frame_steps(len(states))
-    return take_of("it", states, len(states), {name: [each[s] for s in steps] for name, each in frames.items()}, like)
+    return summarise(name, len(states), states, {camera: each[steps] for camera, each in frames.items()}, like)
 
 
-def rig_of(episodes):
-    return Rig([take(*episode) for episode in episodes], NAMES, [0, 1, 3])
+@cache
+def limits(registration=None):
+    return Limits.of(read_template(registration).generic)
+
+
+def rig_of(episodes, registration=None):
+    return Reference([summary(*episode) for episode in episodes], NAMES, [0, 1, 3], limits(registration))
 
 
 @pytest.fixture(scope="module")
@@ -60,8 +78,22 @@ def rig():
     return rig_of(map(recorded, range(8)))
 
 
-def said(rig, states, frames, standing=Standing.CHANGED):
-    return [remark for remark in rig.compare(take(states, frames, rig.takes)).remarks if remark.standing is standing]
+def compared(rig, states, frames, name="it"):
+    return compare(summary(states, frames, rig.episodes[0], name), rig)
+
+
+def changes(comparison, sheet=NO_SHEET):
+    failing = [verdict for verdict in verdicts(comparison, sheet).values() if verdict.outcome == "fail"]
+    return merged(finding for verdict in failing for finding in verdict.findings)
+
+
+def said(rig, states, frames):
+    return changes(compared(rig, states, frames))
+
+
+def which(outcome, comparison, sheet=NO_SHEET):
+    """The case and the input of each test that has this outcome."""
+    return [key for key, verdict in verdicts(comparison, sheet).items() if verdict.outcome == outcome]
 
 
 def with_top(change, **options):
@@ -71,26 +103,27 @@ def with_top(change, **options):
 
 @pytest.mark.parametrize("episode", [0, 50, 51, 52])
 def test_an_object_in_another_place_is_no_alarm_and_all_is_judged(rig, episode):
-    assert {remark.standing for remark in rig.compare(take(*recorded(episode))).remarks} == {Standing.FITS}
+    outcomes = [verdict.outcome for verdict in verdicts(compared(rig, *recorded(episode))).values()]
+    assert outcomes == ["pass"] * (13 * len(CAMERAS) + 2 + len(NAMES))
 
 
 @pytest.mark.parametrize(
     ("change", "cause", "words"),
     [
-        (lambda image: image[:, ::-1], Cause.FLIPPED, "left to right"),
-        (lambda image: image[::-1], Cause.FLIPPED, "upside down"),
-        (lambda image: image[::-1, ::-1], Cause.FLIPPED, "half a turn"),
-        (lambda image: image[..., ::-1], Cause.BGR, "BGR"),
-        (lambda image: image // 100, Cause.BLACK, "black"),
-        (lambda image: image[:, :72], Cause.SIZE, "72x72, and 96x72 in training. That is another aspect"),
-        (lambda image: image.repeat(2, 0).repeat(2, 1), Cause.SIZE, "192x144"),
-        (lambda image: np.rot90(image).repeat(4, 1)[:72, ::3], Cause.OTHER_VIEW, "did not see"),
+        (lambda image: image[:, ::-1], "flipped", "left to right"),
+        (lambda image: image[::-1], "flipped", "upside down"),
+        (lambda image: image[::-1, ::-1], "flipped", "half a turn"),
+        (lambda image: image[..., ::-1], "BGR", "BGR"),
+        (lambda image: image // 100, "black", "black"),
+        (lambda image: image[:, :72], "size", "72x72, and 96x72 in training. That is another aspect"),
+        (lambda image: image.repeat(2, 0).repeat(2, 1), "size", "192x144"),
+        (lambda image: np.rot90(image).repeat(4, 1)[:72, ::3], "other view", "did not see"),
     ],
 )
 def test_one_fault_of_a_camera_is_one_finding(rig, change, cause, words):
-    (remark,) = said(rig, *with_top(change))
-    assert (remark.about, remark.cause) == (("top",), cause)
-    assert words in remark.what
+    (finding,) = said(rig, *with_top(change))
+    assert (finding.about, finding.cause) == (["top"], cause)
+    assert words in finding.what
 
 
 @pytest.mark.parametrize(
@@ -109,38 +142,38 @@ def test_one_fault_of_a_camera_is_one_finding(rig, change, cause, words):
     ],
 )
 def test_a_disturbance_is_measured_in_the_sheets_doses(rig, change, dose, way, error, words):
-    (remark,) = said(rig, *with_top(lambda image: change(image, dose, *way)))
-    assert {each.name: each.dose for each in remark.measures if each.is_real} == {
-        change.__name__: pytest.approx(dose, abs=error)
-    }
-    assert words in remark.what
+    comparison = compared(rig, *with_top(lambda image: change(image, dose, *way)))
+    assert which("fail", comparison) == [(f"rig_picture.{change.__name__}", "top")]
+    assert comparison.pictures["top"].drifts[change.__name__].size == pytest.approx(dose, abs=error)
+    assert words in changes(comparison)[0].what
 
 
 def test_a_crop_from_further_left_is_a_shift_to_the_right(rig):
-    top, _ = said(rig, *recorded(50, left=6))
-    assert top.measures[0].dose == pytest.approx(6 / 96, abs=0.002)
-    assert "of its width to the right. " in top.what
+    comparison = compared(rig, *recorded(50, left=6))
+    assert comparison.pictures["top"].drifts["shift"].size == pytest.approx(6 / 96, abs=0.002)
+    assert "of its width to the right. " in changes(comparison)[0].what
 
 
 def test_two_faults_are_both_named(rig):
-    remarks = said(rig, *with_top(lambda image: images.shift(image, 0.05)[::-1, :, ::-1]))
-    assert [remark.cause for remark in remarks] == [Cause.FLIPPED, Cause.BGR, Cause.MOVED]
+    findings = said(rig, *with_top(lambda image: images.shift(image, 0.05)[::-1, :, ::-1]))
+    assert [finding.cause for finding in findings] == ["flipped", "BGR", "moved"]
 
 
 def test_exchanged_cameras_are_one_finding_and_so_is_one_that_is_read_twice(rig):
     states, frames = recorded(50)
     (both,) = said(rig, states, {"top": frames["side"], "side": frames["top"]})
     (one,) = said(rig, states, frames | {"top": frames["side"]})
-    assert [(r.cause, r.about) for r in (both, one)] == [(Cause.EXCHANGED, a) for a in (("side", "top"), ("top",))]
+    assert (both.cause, both.about) == ("exchanged", ["side", "top"])
+    assert (one.cause, one.about) == ("exchanged", ["top"])
 
 
 @pytest.mark.parametrize(("start", "words"), [(0, "all through"), (LENGTH // 2, "for part of")])
 def test_a_picture_that_stays_while_the_robot_moves_is_frozen(rig, start, words):
     states, frames = recorded(50)
     frames["top"][start:] = frames["top"][start]
-    (remark,) = said(rig, states, frames)
-    assert remark.cause is Cause.FROZEN
-    assert words in remark.what
+    (finding,) = said(rig, states, frames)
+    assert finding.cause == "frozen"
+    assert words in finding.what
 
 
 @pytest.mark.parametrize("length", [1, LENGTH])
@@ -148,9 +181,9 @@ def test_an_idle_recording_is_compared_but_cannot_show_that_a_camera_is_live(rig
     states, frames = recorded(50, idle=True)
     assert said(rig, states[:length], frames) == []
     frames = {name: pixels[[0] * LENGTH] for name, pixels in frames.items()}
-    assert [r.cause for r in said(rig, states[:length], frames, Standing.NOT_JUDGED)] == [Cause.FROZEN] * 2
+    assert which("unclassified", compared(rig, states[:length], frames)) == [("rig_frozen.live", c) for c in CAMERAS]
     states, frames = with_top(lambda image: images.shift(image, 0.05), idle=True)
-    assert [remark.cause for remark in said(rig, states[:length], frames)] == [Cause.MOVED]
+    assert [finding.cause for finding in said(rig, states[:length], frames)] == ["moved"]
 
 
 def test_each_pose_that_training_saw_fits_and_one_between_them_does_not():
@@ -159,17 +192,59 @@ def test_each_pose_that_training_saw_fits_and_one_between_them_does_not():
 
 
 def test_a_new_scene_in_every_episode_is_not_judged():
-    scenes, today = rig_of(recorded(episode, scene=2 * episode) for episode in range(6)), recorded(50, scene=50)
-    assert said(scenes, *today) == []
-    assert [remark.about for remark in said(scenes, *today, Standing.FITS)] == [("state",)]
-    assert [remark.about for remark in said(scenes, *today, Standing.NOT_JUDGED)] == [("top",), ("side",)]
+    scenes = rig_of(recorded(episode, scene=2 * episode) for episode in range(6))
+    comparison = compared(scenes, *recorded(50, scene=50))
+    assert changes(comparison) == []
+    passing = {case for case, about in which("pass", comparison) if about in CAMERAS}
+    assert passing == {"rig_size.same", "rig_blank.picture", "rig_frozen.live"}
+    assert len(which("unclassified", comparison)) == 10 * len(CAMERAS)
 
 
 def test_where_training_has_every_light_it_is_not_said_to_fit():
     lights = [(recorded(place)[0], {"top": recorded(place)[1]["top"] // 2**place}) for place in range(3)]
     states, frames = recorded(50)
-    remarks = said(rig_of(lights), states, {"top": frames["top"]}, Standing.NOT_JUDGED)
-    assert Cause.LIT in [remark.cause for remark in remarks]
+    comparison = compared(rig_of(lights), states, {"top": frames["top"]})
+    assert ("rig_picture.brightness", "top") in which("unclassified", comparison)
+
+
+def test_the_worst_episode_decides_and_one_that_cannot_be_checked_is_no_pass(rig):
+    sound = compared(rig, *recorded(51), "sound")
+    dim = compared(rig, *with_top(lambda image: image * 0.6), "dim")
+    black = compared(rig, *with_top(lambda image: image * 0), "black")
+    verdict = in_every_episode([sound, dim, black], drift.has_not_drifted, "top", "brightness", NO_SHEET)
+    assert (verdict.outcome, [finding.episodes for finding in verdict.findings]) == ("fail", [["dim"]])
+    assert in_every_episode([sound, dim], cameras.is_not_flipped, "top")
+    with pytest.raises(NotApplicableError, match="no live picture"):
+        in_every_episode([sound, black], cameras.is_not_flipped, "top")
+
+
+def frozen_top():
+    states, frames = recorded(50)
+    return states, frames | {"top": frames["top"][[0] * LENGTH]}
+
+
+def with_state(change):
+    states, frames = recorded(50)
+    return change(states), frames
+
+
+@pytest.mark.parametrize(
+    ("case", "line", "today"),
+    [
+        ("rig_blank.picture", "limit = 1", lambda: with_top(lambda image: image * 0)),
+        ("rig_frozen.live", "limit = 2", frozen_top),
+        ("rig_flipped.upright", "limit = 2", lambda: with_top(lambda image: image[::-1])),
+        ("rig_picture.shift", "limit = 0.08", lambda: recorded(50, left=4)),
+        ("rig_units.same", "limit = 500", lambda: with_state(lambda states: states * [1, 1, 1, 100])),
+        ("rig_range.inside", "limit = 2", lambda: with_state(lambda states: np.add(states, [1, 0, 0, 0]))),
+        ("rig_range.inside", "margin = 100", lambda: with_state(lambda states: np.add(states, [1, 0, 0, 0]))),
+    ],
+)
+def test_a_limit_is_the_registrations(rig, tmp_path, case, line, today):
+    (tmp_path / "mine.toml").write_text(f"claims.{case}.{line}")
+    lenient = rig_of(map(recorded, range(3)), tmp_path / "mine.toml")
+    assert case in dict(which("fail", compared(rig, *today())))
+    assert case not in dict(which("fail", compared(lenient, *today())))
 
 
 DEGREES = [180 / np.pi] * 3 + [1]
@@ -177,7 +252,7 @@ DEGREES = [180 / np.pi] * 3 + [1]
 
 def about_the_state(then, today, **options):
     trained = rig_of((recorded(episode)[0] * then, {}) for episode in range(5))
-    return [remark.what for remark in said(trained, today(recorded(50, **options)[0]), {})]
+    return [finding.what for finding in said(trained, today(recorded(50, **options)[0]), {})]
 
 
 @pytest.mark.parametrize(
@@ -210,31 +285,55 @@ def line(name, within, beyond, policy="mine", **fields):
     return ToleranceRecord(policy=policy, name=name, unit="%", within=within, beyond=beyond, **fields)
 
 
+@pytest.fixture(scope="module")
+def shifted(rig):
+    return compared(rig, *with_top(lambda image: images.shift(image, 0.05)))
+
+
 @pytest.mark.parametrize(
-    ("lines", "standing", "words"),
+    ("lines", "outcome", "words"),
     [
-        ([line("top.shift", 0.08, 0.16)], Standing.TOLERATED, "within the tolerance of the policy (up to 8.0%)"),
-        ([line("top.shift", 0.02, 0.04)], Standing.CHANGED, "beyond the tolerance"),
-        ([line("top.shift", 0.04, 0.08)], Standing.CHANGED, "undecided"),
-        ([line("top.shift", None, None)], Standing.CHANGED, "undecided"),
-        ([line("top.zoom", 0.5, None, ignored=True)], Standing.TOLERATED, "ignores this camera"),
-        ([line("side.shift", 0.5, None, ignored=True)], Standing.CHANGED, "no line for top.shift"),
-        ([line("top.shift", 0.08, None), line("top.shift", 0, 0.02, "other")], Standing.CHANGED, "tolerance of other"),
+        ([line("top.shift", 0.08, 0.16)], "pass", "within the tolerance of the policy (up to 8.0%)"),
+        ([line("top.shift", 0.02, 0.04)], "fail", "beyond the tolerance"),
+        ([line("top.shift", 0.04, 0.08)], "fail", "undecided"),
+        ([line("top.shift", None, None)], "fail", "undecided"),
+        ([line("top.zoom", None, None, reliance="ignored")], "pass", "ignores this camera"),
+        ([line("top.shift", None, None, reliance="undecided")], "fail", "does not show whether the policy uses"),
+        ([line("top.shift", 0.02, None, reliance="weak")], "fail", "undecided"),
+        ([line("side.shift", None, None, reliance="ignored")], "fail", "no line for top.shift"),
+        ([line("top.shift", 0.08, None), line("top.shift", 0, 0.02, "other")], "fail", "tolerance of other"),
     ],
 )
-def test_a_change_is_held_against_the_sheet(rig, lines, standing, words):
-    (moved,) = said(rig, *with_top(lambda image: images.shift(image, 0.05)))
-    (remark,) = StoredSheet(lines).applied(moved)
-    assert remark.standing is standing
-    assert words in remark.what
+def test_a_change_is_held_against_the_sheet(shifted, lines, outcome, words):
+    verdict = drift.has_not_drifted(shifted, "top", "shift", StoredSheet(lines))
+    assert verdict.outcome == outcome
+    assert words in verdict.findings[0].what
+
+
+def test_a_move_is_one_finding_and_is_tolerated_only_as_a_whole(rig):
+    comparison = compared(rig, *with_top(lambda image: images.rotation(images.shift(image, 0.05), 5, 0)))
+    sheet = StoredSheet([line("top.shift", 0.08, None), line("top.rotation", 1, 2)])
+    assert len(which("fail", comparison)) == 2
+    assert len(changes(comparison)) == 1
+    assert which("fail", comparison, sheet) == [("rig_picture.rotation", "top")]
+    assert drift.has_not_drifted(comparison, "top", "shift", sheet).findings == ()
 
 
 def test_a_sheet_excuses_no_flip_and_makes_no_alarm_of_noise(rig):
-    (flipped,) = said(rig, *with_top(lambda image: image[::-1]))
-    assert list(StoredSheet([line("top.shift", 0.5, None, ignored=True)]).applied(flipped)) == [flipped]
-    in_place = said(rig, *recorded(50), Standing.FITS)[0]
-    remarks = StoredSheet([line("top.shift", 0, 1e-9)]).applied(in_place)
-    assert [remark.standing for remark in remarks] == [Standing.FITS, Standing.NOT_JUDGED]
+    flipped = compared(rig, *with_top(lambda image: image[::-1]))
+    assert changes(flipped, StoredSheet([line("top.shift", None, None, reliance="ignored")])) == changes(flipped) != []
+    in_place, strict = compared(rig, *recorded(50)), StoredSheet([line("top.shift", 0, 1e-9)])
+    assert (which("fail", in_place, strict), which("unclassified", in_place, strict)) == (
+        [],
+        [("rig_picture.shift", "top")],
+    )
+
+
+def test_an_offset_of_the_state_is_held_against_the_sheet(rig):
+    comparison = compared(rig, *with_state(lambda states: np.add(states, [0, 0, 0.2, 0])))
+    assert changes(comparison, StoredSheet([line("state.parked", 0.3, None)])) == []
+    (finding,) = changes(comparison, StoredSheet([line("state.parked", 0.05, 0.1)]))
+    assert (finding.cause, finding.about) == ("outside", ["state", "parked"])
 
 
 def write(folder, episodes, names=NAMES, video=None):
@@ -255,47 +354,110 @@ def training(tmp_path_factory):
 def command(training, tmp_path, capsys):
     def run(today, *options, dataset=training):
         folders = ["--dataset", dataset, "--out", tmp_path / "out", "--prediction-cache", tmp_path / "cache"]
-        status = main(["rig", *map(str, [today, *folders, *options])])
+        status = main(["rig", *map(str, [today, *folders, "--junitxml", tmp_path / "rig.xml", *options])])
         return status, "".join(capsys.readouterr())
 
     return run
 
 
-def test_the_command_passes_a_fitting_video_and_writes_a_page_in_which_text_stays_text(command, tmp_path):
+def stored(tmp_path):
+    return RigResults.model_validate_json((tmp_path / "out" / "rig.json").read_text(encoding="utf-8"))
+
+
+def in_junit(tmp_path, kind):
+    """The names of the tests that have a <failure>, an <error> or a <skipped>."""
+    cases = ElementTree.parse(tmp_path / "rig.xml").iter("testcase")
+    return [case.get("name") for case in cases if case.find(kind) is not None]
+
+
+def test_the_command_passes_a_fitting_video_and_leaves_a_runs_files_alone(command, rig, tmp_path):
+    run = {name: name for name in ("results.json", "examples.json", "report.html", "summary.md", "states.csv")}
+    (tmp_path / "out").mkdir()
+    for name, text in run.items():
+        (tmp_path / "out" / name).write_text(text)
     status, output = command(write(tmp_path / "<b>today", [recorded(50)], video="h264"))
     assert (status, "Today's recording fits the training data." in output) == (0, True), output
-    page = (tmp_path / "out" / "rig.html").read_text()
+    assert {name: (tmp_path / "out" / name).read_text() for name in run} == run
+
+    page = (tmp_path / "out" / "rig.html").read_text(encoding="utf-8")
     assert (page.count("data:image/jpeg"), "&lt;b&gt;today" in page, "<b>today" in page) == (6, True, False)
+    results = stored(tmp_path)
+    assert page == as_html(rig_document(results))
+    assert (results.format, results.findings, {test.verdict for test in results.tests}) == (1, [], {"pass"})
+    assert in_junit(tmp_path, "failure") == in_junit(tmp_path, "skipped") == []
+
+    cases = {test.case for test in results.tests}
+    assert cases == {name for name in read_template().generic.cases if name.startswith("rig_")}
+    of_columns = {"rig_recording.compared", "rig_camera.present", "rig_state.present", "rig_order.same"}
+    assert cases - of_columns == {case for case, _ in verdicts(compared(rig, *recorded(50)))}
 
 
-def test_what_would_stop_a_study_is_a_finding(command, tmp_path):
+def test_what_would_stop_a_study_is_a_finding(command, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-k finite")
     states, frames = recorded(50)
     broken = states * np.float32(DEGREES), {"top": frames["top"][[0] * LENGTH]}
     status, output = command(write(tmp_path / "today", [broken], NAMES[::-1], "h264"))
-    assert status == 1
+    assert status == stored(tmp_path).exit_status == 1
     for words in ("side is missing", "top is frozen", "in degrees", "grip where training has pan", "4 changes"):
         assert words in output
+    assert {finding.cause: finding.explains for finding in stored(tmp_path).findings} == {
+        "missing": ["rig_camera.present"],
+        "frozen": ["rig_frozen.live"],
+        "order": ["rig_order.same"],
+        "units": ["rig_units.same"],
+    }
+    assert in_junit(tmp_path, "failure") == [
+        "test_the_camera_is_there[side-present]",
+        "test_the_camera_is_live[top-live]",
+        "test_the_state_is_in_the_same_order[same]",
+        "test_the_state_is_in_the_same_units[same]",
+    ]
     status, output = command(write(tmp_path / "wider", [(np.hstack([states, states]), frames)], None))
     assert (status, "of another size" in output, "1 change." in output) == (1, True, True)
 
 
 def test_a_change_in_one_of_several_episodes_is_not_averaged_away(command, tmp_path):
-    status, output = command(write(tmp_path / "today", [recorded(51), with_top(lambda image: image * 0.6)]))
-    assert (status, "Seen in episode 1 only" in output, "top is lit as in training" in output) == (1, True, False)
+    today = write(tmp_path / "today", [recorded(51), with_top(lambda image: image * 0.6)])
+    status, output = command(today)
+    assert (status, "Seen in episode 1 only" in output, output.count(", brightness ")) == (1, True, 1), output
+    assert {camera.name: camera.today.episode for camera in stored(tmp_path).cameras}["top"] == "1"
+
+    (tmp_path / "mine.toml").write_text("claims.rig_picture.brightness.advisory = true")
+    status, output = command(today, "--registration", tmp_path / "mine.toml")
+    assert (status, "does not fit the training data: 1 change. The registration" in output) == (0, True), output
+
+
+def test_what_was_not_judged_exits_0_and_is_not_said_to_fit(command, tmp_path):
+    states, frames = recorded(50, idle=True)
+    still = {camera: pixels[[0] * LENGTH] for camera, pixels in frames.items()}
+    status, output = command(write(tmp_path / "today", [(states, still)]))
+    assert (status, stored(tmp_path).decision.reason) == (0, "not_all_judged")
+    assert "Could not judge whether all of today's recording fits" in output
+    assert "top is not shown to be live" in output
+    assert in_junit(tmp_path, "skipped") == [f"test_the_camera_is_live[{camera}-live]" for camera in CAMERAS]
+    assert in_junit(tmp_path, "failure") == []
 
 
 def test_the_command_takes_a_sheet_of_this_robot_and_no_other(command, training, tmp_path):
     today = write(tmp_path / "today", [with_top(lambda image: image * 1.25)])
     robot = Session(StudyOptions(dataset=str(training), cache=tmp_path / "cache")).robot
     lines = [line("top.brightness", 0.3, 0.5)]
-    for stored, expected, words in [
-        ({"robot": robot, "tolerances": lines}, 0, "brighter is taken as dimmer"),
+    for fields, expected, words in [
         ({"robot": robot}, 4, "holds no tolerance sheet"),
         ({"tolerances": lines}, 4, "of another robot"),
+        ({"robot": robot, "tolerances": lines}, 0, "brighter is taken as dimmer"),
     ]:
-        (tmp_path / "results.json").write_text(stored_run().model_copy(update=stored).model_dump_json())
+        (tmp_path / "results.json").write_text(stored_run().model_copy(update=fields).model_dump_json())
         status, output = command(today, "--tolerances", tmp_path)
         assert (status, words in output) == (expected, True), output
+    assert (stored(tmp_path).findings, [finding.cause for finding in stored(tmp_path).tolerated]) == ([], ["lit"])
+
+    # The last release wrote this of an undecided camera too.
+    old = {"policy": "mine", "name": "top.brightness", "unit": "%", "within": None, "beyond": None, "ignored": True}
+    sheet = json.loads((tmp_path / "results.json").read_text()) | {"tolerances": [old]}
+    (tmp_path / "results.json").write_text(json.dumps(sheet))
+    status, output = command(today, "--tolerances", tmp_path)
+    assert (status, "ignores" in output) == (1, False), output
 
 
 def test_a_broken_set_up_is_one_message_and_writes_nothing(command, training, tmp_path):
@@ -303,11 +465,22 @@ def test_a_broken_set_up_is_one_message_and_writes_nothing(command, training, tm
     for today, dataset, words in [(tmp_path / "none", training, "Today's recording"), (training, one, "it takes 3")]:
         status, output = command(today, dataset=dataset)
         assert (status, output.count("ERROR"), words in output) == (4, 1, True), output
+        assert len(in_junit(tmp_path, "error")) == 1
+    status, output = command(one, "--junitxml", tmp_path / "rig.xml" / "inside.xml")
+    assert (status, "cannot be written" in output) == (4, True), output
     assert not (tmp_path / "out").exists()
 
 
+def test_a_change_blocks_where_python_skips_assertions(training, tmp_path):
+    today = write(tmp_path / "today", [with_top(lambda image: image[::-1])])
+    words = [sys.executable, "-m", "probes", "rig", today, "--dataset", training, "--prediction-cache", "cache"]
+    run = subprocess.run(words, cwd=tmp_path, env=os.environ | {"PYTHONOPTIMIZE": "1"}, capture_output=True, text=True)
+    assert (run.returncode, "top is flipped upside down" in run.stdout) == (1, True), run.stderr
+    assert sorted(path.name for path in (tmp_path / "probes-results").iterdir()) == ["rig.html", "rig.json"]
+
+
 def test_a_presets_columns_are_found_under_another_formats_names(command, tmp_path, monkeypatch):
-    monkeypatch.setattr("probes.checks.rig.takes.SURVEYED", 4)
+    monkeypatch.setattr("probes.checks.rig.recording.SURVEYED", 4)
     demo = Session(StudyOptions(dataset="demo:fixed_cameras", cache=tmp_path / "cache")).recordings
     episode = next(demo.dataset.episodes(1, lambda _: True, selection_of(demo.wiring)))
     (states, actions), steps = demo.wiring.track(episode.numbers), range(0, len(episode.instructions), 5)

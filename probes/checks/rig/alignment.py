@@ -1,6 +1,7 @@
-"""Which training episodes show what a recording shows, and how far its picture has moved from theirs."""
+"""Which episodes show the scene that another shows, and how far its picture has moved from theirs."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -8,15 +9,15 @@ from scipy import fft, ndimage
 
 _REACH = 0.3  # the largest shift that is looked for, as a share of each side
 _REFINED = 4  # of the best matches
-_ROUNDS = 12
+_ROUNDS = 12  # of refining one
 _OUTLIER = 0.3  # a gap between two outlines at which a pixel counts half
-_TIE = (0.005, 0.03)  # by which a score may be lower than the best: the less, the more perfect that is
+_LEAST_TIE, _MOST_TIE = 0.005, 0.03  # by which a score may be lower than the best, and fit as well
 _SLIGHT = 0.02  # a turn or a growth that moves the edge by less than a pixel
-_TURNS, _GROWTHS = (0, -0.14, 0.14), (0, -0.14, 0.14)  # from which a wide search starts
+_WIDE_STARTS = (0, -0.14, 0.14)  # the turns, and the growths, from which a wide search starts
 
 
 class Move(NamedTuple):
-    """What was done to a training picture to give today's: a turn and a zoom about its centre, then a shift."""
+    """What was done to a reference's picture to give another: a turn and a zoom about its centre, then a shift."""
 
     right: float = 0  # as a share of the width
     down: float = 0  # as a share of the width too
@@ -25,7 +26,7 @@ class Move(NamedTuple):
 
 
 class Match(NamedTuple):
-    episode: int  # its place among the training episodes
+    episode: int  # its place in the reference
     score: float  # the correlation of the two outlines, once the move is undone
     move: Move
 
@@ -42,82 +43,104 @@ def undone(picture: np.ndarray, move: Move) -> np.ndarray:
     """A picture of (height, width) as it was before the move, with NaN where it does not reach."""
     x, y = _grid(picture.shape)
     height, width = picture.shape
-    cos, sin = np.exp(move.growth) * np.array([np.cos(move.turn), np.sin(move.turn)])
+    zoom = np.exp(move.growth)
+    cos, sin = zoom * np.cos(move.turn), zoom * np.sin(move.turn)
     rows = (sin * x + cos * y + move.down) * width + (height - 1) / 2
     columns = (cos * x - sin * y + move.right) * width + (width - 1) / 2
     return ndimage.map_coordinates(picture, [rows, columns], np.float32, order=1, cval=np.nan)
 
 
 def _grid(shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel's place from the centre, in widths."""
+    """Each pixel's x and y from the centre, in widths."""
+    height, width = shape
     rows, columns = np.indices(shape, np.float32)
-    return (columns - (shape[1] - 1) / 2) / shape[1], (rows - (shape[0] - 1) / 2) / shape[1]
+    return (columns - (width - 1) / 2) / width, (rows - (height - 1) / 2) / width
 
 
 class Outlines:
-    """Those of one camera in the training episodes."""
+    """Those of one camera in each episode of a reference. `without` leaves one of the episodes out of a search."""
 
     def __init__(self, outlines: Sequence[np.ndarray]) -> None:
         self._outlines = outlines
-        self._reach = [int(_REACH * side) for side in outlines[0].shape]
-        self._padded = [fft.next_fast_len(int((1 + _REACH) * side), real=True) for side in outlines[0].shape]
+        self._shape = outlines[0].shape
+        self._padded = [fft.next_fast_len(int((1 + _REACH) * side), real=True) for side in self._shape]
         self._spectra = np.conj([self._spectrum(each) for each in outlines])
 
-    def _spectrum(self, outline: np.ndarray) -> np.ndarray:
-        outline = np.nan_to_num(outline)
-        return fft.rfft2((outline / (np.linalg.norm(outline) + 1e-6)).astype(np.float32), self._padded)
-
     def score(self, outline: np.ndarray, without: int | None = None) -> float:
-        """Of the episode that fits best after a shift alone. Another camera's outline is stretched to fit."""
-        if outline.shape != (shape := self._outlines[0].shape):
-            outline = ndimage.zoom(outline, np.divide(shape, outline.shape), order=1)
-        return self._shifted(outline, Move(), without)[0].score
+        """The score of the episode that fits best after a shift alone. Another camera's outline is stretched to fit."""
+        if outline.shape != self._shape:
+            outline = ndimage.zoom(outline, np.divide(self._shape, outline.shape), order=1)
+        return self._best_shifts(outline, Move(), without)[0].score
 
     def matches(self, outline: np.ndarray, without: int | None = None, *, wide: bool = False) -> list[Match]:
         """Every episode, the best first. Of those that fit equally well, that is the one that is least moved.
 
         A `wide` search also finds a large turn or zoom.
         """
-        starts = [Move(0, 0, turn, growth) for turn in _TURNS for growth in _GROWTHS] if wide else [Move()]
-        every = max((self._shifted(outline, start, without) for start in starts), key=lambda found: found[0].score)
-        first = self._refined(outline, every[0])
+        starts = [Move()]
+        if wide:
+            starts = [Move(0, 0, turn, growth) for turn, growth in product(_WIDE_STARTS, repeat=2)]
+        rankings = [self._best_shifts(outline, start, without) for start in starts]
+        ranking = max(rankings, key=lambda matches: matches[0].score)
+        first = self._refined(outline, ranking[0])
         if np.hypot(first.move.turn, first.move.growth) > _SLIGHT:  # then a shift alone ranked them badly
-            every = self._shifted(outline, first.move, without)
-            first = self._refined(outline, every[0])
-        best = [first, *(self._refined(outline, match) for match in every[1:_REFINED])]
-        top = max(match.score for match in best)
-        tied = top - np.clip((1 - top) / 4, *_TIE)
-        best.sort(key=lambda match: (match.score < tied, np.linalg.norm(match.move)))
-        return best + every[_REFINED:]
+            ranking = self._best_shifts(outline, first.move, without)
+            first = self._refined(outline, ranking[0])
 
-    def _shifted(self, outline: np.ndarray, start: Move, without: int | None) -> list[Match]:
-        """Every episode, best first, at the turn and zoom of `start` and its best shift in whole pixels."""
+        best = [first]
+        for match in ranking[1:_REFINED]:
+            best.append(self._refined(outline, match))
+        top = max(match.score for match in best)
+        tie = np.clip((1 - top) / 4, _LEAST_TIE, _MOST_TIE)  # the nearer to perfect the best is, the less
+        best.sort(key=lambda match: (match.score < top - tie, np.linalg.norm(match.move)))
+        return best + ranking[_REFINED:]
+
+    def _spectrum(self, outline: np.ndarray) -> np.ndarray:
+        outline = np.nan_to_num(outline)
+        unit = outline / (np.linalg.norm(outline) + 1e-6)
+        return fft.rfft2(unit.astype(np.float32), self._padded)
+
+    def _best_shifts(self, outline: np.ndarray, start: Move, without: int | None) -> list[Match]:
+        """Every episode, the best first, at the turn and zoom of `start` and at its best shift in whole pixels.
+
+        The scores are cross-correlations. The inverse transform is made one axis at a time, so that the second
+        is made only of the rows that are within reach.
+        """
+        height, width = self._shape
+        downs = np.arange(-int(_REACH * height), int(_REACH * height) + 1)
+        rights = np.arange(-int(_REACH * width), int(_REACH * width) + 1)
         spectrum = self._spectrum(undone(outline, Move(0, 0, start.turn, start.growth)))
-        downs, rights = (np.arange(-reach, reach + 1) for reach in self._reach)
         lines = fft.ifft(self._spectra * spectrum, axis=1, overwrite_x=True)[:, downs]
-        scores = fft.irfft(lines, self._padded[1])[:, :, rights]
-        scores = scores.reshape(len(scores), -1)
+        scores = fft.irfft(lines, self._padded[1])[:, :, rights].reshape(len(lines), -1)
+
+        peaks = scores.max(axis=1)
         rows, columns = np.divmod(scores.argmax(axis=1), len(rights))
-        shifts = (rights[columns] + 1j * downs[rows]) * np.exp(start.growth + 1j * start.turn) / outline.shape[1]
-        moves = [Move(shift.real, shift.imag, start.turn, start.growth) for shift in shifts.tolist()]
-        best = scores.max(axis=1)
-        return [Match(i, float(best[i]), moves[i]) for i in np.argsort(-best).tolist() if i != without]
+        # As complex numbers, in which a turn and a zoom are one product.
+        shifts = (rights[columns] + 1j * downs[rows]) * np.exp(start.growth + 1j * start.turn) / width
+        matches = []
+        for episode in np.argsort(-peaks).tolist():
+            if episode != without:
+                shift = complex(shifts[episode])
+                move = Move(shift.real, shift.imag, start.turn, start.growth)
+                matches.append(Match(episode, float(peaks[episode]), move))
+        return matches
 
     def _refined(self, outline: np.ndarray, match: Match) -> Match:
-        """Gauss-Newton steps, in which what differs, such as an object in another place, counts for little."""
-        theirs, move = self._outlines[match.episode], np.array(match.move)
-        x, y = _grid(theirs.shape)
+        """The match after Gauss-Newton steps on its move. What differs, such as an object, counts for little."""
+        target = self._outlines[match.episode]
+        move = np.array(match.move)
+        x, y = _grid(target.shape)
         for _ in range(_ROUNDS):
-            ours = undone(outline, Move(*move))
-            dy, dx = np.gradient((ours + theirs) / 2 * theirs.shape[1])
-            seen = np.isfinite(dx + dy + ours)
-            slopes = np.stack([dx, dy, x * dy - y * dx, x * dx + y * dy])[:, seen]
-            gaps = (theirs - ours)[seen]
-            weighted = slopes / (1 + (gaps / _OUTLIER) ** 2)
-            step = np.linalg.solve(weighted @ slopes.T + np.eye(4), weighted @ gaps)
+            moved_back = undone(outline, Move(*move))
+            dy, dx = np.gradient((moved_back + target) / 2 * target.shape[1])
+            overlap = np.isfinite(dx + dy + moved_back)
+            jacobian = np.stack([dx, dy, x * dy - y * dx, x * dx + y * dy])[:, overlap]
+            residuals = (target - moved_back)[overlap]
+            weighted = jacobian / (1 + (residuals / _OUTLIER) ** 2)
+            step = np.linalg.solve(weighted @ jacobian.T + np.eye(4), weighted @ residuals)
             move += step
             if np.abs(step).max() < 1e-3:
                 break
-        ours, theirs = ours[seen], theirs[seen]
-        score = ours @ theirs / (np.linalg.norm(ours) * np.linalg.norm(theirs) + 1e-6)
+        moved_back, target = moved_back[overlap], target[overlap]
+        score = moved_back @ target / (np.linalg.norm(moved_back) * np.linalg.norm(target) + 1e-6)
         return Match(match.episode, float(score), Move(*move.tolist()))

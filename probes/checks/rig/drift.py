@@ -1,77 +1,102 @@
 """The changes of a camera that have a size: its place, its light and its focus."""
 
-from collections.abc import Iterator, Sequence
-
 import numpy as np
 
-from probes.checks.rig.remarks import Cause, Measure, Remark, Standing, changed, listed
-from probes.checks.rig.trained import Seen, TrainedCamera
+from probes.analysis.findings import Cause, Finding
+from probes.analysis.rules import Verdict
+from probes.checks.rig.cameras import picture_of, unknown_view
+from probes.checks.rig.comparison import Comparison, Picture, failed, not_judged, passed
+from probes.checks.rig.sheet import StoredSheet
+from probes.record.rig import Drift
+from probes.support.errors import SetupError
+from probes.support.text import joined
 
-_WORDS = {  # how a change is named, and what to check
-    Cause.MOVED: ("has moved", "Check its mount, its zoom or crop, and where the robot and the table stand."),
-    Cause.LIT: ("is lit differently", "Check the lamps, the daylight, and its exposure and white balance."),
-    Cause.BLURRED: ("is blurred", "Check its focus, and clean its lens."),
-}
-_STEADY = {Cause.MOVED: "is in its place", Cause.LIT: "is lit as in training", Cause.BLURRED: "is in focus"}
-# Where a larger change than this would raise no alarm, the lack of one says little.
-_COARSEST = {"shift": 0.1, "rotation": 10, "zoom": 0.15, "brightness": 0.4, "white_balance": 0.2, "blur": 0.02}
+MOVED = Cause("moved", "Check its mount, its zoom or crop, and where the robot and the table stand.")
+LIT = Cause("lit", "Check the lamps, the daylight, and its exposure and white balance.")
+BLURRED = Cause("blurred", "Check its focus, and clean its lens.")
 
-
-def drift(name: str, seen: Seen, camera: TrainedCamera) -> Iterator[Remark]:
-    measures = {Cause.MOVED: _place(seen, camera), Cause.LIT: _light(seen, camera), Cause.BLURRED: _focus(seen, camera)}
-    for cause, each in measures.items():
-        if real := [measure for measure in each if measure.is_real]:
-            (verb, check), words = _WORDS[cause], listed([measure.words for measure in real])
-            limits = listed([measure.amount(measure.limit) for measure in real])
-            what = f"{name} {verb}: its picture is {words}. Training's own variation explains up to {limits}."
-            yield changed(name, cause, what, check, each)
-        elif any(measure.limit > _COARSEST[measure.name] for measure in each):
-            what = f"The training episodes differ too much to tell whether {name} {_WORDS[cause][0]}: {_sizes(each)}."
-            yield Remark((name,), Standing.NOT_JUDGED, cause, what, "", tuple(each))
-        else:
-            yield Remark((name,), Standing.FITS, cause, f"{name} {_STEADY[cause]}: {_sizes(each)}.", "", tuple(each))
+CAUSES = {"shift": MOVED, "rotation": MOVED, "zoom": MOVED, "brightness": LIT, "white_balance": LIT, "blur": BLURRED}
+_VERBS = {MOVED: "has moved", LIT: "is lit differently", BLURRED: "is blurred"}
+_LEAST_TOLD = 0.005  # of the width: the lesser part of a shift is not worth a word below this
 
 
-def _sizes(measures: Sequence[Measure]) -> str:
-    return ", ".join(
-        f"{each.name.replace('_', ' ')} {each.amount(each.dose)} (alarm above {each.amount(each.limit)})"
-        for each in measures
-    )
+def has_not_drifted(comparison: Comparison, camera: str, name: str, sheet: StoredSheet) -> Verdict:
+    """The verdict on one of `CAUSES`' drifts. Those of one cause share their finding."""
+    if name not in CAUSES:
+        raise SetupError(f"claims.rig_picture.{name} names nothing that is measured. There are: {', '.join(CAUSES)}.")
+    picture = picture_of(comparison, camera)
+    if not picture.is_known:
+        return unknown_view(picture, camera)
+    drift, cause = picture.drifts[name], CAUSES[name]
+
+    if drift.is_real:
+        together = [each for each in picture.drifts.values() if each.is_real and CAUSES[each.name] is cause]
+        finding = _finding(cause, together, picture, sheet)
+        if not sheet.tolerates(drift):
+            return failed(finding)
+        if all(sheet.tolerates(each) for each in together):
+            return passed(findings=[finding])
+        return passed(sheet.answer(drift))
+
+    measured = f"Could not judge whether {camera} {_VERBS[cause]}: its {drift.label} differs by {drift.amount()}"
+    alarm = drift.amount(drift.alarm)
+    too_much = sheet.least_too_much(drift)
+    if too_much is not None and too_much < drift.alarm:
+        return not_judged(f"{measured}. By the sheet {drift.amount(too_much)} is too much, and an alarm takes {alarm}.")
+    if drift.alarm > comparison.reference.limits.coarsest[name]:
+        return not_judged(f"{measured}, and the training episodes differ so much that an alarm takes {alarm}.")
+    return passed(str(drift))
 
 
-def _measure(name: str, seen: Seen, camera: TrainedCamera, words: str, unit: str = "%", aside: str = "") -> Measure:
-    return Measure(name, seen.doses[name], camera.limits[name], unit, words, aside)
+def _finding(cause: Cause, drifts: list[Drift], picture: Picture, sheet: StoredSheet) -> Finding:
+    camera = drifts[0].about
+    changes, alarms, answers = [], [], []
+    for drift in drifts:
+        changes.append(_in_words(drift, picture))
+        alarms.append(drift.amount(drift.alarm))
+        answer = sheet.answer(drift, _how_the_sheet_differs(drift, picture))
+        if answer and answer not in answers:
+            answers.append(answer)
+    what = f"{camera} {_VERBS[cause]}: its picture is {joined(changes)}."
+    usual = f"Training's own variation explains up to {joined(alarms)}."
+    return cause.found(" ".join([what, usual, *answers]), [camera])
 
 
-def _place(seen: Seen, camera: TrainedCamera) -> list[Measure]:
-    move, doses = seen.match.move, seen.doses
-    ways = [(move.right, "to the right", "to the left"), (move.down, "down", "up")]
-    ways = sorted((way for way in ways if abs(way[0]) >= min(0.005, doses["shift"])), key=lambda way: -abs(way[0]))
-    shifts = [f"{abs(size):.1%} of its width {ahead if size > 0 else back}" for size, ahead, back in ways]
-    turn = f"rotated {doses['rotation']:.1f}° {'clockwise' if move.turn > 0 else 'anticlockwise'}"
-    return [
-        _measure("shift", seen, camera, f"shifted {listed(shifts)}"),
-        _measure("rotation", seen, camera, turn, "°"),
-        _measure("zoom", seen, camera, f"zoomed {'in' if move.growth > 0 else 'out'} by {doses['zoom']:.1%}"),
-    ]
+def _in_words(drift: Drift, picture: Picture) -> str:
+    """What the picture is, with the drift's direction: "31% dimmer"."""
+    move, light = picture.difference.match.move, picture.difference.light
+    match drift.name:
+        case "shift":
+            return f"shifted {_shift_in_words(move.right, move.down)}"
+        case "rotation":
+            return f"rotated {drift.amount()} {'clockwise' if move.turn > 0 else 'anticlockwise'}"
+        case "zoom":
+            return f"zoomed {'in' if move.growth > 0 else 'out'} by {drift.amount()}"
+        case "brightness":
+            return f"{abs(np.expm1(light.gain)):.0%} {'brighter' if light.gain > 0 else 'dimmer'}"
+        case "white_balance" if abs(light.tint) > abs(light.warmth):
+            return f"{drift.size:.0%} {'greener' if light.tint > 0 else 'less green'} in its white balance"
+        case "white_balance":
+            return f"{drift.size:.0%} {'redder' if light.warmth > 0 else 'bluer'} in its white balance"
+        case _:
+            return f"as soft as under a blur of {drift.amount()} of its width"
 
 
-def _light(seen: Seen, camera: TrainedCamera) -> list[Measure]:
-    light = seen.light
-    level = f"{abs(np.expm1(light.gain)):.0%} {'brighter' if light.gain > 0 else 'dimmer'}"
-    brighter = "the sheet tries only dimmer light, so brighter is taken as dimmer by the same factor"
-    hue, aside = "redder" if light.warmth > 0 else "bluer", ""
-    if abs(light.tint) > abs(light.warmth):
-        hue, aside = "greener" if light.tint > 0 else "less green", "the sheet tries only red against blue"
-    balance = f"{seen.doses['white_balance']:.0%} {hue} in its white balance"
-    return [
-        _measure("brightness", seen, camera, level, aside=brighter if light.gain > 0 else ""),
-        _measure("white_balance", seen, camera, balance, aside=aside),
-    ]
+def _shift_in_words(right: float, down: float) -> str:
+    """The larger part first."""
+    sideways = f"{abs(right):.1%} of its width to the {'right' if right > 0 else 'left'}"
+    upright = f"{abs(down):.1%} of its width {'down' if down > 0 else 'up'}"
+    larger, lesser = (sideways, upright) if abs(right) >= abs(down) else (upright, sideways)
+    if min(abs(right), abs(down)) < _LEAST_TOLD:
+        return larger
+    return f"{larger} and {lesser}"
 
 
-def _focus(seen: Seen, camera: TrainedCamera) -> list[Measure]:
-    """A picture that is zoomed in is softer by as much."""
-    match, zoom = camera.views[seen.match.episode], np.exp(max(0, seen.match.move.growth))
-    dose, limit = match.blur_to(seen.sharpness * zoom), match.blur_to(np.exp(-camera.limits["softness"]))
-    return [Measure("blur", dose, limit, "%", f"as soft as under a blur of {dose:.1%} of its width")]
+def _how_the_sheet_differs(drift: Drift, picture: Picture) -> str:
+    """A note for where the sheet did not try a change in this direction."""
+    light = picture.difference.light
+    if drift.name == "brightness" and light.gain > 0:
+        return "the sheet tries only dimmer light, so brighter is taken as dimmer by the same factor"
+    if drift.name == "white_balance" and abs(light.tint) > abs(light.warmth):
+        return "the sheet tries only red against blue"
+    return ""

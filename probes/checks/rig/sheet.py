@@ -1,11 +1,13 @@
-"""Holding each measured change against a policy's tolerance sheet."""
+"""What a stored tolerance sheet says of a change that was measured."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
-from probes.checks.rig.remarks import Measure, Remark, Standing
+from probes.analysis.reliance import Reliance
 from probes.record import RESULTS, Results, ToleranceRecord, read
+from probes.record.rig import Drift
 from probes.robots.robot import Robot
 from probes.support.errors import SetupError
 from probes.support.text import some_of
@@ -13,18 +15,22 @@ from probes.support.text import some_of
 
 @dataclass(frozen=True)
 class StoredSheet:
-    lines: Sequence[ToleranceRecord]
+    """One with no lines stands for no sheet: it tolerates nothing, and says nothing."""
+
+    lines: Sequence[ToleranceRecord] = ()
 
     @classmethod
-    def read(cls, folder: Path, robot: Robot) -> "StoredSheet":
+    def read(cls, folder: Path, robot: Robot) -> Self:
         results = read(Results, folder / RESULTS)
         if not results.tolerances:
             raise SetupError(f"{folder} holds no tolerance sheet. Make one with `probes run -m tolerance`.")
-        theirs, ours = ([each.name for each in r.dimensions] for r in (results.robot, robot))
+        dimensions = [dimension.name for dimension in results.robot.dimensions]
         cameras = [camera.name for camera in results.robot.cameras]
-        if theirs != ours or not set(cameras) <= {camera.name for camera in robot.cameras}:
+        has_the_dimensions = dimensions == [dimension.name for dimension in robot.dimensions]
+        has_the_cameras = set(cameras) <= {camera.name for camera in robot.cameras}
+        if not has_the_dimensions or not has_the_cameras:
             raise SetupError(
-                f"The sheet in {folder} is of another robot than --dataset: it has {some_of([*cameras, *theirs])}. "
+                f"The sheet in {folder} is of another robot than --dataset: it has {some_of(cameras + dimensions)}. "
                 "Give a run on this robot's data, and the --registration that it was made with."
             )
         return cls(results.tolerances)
@@ -33,46 +39,62 @@ class StoredSheet:
     def policies(self) -> list[str]:
         return list(dict.fromkeys(line.policy for line in self.lines))
 
-    def applied(self, remark: Remark) -> Iterator[Remark]:
-        """A change is tolerated only if every policy on the sheet tolerates all of it."""
-        real = [measure for measure in remark.measures if measure.is_real]
-        answers = [self._answer(remark, measure, policy) for measure in real for policy in self.policies]
-        standing = Standing.TOLERATED if answers and all(is_fine for is_fine, _ in answers) else remark.standing
-        yield replace(remark, standing=standing, what=" ".join([remark.what, *dict.fromkeys(t for _, t in answers)]))
-        for measure in remark.measures:
-            if not measure.is_real and (what := self._too_fine(remark, measure)):
-                yield Remark(remark.about, Standing.NOT_JUDGED, remark.cause, what, key=measure.name)
+    def tolerates(self, drift: Drift) -> bool:
+        """Whether every policy on the sheet is shown to tolerate it."""
+        if not self.lines:
+            return False
+        for policy in self.policies:
+            if not self._ignores(policy, drift.about) and not _is_within(drift, self._line(policy, drift)):
+                return False
+        return True
 
-    def _lines(self, remark: Remark, measure: Measure) -> list[ToleranceRecord]:
-        return [line for line in self.lines if line.name == f"{remark.about[0]}.{measure.name}"]
+    def answer(self, drift: Drift, note: str = "") -> str:
+        """A sentence for each policy, on whether it tolerates the drift. `note` says how to read the comparison."""
+        return " ".join(self._answer(policy, drift, note) for policy in self.policies)
 
-    def _answer(self, remark: Remark, measure: Measure, policy: str) -> tuple[bool, str]:
-        line = next((line for line in self._lines(remark, measure) if line.policy == policy), None)
-        who, subject = policy if len(self.policies) > 1 else "the policy", remark.about[0]
-        if any(
-            each.ignored and (each.policy, each.name.rpartition(".")[0]) == (policy, subject) for each in self.lines
-        ):
-            return True, f"By the sheet, {who} ignores this camera."
+    def least_too_much(self, drift: Drift) -> float | None:
+        """The smallest dose of this kind that is clearly too much for some policy."""
+        doses = []
+        for policy in self.policies:
+            line = self._line(policy, drift)
+            if line and line.beyond is not None and not self._ignores(policy, drift.about):
+                doses.append(line.beyond)
+        return min(doses, default=None)
+
+    def _answer(self, policy: str, drift: Drift, note: str) -> str:
+        who = policy if len(self.policies) > 1 else "the policy"
+        if self._ignores(policy, drift.about):
+            return f"By the sheet, {who} ignores this camera."
+        line = self._line(policy, drift)
         if line is None:
-            return False, f"The sheet of {who} has no line for {subject}.{measure.name}."
-        this = f"A change of {measure.amount(measure.dose)} in {measure.name.replace('_', ' ')}"
-        aside = f"; {measure.aside}" if measure.aside else ""
-        within = "none could be measured" if line.within is None else f"up to {measure.amount(line.within)}"
-        if line.within is not None and measure.dose <= line.within:
-            return True, f"{this} is within the tolerance of {who} ({within}{aside})."
-        if line.beyond is not None and measure.dose >= line.beyond:
-            return False, f"{this} is beyond the tolerance of {who} ({within}{aside})."
-        beyond = "no dose" if line.beyond is None else measure.amount(line.beyond)
-        return False, f"{this} is undecided for {who} (tolerated: {within}; clearly too much: {beyond}{aside})."
+            return f"The sheet of {who} has no line for {drift.about}.{drift.name}."
+        if line.reliance is Reliance.UNDECIDED and line.within is None and not line.tried:
+            return f"The sheet does not show whether {who} uses this camera: make it again with `-m tolerance`."
 
-    def _too_fine(self, remark: Remark, measure: Measure) -> str:
-        """Where a change too small to be told from training's own variation could already be too much."""
-        lines = [line for line in self._lines(remark, measure) if not line.ignored]
-        beyond = min((line.beyond for line in lines if line.beyond is not None), default=measure.limit)
-        if beyond >= measure.limit:
-            return ""
-        return (
-            f"{remark.about[0]}: by the sheet a {measure.name.replace('_', ' ')} of {measure.amount(beyond)} is too "
-            f"much, and this check is sure of one only above {measure.amount(measure.limit)}. "
-            f"It measured {measure.amount(measure.dose)}."
-        )
+        change = f"A change of {drift.amount()} in {drift.label}"
+        within = "none could be measured" if line.within is None else f"up to {drift.amount(line.within)}"
+        note = f"; {note}" if note else ""
+        if _is_within(drift, line):
+            return f"{change} is within the tolerance of {who} ({within}{note})."
+        if line.beyond is not None and drift.size >= line.beyond:
+            return f"{change} is beyond the tolerance of {who} ({within}{note})."
+        beyond = "no dose" if line.beyond is None else drift.amount(line.beyond)
+        return f"{change} is undecided for {who} (tolerated: {within}; clearly too much: {beyond}{note})."
+
+    def _line(self, policy: str, drift: Drift) -> ToleranceRecord | None:
+        for line in self.lines:
+            if line.policy == policy and line.name == f"{drift.about}.{drift.name}":
+                return line
+        return None
+
+    def _ignores(self, policy: str, camera: str) -> bool:
+        """Whether the policy was shown to ignore the camera. An undecided reliance excuses nothing."""
+        for line in self.lines:
+            is_of_the_camera = line.policy == policy and line.name.rpartition(".")[0] == camera
+            if is_of_the_camera and line.reliance is Reliance.IGNORED:
+                return True
+        return False
+
+
+def _is_within(drift: Drift, line: ToleranceRecord | None) -> bool:
+    return line is not None and line.within is not None and drift.size <= line.within

@@ -1,45 +1,73 @@
-"""Whether today's state is in training's units, and within what training saw."""
-
-from collections.abc import Iterator
+"""Whether an episode's state is finite, in the reference's units, and within what the reference saw."""
 
 import numpy as np
 
-from probes.checks.rig.ranges import TrainedState, ends_of
-from probes.checks.rig.remarks import STATE, Cause, Measure, Remark, Standing, changed
-from probes.checks.rig.units import UNITS, other_units
+from probes.analysis.findings import Cause
+from probes.analysis.rules import Verdict
+from probes.checks.rig.comparison import Comparison, State, failed, passed
+from probes.checks.rig.reference import StateReference, range_of
+from probes.checks.rig.sheet import StoredSheet
+from probes.checks.rig.units import UNITS
+from probes.record.rig import STATE, Drift
+from probes.support.errors import NotApplicableError
 from probes.support.text import some_of
 
-
-def judge_state(states: np.ndarray, trained: TrainedState) -> tuple[list[Remark], np.ndarray]:
-    """With the states in training's units. A number in other units is not also said to be outside its range."""
-    remarks, is_broken = [], ~np.isfinite(states).all(axis=0)
-    if is_broken.any():
-        what = f"The state is not finite: some steps have no number for {_named(is_broken, trained)}."
-        remarks.append(changed(STATE, Cause.NOT_FINITE, what, "Check the connection to those motors."))
-    states = np.where(is_broken, np.median(trained.starts, axis=0), states)
-    for factor, which in list(other_units(states, trained)):
-        index, check = int(which.argmax()), "Check the units and the normalisation in the robot's driver."
-        what = f"The state is in other units: {UNITS[factor]}. That holds for {_named(which, trained)}. "
-        what += f"{trained.names[index]} {_ranges(states, index, trained)}."
-        remarks.append(Remark((STATE,), Standing.CHANGED, Cause.UNITS, what, check, key=UNITS[factor]))
-        states = np.where(which, states / factor, states)
-    fits = "The state stays within or near what training saw. An offset inside that range would not show."
-    return [*remarks, *_outside(states, trained)] or [Remark((STATE,), Standing.FITS, None, fits)], states
+NOT_FINITE = Cause("not finite", "Check the connection to those motors.", proven=True)
+OTHER_UNITS = Cause("units", "Check the units and the normalisation in the robot's driver.", proven=True)
+OUTSIDE = Cause("outside", "Check its calibration and its sign, and the robot's starting pose.")
 
 
-def _outside(states: np.ndarray, trained: TrainedState) -> Iterator[Remark]:
-    excess, check = trained.excess(states), "Check its calibration and its sign, and the robot's starting pose."
-    for index in np.flatnonzero(excess > trained.limits).tolist():
-        name, words = trained.names[index], f"outside what training saw, by {excess[index]:.3g}"
-        measure = Measure(name, excess[index], trained.limits[index], "", words, "the true offset may be larger")
-        what = f"{name} is {words}: it {_ranges(states, index, trained)}."
-        yield Remark((STATE,), Standing.CHANGED, Cause.OUTSIDE, what, check, (measure,), key=name)
+def is_finite(comparison: Comparison) -> Verdict:
+    state = _state(comparison)
+    names = _names(state.not_finite, state.reference)
+    if not names:
+        return passed()
+    what = f"The state is not finite: some steps have no number for {some_of(names)}."
+    return failed(NOT_FINITE.found(what, [STATE, *names]))
 
 
-def _ranges(states: np.ndarray, index: int, trained: TrainedState) -> str:
-    today, training = ends_of(states[:, index]), (trained.low[index], trained.high[index])
-    return "runs from {:.3g} to {:.3g} today, and from {:.3g} to {:.3g} in training".format(*today, *training)
+def has_the_usual_units(comparison: Comparison) -> Verdict:
+    state = _state(comparison)
+    findings = []
+    for factor, numbers in state.conversions:
+        names = _names(numbers, state.reference)
+        example = _ranges(state.recorded, int(numbers.argmax()), state.reference)
+        what = f"The state is in other units: {UNITS[factor]}. That holds for {some_of(names)}. {names[0]} {example}."
+        findings.append(OTHER_UNITS.found(what, [STATE, *names]))
+    return failed(*findings) if findings else passed()
 
 
-def _named(which: np.ndarray, trained: TrainedState) -> str:
-    return some_of([trained.names[index] for index in np.flatnonzero(which).tolist()])
+def stays_in_range(comparison: Comparison, number: int, sheet: StoredSheet) -> Verdict:
+    """The verdict on one number of the state. One that is in other units is converted first."""
+    state = _state(comparison)
+    reference = state.reference
+    name = reference.names[number]
+    if state.not_finite[number]:
+        raise NotApplicableError(f"{name} is not finite")
+    excess = reference.excess(state.converted)[number]
+    drift = Drift(about=STATE, name=name, size=excess, alarm=reference.alarms[number], unit="")
+    if not drift.is_real:
+        return passed(f"{name} goes {drift.amount()} outside its range (alarm above {drift.amount(drift.alarm)})")
+
+    ranges = _ranges(state.converted, number, reference)
+    what = f"{name} is outside what training saw, by {drift.amount()}: it {ranges}."
+    answer = sheet.answer(drift, "the true offset may be larger")
+    finding = OUTSIDE.found(f"{what} {answer}".strip(), [STATE, name])
+    return passed(findings=[finding]) if sheet.tolerates(drift) else failed(finding)
+
+
+def _state(comparison: Comparison) -> State:
+    if comparison.state is None:
+        raise NotApplicableError("the recording does not have training's state")
+    return comparison.state
+
+
+def _ranges(states: np.ndarray, number: int, reference: StateReference) -> str:
+    low, high = range_of(states[:, number])
+    usual_low, usual_high = reference.low[number], reference.high[number]
+    return f"runs from {low:.3g} to {high:.3g} today, and from {usual_low:.3g} to {usual_high:.3g} in training"
+
+
+def _names(numbers: np.ndarray, reference: StateReference) -> list[str]:
+    """The names of the numbers that are true."""
+    return [reference.names[index] for index in np.flatnonzero(numbers).tolist()]

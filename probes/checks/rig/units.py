@@ -1,14 +1,18 @@
-"""Which numbers of today's state are training's times a well-known factor."""
+"""Which numbers of an episode's state are a reference's times a well-known factor.
 
-from collections.abc import Iterator
+A number is in other units if it is far too large or too small as it is, and fits once it is divided by the factor.
+Too small is the hard case, since a robot that rests near 0 has small numbers in any unit.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
 
-from probes.checks.rig.ranges import TrainedState, ends_of
+from probes.checks.rig.reference import StateReference, range_of
 
-_DEGREES, _HUNDREDTH = 180 / np.pi, 0.01
-UNITS = {  # by today's numbers over training's
+_DEGREES = 180 / np.pi
+_HUNDREDTH = 0.01
+UNITS = {  # by the episode's numbers over the reference's
     _DEGREES: "in degrees, where training is in radians",
     1 / _DEGREES: "in radians, where training is in degrees",
     100: "100 times training's, as from 0 to 100 in place of 0 to 1",
@@ -17,53 +21,96 @@ UNITS = {  # by today's numbers over training's
     1000: "1000 times training's, as millimetres in place of metres",
     0.001: "a thousandth of training's, as metres in place of millimetres",
 }
-_FAR = 6  # times as large or as small as in training
+_JITTER = 0.2  # a number only jitters if its mean step is this share of its whole travel
+_WHOLE_ROBOT = 0.75  # of the moving numbers
 
 
-class _Evidence(NamedTuple):
-    """Of one factor, for each number."""
-
-    shows: np.ndarray  # the factor by itself
-    agrees: np.ndarray  # with it, should another number show it
-    fit: np.ndarray  # from 0 to 1: how near its size then is to the usual one
+class Conversion(NamedTuple):
+    factor: float
+    numbers: np.ndarray  # for each number of the state, whether it is the reference's times the factor
 
 
-def other_units(states: np.ndarray, trained: TrainedState) -> Iterator[tuple[float, np.ndarray]]:
-    """Each factor with the numbers that it explains. The one that explains the most, and best, is first."""
-    left = np.ones(states.shape[1], bool)
-    every = {factor: _evidence(states, factor, trained) for factor in UNITS}
-    while options := {f: each.fit[each.agrees & left].sum() for f, each in every.items() if (each.shows & left).any()}:
-        factor = max(options, key=options.__getitem__)
-        yield factor, (which := every[factor].agrees & left)
-        left = left & ~which
+class _Candidate(NamedTuple):
+    """The evidence for one factor, with an entry for each number of the state."""
+
+    factor: float
+    proves: np.ndarray  # the number shows the factor by itself
+    agrees: np.ndarray  # it has the factor too, if another number proves it
+    closeness: np.ndarray  # from 0 to 1: how near its size is to the usual one, once it is converted
 
 
-def _evidence(states: np.ndarray, factor: float, trained: TrainedState) -> _Evidence:
-    size, sizes = np.abs(ends_of(states)).max(axis=0), np.abs(trained.ends).max(axis=1)
-    smallest, largest = np.quantile(sizes, 0.1, axis=0), sizes.max(axis=0)
-    fits, is_large = trained.excess(states / factor) <= trained.limits, size / factor > smallest / 3
+def other_units(states: np.ndarray, reference: StateReference, times: float) -> list[Conversion]:
+    """Each factor with the numbers that it explains. The one that explains the most, and best, is first.
+
+    A number must be `times` as large or as small as in the reference to prove a factor.
+    """
+    candidates = [_candidate(states, factor, reference, times) for factor in UNITS]
+    unexplained = np.ones(states.shape[1], bool)
+    conversions: list[Conversion] = []
+    while True:
+        proven = [each for each in candidates if (each.proves & unexplained).any()]
+        if not proven:
+            return conversions
+        best = max(proven, key=lambda each: each.closeness[each.agrees & unexplained].sum())
+        conversions.append(Conversion(best.factor, best.agrees & unexplained))
+        unexplained &= ~best.agrees
+
+
+def _candidate(states: np.ndarray, factor: float, reference: StateReference, times: float) -> _Candidate:
+    size = np.abs(range_of(states)).max(axis=0)
+    usual_sizes = np.abs(reference.ranges).max(axis=1)  # (episodes, numbers)
+    smallest = np.quantile(usual_sizes, 0.1, axis=0)
+    largest = usual_sizes.max(axis=0)
+    fits_converted = ~reference.is_outside(states / factor)
+    is_sizeable_converted = size / factor > smallest / 3
+
     if factor > 1:
-        agrees = fits & (trained.excess(states) > trained.limits)
-        shows = agrees & is_large & (size > _FAR * largest) & (largest > 0)
+        agrees = fits_converted & reference.is_outside(states)
+        is_far_too_large = (largest > 0) & (size > times * largest)
+        proves = agrees & is_sizeable_converted & is_far_too_large
     else:
-        agrees = fits & (size > 0) & (_FAR * size < smallest)
-        shows = _shrunk(agrees & is_large, states, factor, trained)
-    misfit, as_it_is = (np.abs(np.log((size / f + 1e-9) / (np.median(sizes, axis=0) + 1e-9))) for f in (factor, 1))
-    if factor != _DEGREES:  # which every joint is in, even one that is near 0 today
-        agrees = agrees & (shows | (misfit < as_it_is))
-    return _Evidence(shows, agrees, 1 / (1 + misfit))
+        is_far_too_small = (size > 0) & (times * size < smallest)
+        agrees = fits_converted & is_far_too_small
+        proves = _not_merely_at_rest(agrees & is_sizeable_converted, states, factor, reference)
+
+    usual = np.median(usual_sizes, axis=0)
+    misfit = _log_distance(size / factor, usual)
+    if factor != _DEGREES:  # if one joint is in degrees they all are, even one that is near 0 in this episode
+        is_nearer_converted = misfit < _log_distance(size, usual)
+        agrees &= proves | is_nearer_converted
+    return _Candidate(factor, proves, agrees, 1 / (1 + misfit))
 
 
-def _shrunk(small: np.ndarray, states: np.ndarray, factor: float, trained: TrainedState) -> np.ndarray:
-    """Which of the `small` numbers are in other units. A robot that rests near 0 has small numbers too."""
-    travel, usual = np.ptp(states, axis=0), np.median(np.ptp(trained.ends, axis=1), axis=0)
-    is_jitter = np.abs(np.diff(states, axis=0)).sum(axis=0) >= 0.2 * len(states) * travel
-    moves = small & (travel / factor > usual / 2) & ~is_jitter
-    as_it_is, converted = (np.abs(trained.starts - states[0] / each).min(axis=0) for each in (1, factor))
-    starts_right = (as_it_is > trained.limits) & (converted < trained.limits / 2)
-    is_astray = small & (starts_right | (trained.excess(states) > trained.limits))
-    if (moves | is_astray)[trained.moving].sum() > 0.75 * len(trained.moving):
-        return moves | is_astray
-    others_move = 2 * (travel > usual / 2)[trained.moving].sum() >= len(trained.moving)
-    shown = (is_astray | (moves & others_move)) & (np.maximum(-trained.low, trained.high) > 2 * np.pi)
-    return shown & (shown.sum() > 1 or factor == _HUNDREDTH)  # only a gripper has its units to itself
+def _log_distance(size: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    return np.abs(np.log((size + 1e-9) / (usual + 1e-9)))
+
+
+def _not_merely_at_rest(small: np.ndarray, states: np.ndarray, factor: float, reference: StateReference) -> np.ndarray:
+    """Which of the `small` numbers are so because of the factor, and not because the robot rests near 0."""
+    travel = np.ptp(states, axis=0)
+    usual_travel = np.median(np.ptp(reference.ranges, axis=1), axis=0)
+    only_jitters = np.abs(np.diff(states, axis=0)).sum(axis=0) >= _JITTER * len(states) * travel
+    moves_converted = small & (travel / factor > usual_travel / 2) & ~only_jitters
+    is_misplaced = small & (reference.is_outside(states) | _starts_right_only_converted(states, factor, reference))
+
+    suspects = moves_converted | is_misplaced
+    if suspects[reference.moving].sum() > _WHOLE_ROBOT * len(reference.moving):
+        return suspects
+
+    # A few numbers, then. That they move little means something only while the rest of the robot works.
+    moves_as_it_is = travel > usual_travel / 2
+    robot_works = moves_as_it_is[reference.moving].sum() >= len(reference.moving) / 2
+    if not robot_works:
+        suspects = is_misplaced
+    is_beyond_radians = np.maximum(-reference.low, reference.high) > 2 * np.pi
+    suspects = suspects & is_beyond_radians
+    if suspects.sum() == 1 and factor != _HUNDREDTH:  # only a gripper has its units to itself
+        return np.zeros_like(suspects)
+    return suspects
+
+
+def _starts_right_only_converted(states: np.ndarray, factor: float, reference: StateReference) -> np.ndarray:
+    """For each number, whether it starts far from where every episode does, and near one once it is converted."""
+    gap = np.abs(reference.starts - states[0]).min(axis=0)
+    converted_gap = np.abs(reference.starts - states[0] / factor).min(axis=0)
+    return (gap > reference.alarms) & (converted_gap < reference.alarms / 2)

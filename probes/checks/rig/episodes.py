@@ -1,0 +1,138 @@
+"""An episode made small: its states, and a few frames of each camera."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from probes.checks.rig.alignment import outline
+
+FRAMES = 12  # of each episode
+_MOST_STATES = 2000  # of each episode
+_WIDTH = 64  # pixels, of the frames that are compared
+_DETAILED_WIDTH = 128  # at which sharpness is measured
+_SHOWN_SIDE = 320  # the longer side of the frame that the page shows
+_FLAT = 2.5  # grey levels: a frame that varies less shows nothing
+_BLURS = np.linspace(0, 0.04, 17)  # shares of the width
+
+Size = tuple[int, int]  # width and height
+
+
+class Flip(Enum):
+    """The axes of (height, width) that are reversed."""
+
+    MIRRORED = (1,)
+    UPSIDE_DOWN = (0,)
+    HALF_A_TURN = (0, 1)
+
+    def of(self, picture: np.ndarray) -> np.ndarray:
+        return np.flip(picture, self.value)
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """What one camera showed in one episode."""
+
+    size: Size  # as it was recorded
+    frames: np.ndarray  # uint8 (frames, height, width, 3), spread over the episode
+    sharpnesses: np.ndarray  # of each frame
+    picture: np.ndarray  # the first frame, larger
+
+    @classmethod
+    def of(cls, frames: Sequence[np.ndarray], aspect: Size | None = None) -> Self:
+        """The view of full frames. They are stretched to `aspect`, where one is given, so that they can be compared."""
+        images = [Image.fromarray(frame) for frame in frames]
+        size = images[0].size
+        width, height = aspect or size
+        rows = int(np.clip(round(_WIDTH * height / width), _WIDTH // 4, 2 * _WIDTH))
+        small, sharpnesses = [], []
+        for image in images:
+            small.append(image.resize((_WIDTH, rows), Image.Resampling.BOX))
+            sharpnesses.append(_sharpness(_detailed_grey(image)))
+        images[0].thumbnail((_SHOWN_SIDE, _SHOWN_SIDE))
+        return cls(size, np.array(small), np.array(sharpnesses), np.asarray(images[0]))
+
+    @cached_property
+    def outline(self) -> np.ndarray:
+        return outline(self.frames)
+
+    @cached_property
+    def background(self) -> np.ndarray:
+        """(height, width, 3), without what only passes through."""
+        return np.median(self.frames, axis=0).astype(np.float32)
+
+    @cached_property
+    def blank_share(self) -> float:
+        """The share of its frames that show one flat colour."""
+        contrast = self.frames.std(axis=(1, 2), dtype=np.float32).max(axis=-1)
+        return float(np.mean(contrast < _FLAT))
+
+    @property
+    def sharpness(self) -> float:
+        return float(np.median(self.sharpnesses))
+
+    def blur_that_leaves(self, share: float) -> float:
+        """The blur, as a share of the width, that leaves this share of its sharpness."""
+        grey = _detailed_grey(Image.fromarray(self.picture))
+        sharpnesses = [_sharpness(ndimage.gaussian_filter(grey, blur * _DETAILED_WIDTH)) for blur in _BLURS]
+        falling = np.minimum.accumulate(sharpnesses)
+        return float(np.interp(-share * falling[0], -falling, _BLURS))
+
+    def opening(self) -> Self:
+        """The view of its first frame alone."""
+        return replace(self, frames=self.frames[:1], sharpnesses=self.sharpnesses[:1])
+
+    def flipped(self, flip: Flip) -> Self:
+        return replace(self, frames=np.flip(self.frames, [axis + 1 for axis in flip.value]))
+
+    def with_red_and_blue_exchanged(self) -> Self:
+        return replace(self, frames=self.frames[..., ::-1])
+
+
+def _detailed_grey(image: Image.Image) -> np.ndarray:
+    height = max(2, round(_DETAILED_WIDTH * image.height / image.width))
+    return np.asarray(image.convert("L").resize((_DETAILED_WIDTH, height), Image.Resampling.BILINEAR), np.float32)
+
+
+def _sharpness(grey: np.ndarray) -> float:
+    """Fine detail over coarse detail, which the brightness does not change."""
+    soft = ndimage.gaussian_filter(grey, 1)
+    softer = ndimage.gaussian_filter(grey, 3)
+    return float((grey - soft).std() + 1e-3) / float((soft - softer).std() + 1e-3)
+
+
+@dataclass(frozen=True, eq=False)
+class EpisodeSummary:
+    id: str
+    states: np.ndarray | None  # (steps, numbers); None if the episode lacks the state's columns
+    frame_rows: list[int]  # for each frame of a view, its row in `states`
+    views: dict[str, View]  # by camera
+
+
+def frame_steps(length: int) -> list[int]:
+    """The steps of an episode whose frames are kept."""
+    return np.unique(np.linspace(0, length - 1, FRAMES).astype(int)).tolist()
+
+
+def summarise(
+    name: str,
+    length: int,
+    states: np.ndarray | None,
+    frames: Mapping[str, Sequence[np.ndarray]],
+    like: EpisodeSummary | None = None,
+) -> EpisodeSummary:
+    """The summary of an episode, from each camera's frames at `frame_steps`. Its views get the shapes of `like`'s."""
+    views = {}
+    for camera, pictures in frames.items():
+        aspect = like.views[camera].size if like else None
+        views[camera] = View.of(pictures, aspect)
+    stride = math.ceil(length / _MOST_STATES)
+    if states is not None:
+        states = states[::stride]
+    return EpisodeSummary(name, states, [step // stride for step in frame_steps(length)], views)

@@ -1,0 +1,86 @@
+"""What is stored of a recording that was checked: its findings, and the evidence that the page shows."""
+
+import base64
+import io
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
+
+from probes.analysis.findings import Finding
+from probes.checks.rig.comparison import Comparison, merged
+from probes.checks.rig.recording import Recording
+from probes.checks.rig.reference import range_of
+from probes.record import Outcome
+from probes.record.rig import CameraRecord, FirstFrame, NumberRecord
+
+
+def changes(tests: Sequence[Outcome]) -> list[Finding]:
+    """Each finding of the tests that failed, once, with the cases that it explains."""
+    findings = []
+    for test in tests:
+        if test.verdict == "fail":
+            for finding in test.findings:
+                findings.append(finding.model_copy(update={"explains": [test.case]}))
+    return merged(findings)
+
+
+def tolerated(tests: Sequence[Outcome]) -> list[Finding]:
+    """Each finding of the tests that passed, once."""
+    findings = []
+    for test in tests:
+        if test.verdict == "pass":
+            findings += test.findings
+    return merged(findings)
+
+
+def camera_records(recording: Recording, findings: Sequence[Finding]) -> list[CameraRecord]:
+    records = []
+    for camera in recording.reference.cameras:
+        comparison = _telling_episode(recording, camera, findings)
+        picture = comparison.pictures.get(camera)
+        nearest = recording.reference.episodes[picture.difference.match.episode if picture else 0]
+        trained = Image.fromarray(nearest.views[camera].picture)
+        record = CameraRecord(
+            name=camera,
+            today=None,
+            training=FirstFrame(episode=nearest.id, jpeg=_jpeg(trained)),
+            blend=None,
+            drifts=list(picture.drifts.values()) if picture else [],
+        )
+        if view := comparison.episode.views.get(camera):
+            recorded = Image.fromarray(view.picture)
+            record.today = FirstFrame(episode=comparison.episode.id, jpeg=_jpeg(recorded))
+            record.blend = _jpeg(Image.blend(recorded.resize(trained.size), trained, 0.5))
+        records.append(record)
+    return records
+
+
+def _telling_episode(recording: Recording, camera: str, findings: Sequence[Finding]) -> Comparison:
+    """The first episode that shows the first finding about the camera, or else the recording's first."""
+    for finding in findings:
+        for comparison in recording.episodes:
+            if camera in finding.about and comparison.episode.id in finding.episodes:
+                return comparison
+    return recording.episodes[0]
+
+
+def _jpeg(image: Image.Image) -> str:
+    buffer = io.BytesIO()
+    image.save(buffer, "JPEG", quality=85)
+    return base64.b64encode(buffer.getvalue()).decode()
+
+
+def number_records(recording: Recording) -> list[NumberRecord]:
+    """The range of each number of the state, in all of today's episodes and in training."""
+    reference = recording.reference.state
+    episodes = [each.episode.states for each in recording.episodes if each.episode.states is not None]
+    if reference is None or not episodes:
+        return []
+    records = []
+    for index, values in enumerate(np.vstack(episodes).T):
+        finite = values[np.isfinite(values)]
+        today = tuple(range_of(finite).tolist()) if len(finite) else None
+        training = float(reference.low[index]), float(reference.high[index])
+        records.append(NumberRecord(name=reference.names[index], today=today, training=training))
+    return records
