@@ -10,6 +10,7 @@ from itertools import islice
 import numpy as np
 from pydantic import BaseModel
 
+from probes.data.copies import Distinct, copy_notes
 from probes.data.filters import filtered, with_listed
 from probes.data.pairing import Pairing, pair_across_labs, pair_instructions
 from probes.data.recordings import SURVEYED, Recordings, open_recordings, selection_of
@@ -31,6 +32,7 @@ class Reading(BaseModel):
 
     total: int  # episodes
     notes: list[str]
+    copies: dict[str, str] = {}  # for each episode that is left out as a copy, the one that it repeats
 
 
 @dataclass(frozen=True)
@@ -156,23 +158,26 @@ def _restored(lines: bytes, facts: list[EpisodeFacts], robot: Robot, kept: Cache
 
 def _read(recordings: Recordings, count: int, each: int, registration: Registration, frames: Cache) -> list[str]:
     dataset, wiring, robot, data = recordings.dataset, recordings.wiring, recordings.robot, registration.data
-    lines, tracks = {}, list[Track]()
+    distinct, tracks = Distinct(), list[Track]()
     with progress("Sampling episodes", min(count, len(data.episode_ids) or dataset.total)) as advance:
-        for episode in islice(filtered(dataset, data, registration.study.seed, selection_of(wiring)), count):
+        for episode in filtered(dataset, data, registration.study.seed, selection_of(wiring)):
             track = finite_track(episode, wiring)
             frames.put_array(_actions_key(episode.id), track[1])
             tracks += [track] if len(tracks) < SURVEYED else []
-            lines[episode.id] = store(
-                episode, chosen_steps(track[1], robot, each), wiring, robot, frames
-            ).model_dump_json()
-            advance(1)
-    if not lines:
+            before = distinct.count
+            distinct.add(store(episode, chosen_steps(track[1], robot, each), wiring, robot, frames), *track)
+            advance(distinct.count - before)
+            if distinct.count == count:
+                break
+    if not distinct.count:
         raise SetupError(
             f"None of the {dataset.total} episodes passes the registration's [data] filters. "
             "`probes inspect` without them shows the labs and outcomes that the dataset names."
         )
     check_against(robot, wiring, registration.robot, Evidence(tracks, robot.rate))
-    return [Reading(total=dataset.total, notes=dataset.notes).model_dump_json(), *(lines[key] for key in sorted(lines))]
+    copies = distinct.copies()
+    reading = Reading(total=dataset.total, notes=[*dataset.notes, *copy_notes(copies)], copies=copies)
+    return [reading.model_dump_json(), *distinct.lines()]
 
 
 def _read_shifted(sample: Sample, offsets: list[int]) -> list[str]:

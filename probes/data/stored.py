@@ -44,13 +44,20 @@ class StoredEpisode(BaseModel):
 
 
 def finite_track(episode: Episode, wiring: Wiring) -> tuple[np.ndarray, np.ndarray]:
-    track = wiring.track(episode.numbers)
-    if not len(track[1]) or not all(np.isfinite(side).all() for side in track):
-        raise SetupError(
-            f"Episode {episode.id} has no steps, or states or actions that are not finite. "
-            "Mend it, or leave it out with data.episode_ids in the registration."
-        )
-    return track
+    """The episode's states and actions, each (steps, numbers). A number that is not finite is refused by its place."""
+    way_out = "Mend it, or leave it out with data.episode_ids in the registration."
+    states, actions = wiring.track(episode.numbers)
+    if not len(actions):
+        raise SetupError(f"Episode {episode.id} has no steps. {way_out}")
+    for column, start, stop in (*wiring.state, *wiring.action):
+        values = episode.numbers[column][:, start:stop]
+        steps, numbers = np.nonzero(~np.isfinite(values))
+        if len(steps):
+            raise SetupError(
+                f"Episode {episode.id} has {values[steps[0], numbers[0]]} in `{column}`[{start + numbers[0]}] at step "
+                f"{steps[0]}. That column is not finite at {len(set(steps))} of its {len(values)} steps. {way_out}"
+            )
+    return states, actions
 
 
 def store(

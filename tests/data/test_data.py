@@ -195,10 +195,15 @@ def test_episodes_that_share_a_scene_lend_their_instructions(sampled, rlds):
     assert [episodes[EPISODES[index].id].feasible[:1] for index in (0, 5, 1)] == [("task 5",), ("task 0",), ()]
 
 
-def test_actions_that_are_not_finite_are_refused(sampled, tmp_path):
-    broken = dataclasses.replace(EPISODES[0], actions=EPISODES[0].actions * np.nan)
-    with pytest.raises(SetupError, match=r"10:000.* not finite"):
-        sampled(write_rlds(tmp_path / "nan", [broken], shards=1))
+@pytest.mark.parametrize(
+    ("field", "column", "value"), [("actions", "actions", np.nan), ("joints", "joint_position", -np.inf)]
+)
+def test_a_number_that_is_not_finite_is_refused_by_its_column_and_step(sampled, tmp_path, field, column, value):
+    values = getattr(EPISODES[0], field).copy()
+    values[[17, 21], 3] = value
+    broken = dataclasses.replace(EPISODES[0], **{field: values})
+    with pytest.raises(SetupError, match=rf"10:000.* has {value} in `{column}`\[3\] at step 17\. .* at 2 of its 30"):
+        sampled(lerobot_files.write_lerobot(tmp_path / "nan", [broken], paths=True))
 
 
 def test_a_condition_that_changes_another_input_or_nothing_is_caught(sample):

@@ -1,0 +1,82 @@
+"""Episodes that repeat another, as after a merge that took the same recording twice. They are no more evidence."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from probes.data.pictures import are_alike
+from probes.data.states import wording
+from probes.data.stored import StoredEpisode
+from probes.support.hashing import digest
+from probes.support.text import some_of
+
+_NAMED = 3  # episodes whose copies get a note of their own
+
+
+class _Kept(NamedTuple):
+    id: str
+    pictures: list[str]  # of every camera at every sampled step
+    line: str  # the stored episode as JSON, which takes far less memory
+
+
+class Distinct:
+    """Sampled episodes, each counted once.
+
+    A copy has the very same states and actions, the same instructions, and pictures that differ by no more than a
+    codec makes them. So a script that is replayed in another scene is no copy. The copy with the first id is kept.
+    """
+
+    def __init__(self) -> None:
+        self._kept: dict[str, list[_Kept]] = defaultdict(list)  # by the digest of numbers and instructions
+        self._originals: dict[str, str] = {}
+        self.count = 0
+
+    def add(self, episode: StoredEpisode, states: np.ndarray, actions: np.ndarray) -> None:
+        pictures = [picture for state in episode.states for picture in state.pictures.values()]
+        new = _Kept(episode.facts.id, pictures, episode.model_dump_json())
+        instructions = [wording(text) for text in episode.facts.instructions]
+        candidates = self._kept[digest(states, actions, instructions)]
+        for place, other in enumerate(candidates):
+            if all(map(are_alike, new.pictures, other.pictures)):
+                original, copy = sorted([new, other], key=lambda each: _order(each.id))
+                candidates[place] = original
+                self._originals[copy.id] = original.id
+                return
+        candidates.append(new)
+        self.count += 1
+
+    def lines(self) -> list[str]:
+        """The JSON of each episode that is kept, sorted by id."""
+        kept = [episode for candidates in self._kept.values() for episode in candidates]
+        return [episode.line for episode in sorted(kept)]
+
+    def copies(self) -> dict[str, str]:
+        """For each episode that is left out, the one that is kept in its place."""
+        found: dict[str, str] = {}
+        for copy in sorted(self._originals, key=_order):  # what it repeats comes before it, and may be a copy too
+            original = self._originals[copy]
+            found[copy] = found.get(original, original)
+        return found
+
+
+def copy_notes(copies: Mapping[str, str]) -> Iterator[str]:
+    """A sentence for each of the first few episodes that have copies, and one for the rest."""
+    by_original = defaultdict(list)
+    for copy, original in copies.items():
+        by_original[original].append(copy)
+    originals = list(by_original)
+    for original in originals[:_NAMED]:
+        ids = by_original[original]
+        if len(ids) == 1:
+            yield f"Episode {ids[0]} is a copy of episode {original}, so it is left out."
+        else:
+            yield f"Episodes {some_of(ids)} are copies of episode {original}, so they are left out."
+    if rest := [copy for original in originals[_NAMED:] for copy in by_original[original]]:
+        yield f"More copies of other episodes are left out: {some_of(rest)}."
+
+
+def _order(episode_id: str) -> tuple[int, str]:
+    """A key that puts 9 before 10."""
+    return len(episode_id), episode_id
