@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from probes.data.pictures import are_alike
-from probes.data.states import wording
+from probes.data.states import PHASES, wording
 from probes.data.stored import StoredEpisode
 from probes.support.hashing import digest
 from probes.support.text import some_of
@@ -17,7 +17,7 @@ _NAMED = 3  # episodes whose copies get a note of their own
 
 class _Kept(NamedTuple):
     id: str
-    pictures: list[str]  # of every camera at every sampled step
+    pictures: list[str]  # of every camera at the study's steps, which depend on the length alone
     line: str  # the stored episode as JSON, which takes far less memory
 
 
@@ -33,8 +33,12 @@ class Distinct:
         self._originals: dict[str, str] = {}
         self.count = 0
 
-    def add(self, episode: StoredEpisode, states: np.ndarray, actions: np.ndarray) -> None:
-        pictures = [picture for state in episode.states for picture in state.pictures.values()]
+    def add(self, episode: StoredEpisode, states: np.ndarray, actions: np.ndarray) -> bool:
+        """Whether the episode is new, and no copy."""
+        pictures = []
+        for state in episode.states:
+            if state.phase in PHASES.values():
+                pictures += state.pictures.values()
         new = _Kept(episode.facts.id, pictures, episode.model_dump_json())
         instructions = [wording(text) for text in episode.facts.instructions]
         candidates = self._kept[digest(states, actions, instructions)]
@@ -43,14 +47,14 @@ class Distinct:
                 original, copy = sorted([new, other], key=lambda each: _order(each.id))
                 candidates[place] = original
                 self._originals[copy.id] = original.id
-                return
+                return False
         candidates.append(new)
         self.count += 1
+        return True
 
-    def lines(self) -> list[str]:
-        """The JSON of each episode that is kept, sorted by id."""
-        kept = [episode for candidates in self._kept.values() for episode in candidates]
-        return [episode.line for episode in sorted(kept)]
+    def lines(self) -> dict[str, str]:
+        """The JSON of each episode that is kept, by id."""
+        return {episode.id: episode.line for candidates in self._kept.values() for episode in candidates}
 
     def copies(self) -> dict[str, str]:
         """For each episode that is left out, the one that is kept in its place."""

@@ -7,9 +7,8 @@ from probes.data import rlds
 from probes.data.episodes import Dataset
 from probes.data.lerobot import dataset as lerobot
 from probes.data.location import Location
+from probes.robots import presets
 from probes.support.errors import SetupError, one_line
-
-DROID_100 = "gs://gresearch/robotics/droid_100/1.0.0"
 
 FORMATS: list[tuple[Callable[[Location], Location | None], Callable[[Location], Dataset]]] = [
     (lerobot.find, lerobot.LeRobotDataset),
@@ -34,14 +33,15 @@ def open_dataset(address: str) -> Dataset:
     except Exception as error:  # such as a folder that may not be listed
         raise SetupError(f"{location} cannot be read ({one_line(error)}). Check the address.") from error
     raise SetupError(
-        f"{location} {'is not a dataset' if exists else 'does not exist'}. Give --dataset a folder with "
+        f"{location} {'is not a dataset' if exists else 'does not exist'}. Give a folder with "
         "dataset_info.json (RLDS) or meta/info.json (LeRobot), a gs:// or hf:// address, or `demo`."
     )
 
 
 def _spelled_out(address: str) -> str:
-    if address == "droid_100" and not Path(address).exists():
-        return DROID_100
+    preset = presets.for_dataset(address)
+    if preset and preset.study and not Path(address).exists():
+        return preset.study.address
     if address.startswith("hf://") and not address.startswith("hf://datasets/"):
         return address.replace("hf://", "hf://datasets/", 1)
     return address

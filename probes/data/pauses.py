@@ -7,6 +7,7 @@ or a multiple of its sensor's noise where that is more, so no unit enters.
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from probes.robots import presets
 from probes.robots.robot import Kind, Robot, half_window
 
 _NARROWEST, _WIDEST = 0.02, 0.4  # the band's half-width, in scales
@@ -37,8 +38,9 @@ def leading_pause(actions: np.ndarray, robot: Robot) -> int:
 
 def idle_steps(actions: np.ndarray, robot: Robot) -> int:
     """The number of an episode's steps that lie in a pause of half a second or more."""
-    if robot.preset:
-        return _unchanged_steps(actions, robot, 1e-3)
+    preset = presets.of(robot)
+    if preset and preset.idle_change:
+        return _unchanged_steps(actions, robot, preset.idle_change)
     shortest = _shortest_pause(robot)
     if len(actions) < shortest:
         return 0

@@ -2,7 +2,7 @@
 
 import dataclasses
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -11,15 +11,18 @@ import numpy as np
 from pydantic import BaseModel
 
 from probes.data.copies import Distinct, copy_notes
+from probes.data.episodes import Episode
 from probes.data.filters import filtered, with_listed
+from probes.data.glitches import Glitches, GlitchSearch, glitch_notes
 from probes.data.pairing import Pairing, pair_across_labs, pair_instructions
 from probes.data.recordings import SURVEYED, Recordings, open_recordings, selection_of
 from probes.data.states import PHASES, EpisodeFacts, State, chosen_steps
 from probes.data.stored import REVISION, StoredEpisode, finite_track, restore, store
 from probes.registration.schema import Registration
+from probes.robots import presets
 from probes.robots.contradictions import check_against
-from probes.robots.droid import is_droid_100
-from probes.robots.kinds import Evidence, Track
+from probes.robots.glitches import Track, mended
+from probes.robots.kinds import Evidence
 from probes.robots.robot import Robot
 from probes.support.cache import Cache
 from probes.support.errors import SetupError
@@ -33,6 +36,7 @@ class Reading(BaseModel):
     total: int  # episodes
     notes: list[str]
     copies: dict[str, str] = {}  # for each episode that is left out as a copy, the one that it repeats
+    glitches: dict[str, Glitches] = {}  # by episode
 
 
 @dataclass(frozen=True)
@@ -63,10 +67,9 @@ class Sample:
 
     @property
     def is_droid_100(self) -> bool:
-        """The whole of it."""
-        return is_droid_100(self.recordings.dataset.name, len(self.episodes)) and self.reading.total == len(
-            self.episodes
-        )
+        """Whether it is the whole of the dataset on which a study was published."""
+        count = len(self.episodes)
+        return presets.study_on(self.recordings.dataset.name, count) is not None and self.reading.total == count
 
     @property
     def counts(self) -> dict[str, int]:
@@ -82,7 +85,7 @@ class Sample:
         }
 
     def actions_of(self, episode: EpisodeFacts) -> np.ndarray:
-        """(steps, dimensions). An earlier release's cache has only the states' windows, so the rest is NaN."""
+        """(steps, dimensions), NaN at a glitch. An earlier release's cache has only the states' windows."""
         if (whole := self.kept.get_array(_actions_key(episode.id))) is not None:
             return whole
         actions = np.full((episode.steps + self.robot.window, len(self.robot.dimensions)), np.nan)
@@ -157,16 +160,18 @@ def _restored(lines: bytes, facts: list[EpisodeFacts], robot: Robot, kept: Cache
 
 
 def _read(recordings: Recordings, count: int, each: int, registration: Registration, frames: Cache) -> list[str]:
+    """The lines of a new sample. A glitch shows only beside other episodes, so an episode with one is stored twice."""
     dataset, wiring, robot, data = recordings.dataset, recordings.wiring, recordings.robot, registration.data
-    distinct, tracks = Distinct(), list[Track]()
+    seed = registration.study.seed
+    distinct, search, surveyed = Distinct(), GlitchSearch(robot), dict[str, Track]()
     with progress("Sampling episodes", min(count, len(data.episode_ids) or dataset.total)) as advance:
-        for episode in filtered(dataset, data, registration.study.seed, selection_of(wiring)):
+        for episode in filtered(dataset, data, seed, selection_of(wiring)):
             track = finite_track(episode, wiring)
-            frames.put_array(_actions_key(episode.id), track[1])
-            tracks += [track] if len(tracks) < SURVEYED else []
-            before = distinct.count
-            distinct.add(store(episode, chosen_steps(track[1], robot, each), wiring, robot, frames), *track)
-            advance(distinct.count - before)
+            if distinct.add(_sampled(episode, Glitches(), each, recordings, frames), *track):
+                search.add(episode.id, track)
+                if len(surveyed) < SURVEYED:
+                    surveyed[episode.id] = track
+                advance(1)
             if distinct.count == count:
                 break
     if not distinct.count:
@@ -174,21 +179,46 @@ def _read(recordings: Recordings, count: int, each: int, registration: Registrat
             f"None of the {dataset.total} episodes passes the registration's [data] filters. "
             "`probes inspect` without them shows the labs and outcomes that the dataset names."
         )
-    check_against(robot, wiring, registration.robot, Evidence(tracks, robot.rate))
-    copies = distinct.copies()
-    reading = Reading(total=dataset.total, notes=[*dataset.notes, *copy_notes(copies)], copies=copies)
-    return [reading.model_dump_json(), *distinct.lines()]
+    lines, copies = distinct.lines(), distinct.copies()
+    glitches = {copies.get(key, key): found for key, found in sorted(search.found().items())}
+    for episode in _episodes(recordings, seed, glitches):
+        if len(glitches[episode.id].steps) < len(episode.instructions):
+            lines[episode.id] = _sampled(episode, glitches[episode.id], each, recordings, frames).model_dump_json()
+        else:
+            del lines[episode.id]
+    notes = [*copy_notes(copies), *glitch_notes(glitches, lines)]
+    if not lines:
+        raise SetupError(f"No sampled episode has a sound step. {' '.join(notes)} Mend the dataset.")
+    check_against(robot, wiring, registration.robot, Evidence(mended(list(surveyed.values())), robot.rate))
+    reading = Reading(total=dataset.total, notes=[*dataset.notes, *notes], copies=copies, glitches=glitches)
+    return [reading.model_dump_json(), *(lines[key] for key in sorted(lines))]
+
+
+def _sampled(episode: Episode, glitches: Glitches, each: int, recordings: Recordings, kept: Cache) -> StoredEpisode:
+    """The episode's states, none of them on a glitch. Its actions and its frames go to the cache."""
+    wiring, robot = recordings.wiring, recordings.robot
+    _, actions = glitches.bridged(wiring.track(episode.numbers))
+    kept.put_array(_actions_key(episode.id), glitches.blanked(actions))
+    steps = glitches.avoided(chosen_steps(actions, robot, each), len(actions), robot)
+    return store(episode, steps, glitches, wiring, robot, kept)
+
+
+def _episodes(recordings: Recordings, seed: int, ids: Collection[str]) -> Iterator[Episode]:
+    """Episodes that were read before, again."""
+    return islice(recordings.dataset.episodes(seed, ids.__contains__, selection_of(recordings.wiring)), len(ids))
 
 
 def _read_shifted(sample: Sample, offsets: list[int]) -> list[str]:
-    dataset, wiring = sample.recordings.dataset, sample.recordings.wiring
+    wiring = sample.recordings.wiring
     steps: dict[str, list[tuple[str, int]]] = {episode.id: [] for episode in sample.episodes}
     for state in sample.states:
         last = state.episode.steps - 1
         steps[state.episode.id] += [(state.phase, min(max(state.step + offset, 0), last)) for offset in offsets]
     lines = {}
     with progress("Reading neighbouring steps", len(steps)) as advance:
-        for episode in islice(dataset.episodes(sample.seed, steps.__contains__, selection_of(wiring)), len(steps)):
-            lines[episode.id] = store(episode, steps[episode.id], wiring, sample.robot, sample.kept).model_dump_json()
+        for episode in _episodes(sample.recordings, sample.seed, steps):
+            glitches = sample.reading.glitches.get(episode.id, Glitches())
+            stored = store(episode, steps[episode.id], glitches, wiring, sample.robot, sample.kept)
+            lines[episode.id] = stored.model_dump_json()
             advance(1)
     return [sample.reading.model_dump_json(), *(lines[key] for key in steps)]

@@ -5,9 +5,10 @@ from functools import partial
 from sys import intern
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from probes.data.episodes import Episode, decode_image
+from probes.data.glitches import Glitches
 from probes.data.inputs import Frame, Inputs
 from probes.data.pauses import idle_steps
 from probes.data.pictures import sketch
@@ -24,6 +25,8 @@ REVISION = 3
 
 
 class StoredState(BaseModel):
+    model_config = ConfigDict(ser_json_inf_nan="constants")  # a glitched step is NaN
+
     step: int
     phase: str
     frames: dict[str, str]
@@ -61,10 +64,11 @@ def finite_track(episode: Episode, wiring: Wiring) -> tuple[np.ndarray, np.ndarr
 
 
 def store(
-    episode: Episode, steps: Sequence[tuple[str, int]], wiring: Wiring, robot: Robot, frames: Cache
+    episode: Episode, steps: Sequence[tuple[str, int]], glitches: Glitches, wiring: Wiring, robot: Robot, frames: Cache
 ) -> StoredEpisode:
     """`steps` holds each state's phase and step."""
-    states, actions = finite_track(episode, wiring)
+    states, actions = glitches.bridged(wiring.track(episode.numbers))
+    recorded = glitches.blanked(actions)
     distinct = sorted({step for _, step in steps})
     encoded = episode.frames(distinct) if wiring.images else {}
     stored = []
@@ -83,14 +87,14 @@ def store(
                 frames=keys,
                 pictures={name: sketch(image) for name, image in pixels.items()},
                 state=states[step].tolist(),
-                recorded=actions[step : step + robot.window].tolist(),
+                recorded=recorded[step : step + robot.window].tolist(),
                 previous=(actions[step - 1] if step else robot.standing_still(states[0], actions[0])).tolist(),
                 view_difference=_difference(pixels.get(robot.swapped or ""), other_view),
                 instructions=episode.instructions[step],
             )
         )
     facts = (episode.id, episode.lab, episode.success, _distinct(episode.instructions), episode.feasible)
-    return StoredEpisode(facts=EpisodeFacts(*facts, len(actions), idle_steps(actions, robot)), states=stored)
+    return StoredEpisode(facts=EpisodeFacts(*facts, len(actions), idle_steps(recorded, robot)), states=stored)
 
 
 def _distinct(instructions: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
