@@ -1,7 +1,7 @@
 """Where the independent parts meet: a registration, a dataset and some policies."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +11,7 @@ from probes.analysis.study import Study
 from probes.data import formats
 from probes.data.recordings import Hints, Recordings, open_recordings
 from probes.data.sample import Sample, sample_of
-from probes.data.states import PHASES, states_each
+from probes.data.states import PHASES, Step, states_each
 from probes.demo.dataset import DemoDataset
 from probes.demo.recipe import Recipe, demo_source
 from probes.gate.baseline import Baseline
@@ -25,15 +25,14 @@ from probes.predictions.predictor import Predictor
 from probes.registration.files import read_template
 from probes.registration.lock import as_locked
 from probes.registration.schema import Registration
+from probes.robots import presets
 from probes.robots.assembly import with_ranges
 from probes.robots.choices import RobotChoices
-from probes.robots.droid import DEFAULT
 from probes.robots.robot import Robot
 from probes.support.cache import Cache
 from probes.support.errors import SetupError
 
 MOST_EPISODES = 10_000
-DEFAULT_DATASET = "droid_100"
 
 specs.register(
     Family(
@@ -99,16 +98,17 @@ class Session:
     @cached_property
     def address(self) -> str:
         """The dataset that was named, else the one that the checkpoints were trained on, else a default."""
-        return self.options.dataset or specs.default_dataset(self.sources) or DEFAULT_DATASET
+        return self.options.dataset or specs.default_dataset(self.sources) or presets.default().study.dataset
 
     @cached_property
     def _hints(self) -> Hints:
-        if len(presets := {source.preset() for source in self.sources} - {None}) > 1:
+        if len(named := {source.preset() for source in self.sources} - {None}) > 1:
             raise SetupError("Some of these policies give joint positions and some velocities. Run them apart.")
+        executed = [source.executed for source in self.sources]
         return Hints(
-            preset=next(iter(presets), None),
+            preset=next(iter(named), None),
             reads=tuple(dict.fromkeys(column for source in self.sources for column in source.columns or ())),
-            executed=min((source.executed for source in self.sources if source.executed), default=None),
+            executed=max(filter(None, executed)) if all(executed) else None,
             known=self.baseline.results.robot if self.baseline else None,
         )
 
@@ -120,9 +120,9 @@ class Session:
     def robot(self) -> Robot:
         """The default dataset's is known, so a test that needs only the live policy needs no network."""
         generic = self.template.generic
-        is_plain = self._hints in (Hints(), Hints(DEFAULT.preset)) and generic.robot == RobotChoices()
-        if self.address == DEFAULT_DATASET and is_plain:
-            return with_ranges(DEFAULT, generic.actions.model_dump(exclude_defaults=True))
+        preset = presets.for_dataset(self.address)
+        if preset and self._hints in (Hints(), Hints(preset.name)) and generic.robot == RobotChoices():
+            return with_ranges(preset.robot, generic.actions.model_dump(exclude_defaults=True))
         return self.recordings.robot
 
     @cached_property
@@ -140,17 +140,22 @@ class Session:
         if self.baseline is None:
             expected = min(count, len(listed) or self.recordings.dataset.total)
             return self._sampled(listed, count, states_each(expected) if self.options.for_a_gate else len(PHASES))
-        theirs, each = self.baseline.episodes, self.baseline.states_each
-        sample = self._sampled(listed, count, each)
-        if [episode.id for episode in sample.episodes] != theirs and not registered and count == StudyOptions.episodes:
+        steps = self.baseline.steps
+        sample = self._sampled(listed, count, self.baseline.states_each)
+        has_its_episodes = {episode.id for episode in sample.episodes} == steps.keys()
+        may_take_its_episodes = not registered and count == StudyOptions.episodes
+        if sample.steps != steps and (has_its_episodes or may_take_its_episodes):
             with suppress(SetupError):  # the check says what differs
-                sample = self._sampled([*theirs], len(theirs), each)
+                sample = self._sampled([*steps], len(steps), self.baseline.states_each, steps)
         self.baseline.check(sample)
         return sample
 
-    def _sampled(self, ids: list[str | int], count: int, each: int) -> Sample:
+    def _sampled(
+        self, ids: list[str | int], count: int, each: int, given: Mapping[str, list[Step]] | None = None
+    ) -> Sample:
         data = self.registration.data.model_copy(update={"episode_ids": ids})
-        return sample_of(self.recordings, count, self.registration.model_copy(update={"data": data}), self.cache, each)
+        registration = self.registration.model_copy(update={"data": data})
+        return sample_of(self.recordings, count, registration, self.cache, each, given=given)
 
     @cached_property
     def studies(self) -> dict[str, Study]:

@@ -32,8 +32,8 @@ def _distances(name: str, a: np.ndarray, b: np.ndarray, block: Block, dimensions
     squared = squares(a, b, robot)
     columns = {}
     for ending, steps in horizons(robot).items():
-        columns[name + ending] = root_mean(squared[..., :steps, robot.moving]).mean(axis=1)
-    by_dimension = np.sqrt(np.nanmean(squared, axis=-2)).mean(axis=1)
+        columns[name + ending] = root_mean(squared[..., : steps or block.horizon, robot.moving]).mean(axis=1)
+    by_dimension = np.sqrt(np.nanmean(squared[..., : block.horizon, :], axis=-2)).mean(axis=1)
     for index in dimensions:
         columns[f"{name}.{robot.dimensions[index].name}"] = by_dimension[:, index]
     return columns
@@ -41,16 +41,17 @@ def _distances(name: str, a: np.ndarray, b: np.ndarray, block: Block, dimensions
 
 def error(block: Block) -> Columns:
     """The distance from the recorded actions. Idle dimensions get a column each, but are not in the whole."""
-    return _distances("error", block.predicted, block.recorded, block, range(len(block.robot.dimensions)))
+    predicted, recorded = block.chunks[:, :, : block.span], block.recorded_over(block.span)
+    return _distances("error", predicted, recorded, block, range(len(block.robot.dimensions)))
 
 
 def errors_of_guesses(block: Block) -> Columns:
     """The errors of the guesses that need no model."""
     mean = np.array([dimension.mean for dimension in block.robot.dimensions])
     previous = np.stack([state.previous for state in block.states])[:, None, None]
-    columns = {}
+    recorded, columns = block.recorded_over(block.span), {}
     for name, guess in zip(BASELINES, (block.still, mean, previous), strict=True):
-        columns |= _distances(f"baseline.{name}", guess, block.recorded, block, block.robot.moving)
+        columns |= _distances(f"baseline.{name}", guess, recorded, block, block.robot.moving)
     return columns
 
 
@@ -62,14 +63,14 @@ def floor(block: Block) -> Columns:
     elif any(parse_set(name).kind == LATER for name in block.sets):
         return {}
     else:
-        first, second = pairs_of_draws(block.predicted)
+        first, second = pairs_of_draws(block.chunks[:, :, : block.span])
     return _distances("floor", first, second, block, block.robot.moving)
 
 
 def effect(block: Block) -> Columns:
     """How far a condition moves the actions, under the same noise."""
-    unchanged = block.unchanged[:, :, : block.horizon]
-    return _distances(f"{block.name}.effect", block.predicted, unchanged, block, block.robot.moving)
+    changed, unchanged = block.chunks[:, :, : block.span], block.unchanged[:, :, : block.span]
+    return _distances(f"{block.name}.effect", changed, unchanged, block, block.robot.moving)
 
 
 def error_change(block: Block) -> Columns:

@@ -25,6 +25,7 @@ class Block:
     at: np.ndarray  # indices into the sample's states
     chunks: np.ndarray  # whole, as the policy gave them
     horizon: int  # the steps of a chunk that the study compares
+    run_steps: int  # those that the robot runs
 
     @property
     def robot(self) -> Robot:
@@ -38,10 +39,30 @@ class Block:
     def predicted(self) -> np.ndarray:
         return self.chunks[:, :, : self.horizon]
 
+    @property
+    def run(self) -> np.ndarray:
+        return self.chunks[:, :, : self.run_steps]
+
+    @property
+    def span(self) -> int:
+        """The steps that the study's measures read: its horizon, or the robot's own number where that is more."""
+        return max(self.horizon, min(self.robot.executed, self.run_steps))
+
     @cached_property
     def recorded(self) -> np.ndarray:
-        """NaN past an episode's end."""
-        return np.stack([state.recorded[: self.horizon] for state in self.states])[:, None]
+        return self.recorded_over(self.horizon)
+
+    def recorded_over(self, steps: int) -> np.ndarray:
+        """So many recorded actions from each state on. NaN past an episode's end, and at a glitch."""
+        if steps <= self.robot.window:
+            return np.stack([state.recorded[:steps] for state in self.states])[:, None]
+        recorded = np.full((len(self.at), 1, steps, len(self.robot.dimensions)), np.nan, np.float32)
+        episodes = {state.episode.id: state.episode for state in self.states}
+        actions = {name: self.sample.actions_of(episode) for name, episode in episodes.items()}
+        for row, state in enumerate(self.states):
+            ahead = actions[state.episode.id][state.step : state.step + steps]
+            recorded[row, 0, : len(ahead)] = ahead
+        return recorded
 
     @cached_property
     def still(self) -> np.ndarray:

@@ -8,12 +8,13 @@ from numbers import Real
 
 import numpy as np
 
-from probes.analysis import accuracy
+from probes.analysis import accuracy, smoothness
 from probes.analysis.blocks import Block, Columns
+from probes.conditions.names import RESERVED
 from probes.data.sample import Sample
 from probes.data.states import State
 from probes.predictions.chunks import Chunks
-from probes.predictions.requests import LATER, parse_set
+from probes.predictions.requests import LATER, NEXT, WHOLE_COURSE, parse_set
 from probes.support.errors import SetupError, users_code
 
 CONDITION = "each condition"  # among a measure's sets
@@ -32,6 +33,7 @@ class Expressed(StrEnum):
     FRACTION = "fraction"  # of the baseline's mean
     BENEFIT = "benefit"  # likewise, but the mean is so small that without one episode it may change its sign
     POINTS = "points"  # the difference between two shares
+    OUTLIERS = "outliers"  # the share of the states in which some dimension is far worse than the baseline's
 
 
 class Subject(StrEnum):
@@ -46,7 +48,7 @@ class Measure:
     name: str
     label: str  # for sentences and tables
     unit: Unit
-    sets: tuple[str, ...]  # the kinds of predictions that it is computed on; it needs the first
+    sets: tuple[str, ...]  # the kinds of predictions that it is computed on
     values: Callable[[Block], Columns]
     expressed: Expressed = Expressed.FRACTION
     subject: Subject | None = None
@@ -81,10 +83,23 @@ ERROR_CHANGE = Measure(
     Subject.CONDITION,
 )
 
-MEASURES = {
-    each.name: each
-    for each in (GUESSES, ERROR, MOTION, FROZEN, ALONG, BEHIND, FLOOR, START, *TURNS, EFFECT, ERROR_CHANGE)
-}
+_COURSE = (WHOLE_COURSE,)
+RUN_ERROR = Measure(
+    "run_error", "error over the steps that are run", Unit.SCALES, ("unchanged", WHOLE_COURSE), smoothness.run_error
+)
+WORST_MISS = Measure(
+    "worst_miss", "worst miss", Unit.SCALES, _COURSE, smoothness.worst_miss, Expressed.OUTLIERS, has_parts=True
+)
+WORST_JOLT = Measure(
+    "worst_jolt", "worst jolt", Unit.SCALES, _COURSE, smoothness.worst_jolt, Expressed.OUTLIERS, has_parts=True
+)
+LURCH = Measure("lurch", "lurch at the start of a chunk", Unit.SCALES, _COURSE, smoothness.lurch)
+JUMP = Measure("jump", "jump between chunks", Unit.SCALES, (NEXT,), smoothness.jump)
+LARGEST_STEP = Measure("largest_step", "largest step within a chunk", Unit.SCALES, _COURSE, smoothness.largest_step)
+
+_OF_THE_STUDY = (GUESSES, ERROR, MOTION, FROZEN, ALONG, BEHIND, FLOOR, START, *TURNS, EFFECT, ERROR_CHANGE)
+_OF_EVERY_STEP = (RUN_ERROR, WORST_MISS, WORST_JOLT, LURCH, JUMP, LARGEST_STEP)
+MEASURES = {each.name: each for each in (*_OF_THE_STUDY, *_OF_EVERY_STEP)}
 # A user's measure names a figure and a column of states.csv, beside these.
 _RESERVED = {"data", "gate", "policy", "episode", "step", "phase", "lab", "success", "instruction", "tolerance"}
 
@@ -103,7 +118,8 @@ class Key:
         if name in MEASURES and not MEASURES[name].subject:
             return cls(MEASURES[name])
         words = name.split(".")
-        if words[0] in MEASURES and MEASURES[words[0]].has_parts:
+        is_a_conditions = words[1:2] in ([EFFECT.name], [ERROR_CHANGE.name]) and words[0] not in RESERVED
+        if words[0] in MEASURES and MEASURES[words[0]].has_parts and not is_a_conditions:
             return cls(MEASURES[words[0]], part=".".join(words[1:]))
         for place, word in enumerate(words[1:], 1):
             if word in MEASURES and MEASURES[word].subject:
@@ -125,18 +141,19 @@ class Key:
     @property
     def needs(self) -> set[str]:
         """The sets of predictions that it is made from."""
-        return {self.condition} if self.condition else set(self.measure.sets[:1])
+        return {self.condition} if self.condition else set(self.measure.sets) - {LATER}
 
     def __str__(self) -> str:
         return ".".join(filter(None, [self.subject, self.measure.name, self.part]))
 
 
-def columns_of(sample: Sample, sets: Mapping[str, Chunks], horizon: int) -> Columns:
+def columns_of(sample: Sample, sets: Mapping[str, Chunks], horizon: int, run_steps: int | None = None) -> Columns:
     """Every measure that these sets allow, over all of the sample's states, with NaN where it does not apply.
 
-    Any set but the study's own is taken to be a condition's.
+    The study compares `horizon` steps, and the robot runs `run_steps`, by default as many. A set that no measure
+    names is taken to be a condition's.
     """
-    columns = Columns()
+    columns, run_steps = Columns(), run_steps or horizon
 
     def add(measure: Measure, block: Block) -> None:
         for name, values in measure.values(block).items():
@@ -144,13 +161,13 @@ def columns_of(sample: Sample, sets: Mapping[str, Chunks], horizon: int) -> Colu
                 columns[name] = np.full(len(sample.states), np.nan)
             columns[name][block.at] = values
 
-    add(GUESSES, Block(sample, sets, "", np.array(sample.studied), np.empty(0), horizon))
+    add(GUESSES, Block(sample, sets, "", np.array(sample.studied), np.empty(0), horizon, run_steps))
     own_kinds = {kind for measure in MEASURES.values() for kind in measure.sets}
     for name, chunks in sets.items():
         kind = parse_set(name).kind
         kind = kind if kind in own_kinds else CONDITION
         for at, actions in chunks.blocks():
-            block = Block(sample, sets, name, at, actions, horizon)
+            block = Block(sample, sets, name, at, actions, horizon, run_steps)
             for measure in MEASURES.values():
                 if kind in measure.sets:
                     add(measure, block)
@@ -163,15 +180,16 @@ OfAChunk = Callable[[np.ndarray, State], float]
 def measure(function: OfAChunk) -> OfAChunk:
     """Register a function as the measure of its name.
 
-    It takes a chunk of (steps, dimensions) in the dataset's units, and the `State` that it was predicted at. It
-    returns a number, or NaN where it does not apply. A state's value is the mean over the draws.
+    It takes the steps of a chunk that the robot runs, as (steps, dimensions) in the dataset's units, and the `State`
+    that they were predicted at. It returns a number, or NaN where it does not apply.
+    A state's value is the mean over the draws.
     """
     name = function.__name__
     known = MEASURES.get(name)
     if name in _RESERVED or not name.isidentifier() or (known and known.module != function.__module__):
         raise SetupError(f"A measure cannot be called {name}: that name is taken. Give yours another.")
     values = partial(_users_values, function)
-    MEASURES[name] = Measure(name, name.replace("_", " "), Unit.OWN, ("unchanged",), values, module=function.__module__)
+    MEASURES[name] = Measure(name, name.replace("_", " "), Unit.OWN, RUN_ERROR.sets, values, module=function.__module__)
     return function
 
 
@@ -180,7 +198,7 @@ def _users_values(function: OfAChunk, block: Block) -> Columns:
     values = np.empty(block.chunks.shape[:2])
     for row, state in enumerate(block.states):
         who = f"The measure {name}, at step {state.step} of episode {state.episode.id},"
-        for draw, chunk in enumerate(block.predicted[row]):
+        for draw, chunk in enumerate(block.run[row]):
             with users_code(who):
                 value = function(chunk.copy(), state)
             if not isinstance(value, Real | np.bool_) or np.isinf(float(value)):

@@ -12,7 +12,7 @@ from probes.analysis.measures import MEASURES, Key, columns_of
 from probes.analysis.preconditions import broken_precondition
 from probes.analysis.table import Table
 from probes.data.sample import Sample
-from probes.data.states import BETWEEN
+from probes.data.states import BETWEEN, COURSE
 from probes.predictions.chunks import Chunks, Floor, Noise, Predictions
 from probes.predictions.gathering import gather
 from probes.predictions.predictor import Predictor
@@ -36,6 +36,18 @@ class Study:
     @property
     def is_the_published_one(self) -> bool:
         return self.predictor.source.released and self.sample.is_droid_100
+
+    @property
+    def executed(self) -> int | None:
+        """The steps of a chunk that the robot runs, if the registration, the policy or a preset says."""
+        robot = self.sample.robot
+        usual = robot.executed if robot.executed_known else None
+        return self.registration.robot.executed or self.predictor.source.executed or usual
+
+    @property
+    def run_steps(self) -> int:
+        """The steps that the gate, the ranking and agreement cover: all that may reach the robot."""
+        return min(self.executed or self.predictions.chunk_steps, self.predictions.chunk_steps)
 
     def ratio_to_floor(self, condition: str, phase: str | None = None, *, where: str | None = None) -> Estimate:
         """The median effect over the median floor. `where` keeps to the states of a second condition."""
@@ -84,7 +96,8 @@ class Study:
         if not (lacking and self.loads):
             return
         try:
-            self.predictions = gather(lacking, self.predictions, self.predictor, self.sample, self.registration.study)
+            design = self.registration.study
+            self.predictions = gather(lacking, self.predictions, self.predictor, self.sample, design, self.executed)
             self.problem = broken_precondition(self.predictions, self.sample, self.registration)
         except BrokenPolicyError as error:
             self.give_up(str(error))
@@ -120,10 +133,14 @@ class Study:
             raise LacksDataError(conditions.named(name, self.sample).lacking)
         return self.predictions.sets[name]
 
-    def columns_over(self, steps: int) -> Columns:
-        """The measures at every state, the gate's included. A broken policy has only those that need no model."""
+    def columns_over(self, horizon: int, run_steps: int | None = None) -> Columns:
+        """The measures at every state, the gate's included, over fewer steps than the policy's own if need be.
+
+        A broken policy has only those that need no model.
+        """
+        steps = (horizon, run_steps or self.run_steps)
         if steps not in self._columns:
-            self._columns[steps] = columns_of(self.sample, self._measurable_sets(), steps)
+            self._columns[steps] = columns_of(self.sample, self._measurable_sets(), *steps)
         return self._columns[steps]
 
     def _measurable_sets(self) -> dict[str, Chunks]:
@@ -139,10 +156,10 @@ class Study:
     def _measure(self) -> None:
         """Measure all that is predicted so far. The study's own figures come from its five states an episode."""
         self._measures = dict(MEASURES)
-        self._columns: dict[int, Columns] = {}
-        self.columns = studied = self.columns_over(self.predictions.horizon)
-        if (between := np.array([state.phase == BETWEEN for state in self.sample.states])).any():
-            studied = {name: np.where(between, np.nan, values) for name, values in self.columns.items()}
+        self._columns: dict[tuple[int, int], Columns] = {}
+        self.columns = self.columns_over(self.predictions.horizon)
+        is_the_gates = np.array([state.phase in (BETWEEN, COURSE) for state in self.sample.states])
+        studied = {name: np.where(is_the_gates, np.nan, values) for name, values in self.columns.items()}
         self.table = Table(self.sample, studied, self.registration.study, self.predictions.floor)
 
     def measured(self, *names: str) -> Table:

@@ -100,9 +100,8 @@ class Table:
         return at
 
     def _bootstrap(self, at: np.ndarray, partner: str | None) -> Bootstrap:
-        widened = self.sample.robot.preset is None  # a preset's figures stay comparable with its published ones
         episodes = len(np.unique(self._units[None][at]))
-        return Bootstrap(self._units[partner][at], episodes, self.design, widened)
+        return Bootstrap(self._units[partner][at], episodes, self.design, self.design.widen_intervals)
 
     def _estimate(
         self,

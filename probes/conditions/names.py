@@ -8,8 +8,7 @@ from probes.support.errors import SetupError
 # A condition gives its name to a set of predictions and to figures, so it cannot have that of another of either.
 _SETS = ("unchanged", "moments", "glance", "repeat", "same_noise", "parity")
 _FIGURES = ("floor", "error", "motion", "gripper", "frozen", "baseline", "data", "gate", "closed_loop", "agreement")
-_MEASURES = ("along", "behind")
-RESERVED = frozenset({*_SETS, *_FIGURES, *_MEASURES})
+RESERVED = frozenset({*_SETS, *_FIGURES})
 
 
 def name_of(function: Callable[..., Any], kind: str) -> str:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import io
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -16,7 +16,7 @@ from probes.data.filters import filtered, with_listed
 from probes.data.glitches import Glitches, GlitchSearch, glitch_notes
 from probes.data.pairing import Pairing, pair_across_labs, pair_instructions
 from probes.data.recordings import SURVEYED, Recordings, open_recordings, selection_of
-from probes.data.states import PHASES, EpisodeFacts, State, chosen_steps
+from probes.data.states import PHASES, EpisodeFacts, Sampling, State, Step, course_each
 from probes.data.stored import REVISION, StoredEpisode, finite_track, restore, store
 from probes.registration.schema import Registration
 from probes.robots import presets
@@ -57,6 +57,14 @@ class Sample:
     def studied(self) -> list[int]:
         """The indices of the five states an episode, without the gate's."""
         return [index for index, state in enumerate(self.states) if state.phase in PHASES.values()]
+
+    @property
+    def steps(self) -> dict[str, list[Step]]:
+        """Its states, by episode."""
+        steps: dict[str, list[Step]] = {}
+        for state in self.states:
+            steps.setdefault(state.episode.id, []).append((state.phase, state.step))
+        return steps
 
     @cached_property
     def pairings(self) -> dict[str, Pairing]:
@@ -116,14 +124,40 @@ def load_sample(address: str, episodes: int, registration: Registration, cache: 
 
 
 def sample_of(
-    recordings: Recordings, episodes: int, registration: Registration, cache: Cache, each: int = len(PHASES)
+    recordings: Recordings,
+    episodes: int,
+    registration: Registration,
+    cache: Cache,
+    each: int = len(PHASES),
+    *,
+    course: int | None = None,
+    given: Mapping[str, Sequence[Step]] | None = None,
 ) -> Sample:
-    """`each` is the number of evenly spaced states an episode."""
+    """The sample of so many episodes. The other arguments are those of `Sampling`; by default the course is covered."""
+    expected = min(episodes, len(registration.data.episode_ids) or recordings.dataset.total)
+    sampling = Sampling(each, course or course_each(expected), given)
+    sample = _sampled(recordings, episodes, registration, cache, sampling)
+    needed = course_each(len(sample.episodes))
+    if course is None and given is None and needed > sampling.course:  # filters or copies left fewer episodes
+        return _sampled(recordings, episodes, registration, cache, Sampling(each, needed))
+    return sample
+
+
+def _sampled(
+    recordings: Recordings, episodes: int, registration: Registration, cache: Cache, sampling: Sampling
+) -> Sample:
     data, seed, robot = registration.data, registration.study.seed, recordings.robot
     choice = data.model_dump(include={"successful_only", "labs", "episode_ids"})
-    method = (REVISION, list(PHASES), each, repr(recordings.wiring), robot.turns, [d.kind for d in robot.dimensions])
+    method = (
+        REVISION,
+        list(PHASES),
+        repr(sampling),
+        repr(recordings.wiring),
+        robot.turns,
+        [d.kind for d in robot.dimensions],
+    )
     kept = cache / "states" / digest(recordings.dataset.fingerprint, method, choice, seed, episodes)
-    lines = _stored(kept, "episodes", lambda: _read(recordings, episodes, each, registration, kept))
+    lines = _stored(kept, "episodes", lambda: _read(recordings, episodes, sampling, registration, kept))
     facts = with_listed([episode.facts for episode in _parsed(lines)], data)
     reading = Reading.model_validate_json(io.BytesIO(lines).readline())
     return Sample(recordings, reading, seed, facts, _restored(lines, facts, robot, kept), kept)
@@ -159,15 +193,19 @@ def _restored(lines: bytes, facts: list[EpisodeFacts], robot: Robot, kept: Cache
     ]
 
 
-def _read(recordings: Recordings, count: int, each: int, registration: Registration, frames: Cache) -> list[str]:
+def _read(
+    recordings: Recordings, count: int, sampling: Sampling, registration: Registration, frames: Cache
+) -> list[str]:
     """The lines of a new sample. A glitch shows only beside other episodes, so an episode with one is stored twice."""
     dataset, wiring, robot, data = recordings.dataset, recordings.wiring, recordings.robot, registration.data
     seed = registration.study.seed
     distinct, search, surveyed = Distinct(), GlitchSearch(robot), dict[str, Track]()
+    places: dict[str, int] = {}
     with progress("Sampling episodes", min(count, len(data.episode_ids) or dataset.total)) as advance:
         for episode in filtered(dataset, data, seed, selection_of(wiring)):
             track = finite_track(episode, wiring)
-            if distinct.add(_sampled(episode, Glitches(), each, recordings, frames), *track):
+            places[episode.id] = distinct.count
+            if distinct.add(_states_of(episode, distinct.count, Glitches(), sampling, recordings, frames), *track):
                 search.add(episode.id, track)
                 if len(surveyed) < SURVEYED:
                     surveyed[episode.id] = track
@@ -183,7 +221,8 @@ def _read(recordings: Recordings, count: int, each: int, registration: Registrat
     glitches = {copies.get(key, key): found for key, found in sorted(search.found().items())}
     for episode in _episodes(recordings, seed, glitches):
         if len(glitches[episode.id].steps) < len(episode.instructions):
-            lines[episode.id] = _sampled(episode, glitches[episode.id], each, recordings, frames).model_dump_json()
+            stored = _states_of(episode, places[episode.id], glitches[episode.id], sampling, recordings, frames)
+            lines[episode.id] = stored.model_dump_json()
         else:
             del lines[episode.id]
     notes = [*copy_notes(copies), *glitch_notes(glitches, lines)]
@@ -194,12 +233,14 @@ def _read(recordings: Recordings, count: int, each: int, registration: Registrat
     return [reading.model_dump_json(), *(lines[key] for key in sorted(lines))]
 
 
-def _sampled(episode: Episode, glitches: Glitches, each: int, recordings: Recordings, kept: Cache) -> StoredEpisode:
+def _states_of(
+    episode: Episode, place: int, glitches: Glitches, sampling: Sampling, recordings: Recordings, kept: Cache
+) -> StoredEpisode:
     """The episode's states, none of them on a glitch. Its actions and its frames go to the cache."""
     wiring, robot = recordings.wiring, recordings.robot
     _, actions = glitches.bridged(wiring.track(episode.numbers))
     kept.put_array(_actions_key(episode.id), glitches.blanked(actions))
-    steps = glitches.avoided(chosen_steps(actions, robot, each), len(actions), robot)
+    steps = glitches.avoided(sampling.steps(episode.id, place, actions, robot), len(actions), robot)
     return store(episode, steps, glitches, wiring, robot, kept)
 
 

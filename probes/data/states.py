@@ -1,18 +1,28 @@
 """The moments of an episode at which a policy is asked."""
 
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from probes.data.inputs import Frame, Inputs
+from probes.data.pauses import leading_pause
 from probes.robots.robot import Robot
 
-# Five states an episode, at these tenths of its length.
+# The study has five states an episode, at these tenths of its length.
 PHASES = {1: "early", 3: "early", 5: "middle", 7: "late", 9: "late"}
-# The gate has more: step 0, half a window before each gripper first acts and first returns, and, where the episodes
-# are few, states between the five.
-START, BETWEEN = "start", "between"
+# The gate has more, and also one half a window before each gripper first acts and first returns.
+START = "start"  # step 0
+BETWEEN = "between"  # the five, where the episodes are few
+COURSE = "course"  # at other points in each episode, so that between them they cover the whole course evenly
+
+_LEAST_EPISODES = 5  # with fewer nothing is decided, so more states would be wasted
 _GATES_STATES, _DENSER = 550, (45, 15)
+_COURSE_STATES = 150  # of all episodes together; a twentieth of the course holds seven or eight
+_GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples fill the unit interval evenly, however many are taken
+
+Step = tuple[str, int]  # a state's phase and step
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,7 @@ class EpisodeFacts:
     idle_steps: int
     wrong: tuple[str, ...] = ()  # instructions that the registration lists as wrong
     paraphrases: tuple[tuple[str, str], ...] = ()  # those that it lists, each after the `wording` of its task
+    pause: int = 0  # the steps of stillness before its motion begins
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -33,7 +44,7 @@ class State:
     episode: EpisodeFacts
     slot: int  # its place among the episode's states; partners lend at the same slot
     step: int
-    phase: str  # of PHASES, BETWEEN, START or a turn's
+    phase: str  # of PHASES, BETWEEN, START, COURSE or a turn's
     inputs: Inputs
     instructions: tuple[str, ...]  # of this step; the first is the prompt
     views: dict[str, Frame]  # that may take the swapped camera's place, where they differ from it
@@ -44,18 +55,62 @@ class State:
 
     @property
     def is_moment(self) -> bool:
+        """Whether it is asked only with its inputs unchanged."""
         return self.phase != BETWEEN and self.phase not in PHASES.values()
+
+    @property
+    def is_paused(self) -> bool:
+        """Whether it lies in its episode's leading pause, where to stand still is no merit."""
+        return self.step < self.episode.pause and not self.is_moment
 
 
 def states_each(episodes: int) -> int:
-    """For a gate, within the cost of about 100 episodes. An odd multiple of five holds the study's five."""
-    return next((each for each in _DENSER if episodes >= 5 and each * episodes <= _GATES_STATES), len(PHASES))
+    """Evenly spaced states an episode for a gate, within the cost of about 100 episodes.
+
+    An odd multiple of five holds the study's five.
+    """
+    for each in _DENSER:
+        if episodes >= _LEAST_EPISODES and each * episodes <= _GATES_STATES:
+            return each
+    return len(PHASES)
 
 
-def chosen_steps(actions: np.ndarray, robot: Robot, each: int = len(PHASES)) -> list[tuple[str, int]]:
-    """Each state's phase and step."""
-    steps = [(phase, tenths * len(actions) // 10) for tenths, phase in PHASES.items()]
-    steps += [(BETWEEN, odd * len(actions) // (2 * each)) for odd in range(1, 2 * each, 2) if odd * 5 % each]
+def course_each(episodes: int) -> int:
+    """States of the course an episode."""
+    if episodes < _LEAST_EPISODES:
+        return 2
+    return max(2, math.ceil(_COURSE_STATES / episodes))
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How the states of an episode are chosen."""
+
+    each: int = len(PHASES)  # evenly spaced ones
+    course: int = 0
+    given: Mapping[str, Sequence[Step]] | None = None  # a baseline's own by episode, in place of both
+
+    def steps(self, episode: str, place: int, actions: np.ndarray, robot: Robot) -> list[Step]:
+        """The states of the episode that is read in this place, counted from 0."""
+        length = len(actions)
+        if self.given is not None:
+            return [(phase, min(step, length - 1)) for phase, step in self.given[episode]]
+        steps = chosen_steps(actions, robot, self.each)
+        pause = leading_pause(actions, robot)
+        offset = (0.5 + place * _GOLDEN) % 1
+        for part in range(self.course):
+            steps.append((COURSE, pause + int((length - pause) * (part + offset) / self.course)))
+        return steps
+
+
+def chosen_steps(actions: np.ndarray, robot: Robot, each: int = len(PHASES)) -> list[Step]:
+    """The states that every episode has at the same points. Those between the five begin where the motion does."""
+    length, pause = len(actions), leading_pause(actions, robot)
+    steps = [(phase, tenths * length // 10) for tenths, phase in PHASES.items()]
+    for odd in range(1, 2 * each, 2):
+        is_one_of_the_five = odd * len(PHASES) % each == 0
+        if not is_one_of_the_five:
+            steps.append((BETWEEN, pause + odd * (length - pause) // (2 * each)))
     steps.append((START, 0))
     lead = robot.window // 2
     for turn in robot.turns:
@@ -63,14 +118,6 @@ def chosen_steps(actions: np.ndarray, robot: Robot, each: int = len(PHASES)) -> 
         if len(crossings) and crossings[0] >= lead:
             steps.append((turn.phase, int(crossings[0]) - lead))
     return steps
-
-
-def idle_steps(actions: np.ndarray, robot: Robot) -> int:
-    """Steps in runs of half a window or more in which no joint's action changes by 0.001: openpi's idle filter."""
-    idle = np.all(np.abs(np.diff(actions[:, robot.joints], axis=0)) < 1e-3, axis=1)
-    edges = np.flatnonzero(np.diff(np.concatenate([[0], idle, [0]])))
-    runs = edges[1::2] - edges[::2]
-    return int(runs[runs >= robot.window // 2].sum())
 
 
 def wording(instruction: str) -> str:

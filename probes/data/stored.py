@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from probes.data.episodes import Episode, decode_image
 from probes.data.glitches import Glitches
 from probes.data.inputs import Frame, Inputs
-from probes.data.pauses import idle_steps
+from probes.data.pauses import idle_steps, leading_pause
 from probes.data.pictures import sketch
 from probes.data.states import BETWEEN, PHASES, EpisodeFacts, State
 from probes.robots.robot import Robot
@@ -21,7 +21,7 @@ from probes.support.hashing import digest
 
 # Of how episodes are read, robots told and states chosen. Raise it when any of them gives other results, so that
 # nobody's cache serves the old ones. tests/data/test_revision.py holds it to those results.
-REVISION = 3
+REVISION = 4
 
 
 class StoredState(BaseModel):
@@ -94,7 +94,8 @@ def store(
             )
         )
     facts = (episode.id, episode.lab, episode.success, _distinct(episode.instructions), episode.feasible)
-    return StoredEpisode(facts=EpisodeFacts(*facts, len(actions), idle_steps(recorded, robot)), states=stored)
+    idle, pause = idle_steps(recorded, robot), leading_pause(actions, robot)
+    return StoredEpisode(facts=EpisodeFacts(*facts, len(actions), idle, pause=pause), states=stored)
 
 
 def _distinct(instructions: Sequence[tuple[str, ...]]) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """A stored run, as what a candidate is compared with. Its model is not needed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,21 +9,23 @@ from typing import Any
 import numpy as np
 
 from probes.analysis.blocks import Columns
+from probes.analysis.measures import Key
 from probes.analysis.study import Study
 from probes.data import pictures
 from probes.data.sample import Sample
-from probes.data.states import BETWEEN, PHASES
+from probes.data.states import BETWEEN, PHASES, Step
 from probes.gate.comparison import Measured, States, compare, has_something_to_lose
 from probes.gate.margins import Comparison
-from probes.predictions.chunks import Floor, Noise
+from probes.predictions.requests import WHOLE_COURSE
 from probes.record import RESULTS, BaselineRecord, ChangedVerdict, Outcome, PolicyRecord, Results, StateRecord, read
 from probes.record.measurements import data_record
 from probes.record.schema import SOUNDNESS
 from probes.registration.lock import differing_keys
 from probes.registration.schema import Case, Registration
-from probes.robots.droid import DEFAULT
+from probes.robots import presets
 from probes.robots.robot import Robot
 from probes.support.errors import LostRuleError, NotApplicableError, SetupError
+from probes.support.text import some_of
 
 # The robot and the other columns show in the states themselves, but the first release stored nothing of a second view.
 _MUST_AGREE = (
@@ -31,7 +33,7 @@ _MUST_AGREE = (
     "study.draws",
     "actions.low",
     "actions.high",
-    f"data.columns.{DEFAULT.views['camera_swap']}",
+    f"data.columns.{presets.named('droid').robot.views['camera_swap']}",
 )
 
 
@@ -52,9 +54,21 @@ class Baseline:
     def policy(self) -> PolicyRecord:
         return self.results.policies[0]
 
-    @cached_property
+    @property
     def columns(self) -> Columns:
-        return self.policy.columns()
+        return self.measured.columns
+
+    @cached_property
+    def measured(self) -> Measured:
+        return Measured.of(self.policy)
+
+    @property
+    def steps(self) -> dict[str, list[Step]]:
+        """Its states, by episode."""
+        steps: dict[str, list[Step]] = {}
+        for state in self._states:
+            steps.setdefault(state.episode, []).append((state.phase, state.step))
+        return steps
 
     @property
     def episodes(self) -> list[str]:
@@ -86,25 +100,50 @@ class Baseline:
         self._refuse([f"the registration's {key} differs" for key in changed if key in _MUST_AGREE])
 
     def check(self, sample: Sample) -> None:
-        """Refuse a comparison on other states."""
+        """Refuse a comparison on other states, or with a baseline that bad data has blunted."""
+        flawed = sorted({*sample.reading.copies, *sample.reading.glitches} & set(self.episodes))
+        if flawed and self.results.data and not self.results.data.findings:
+            raise SetupError(
+                f"{self.folder} cannot be this run's baseline: it took glitched steps or copies of an episode for "
+                f"evidence (episodes {some_of(flawed)}), which blunts its verdicts. `probes inspect` names them. "
+                "Record it again with --record."
+            )
         self._refuse(list(_other_states(self._states, data_record(sample).states)))
 
     def change(self, study: Study, rule: Case | str) -> Comparison:
         """How a rule's measure has changed since the baseline. A measure's name stands for the gate's rule on it."""
         if isinstance(rule, str):
             rule = _rule_on(rule, study.registration)
-        baseline = Measured(self.columns, self.policy.floor or Floor.SAMPLING, self.policy.noise or Noise.GIVEN)
         try:
             study.measuring(str(rule.measure))
         except NotApplicableError as error:
-            if not has_something_to_lose(baseline, rule):
+            if not has_something_to_lose(self.measured, rule):
                 raise
             raise LostRuleError(f"The baseline has this rule, and this run has lost it: {error}") from error
-        columns = study.columns_over(self.steps_for(study))
-        if rule.measure not in columns:
+        key, horizon = Key.of(str(rule.measure)), self.steps_for(study)
+        run_steps = min(self.policy.run_steps or horizon, study.predictions.chunk_steps)
+        candidate = Measured.of_study(study, horizon, run_steps)
+        if key.part and rule.measure not in candidate.columns:
             raise SetupError(f"claims.{rule.name}.measure names no measure: {rule.measure!r}. docs/gate.md lists them.")
-        candidate = Measured(columns, study.predictions.floor, study.predictions.noise)
-        return compare(candidate, baseline, States.of(study.table), rule)
+        if WHOLE_COURSE in key.needs:
+            self._require_the_same_steps(study)
+        counted = np.array([not state.paused for state in self._states])
+        return compare(candidate, self.measured, replace(States.of(study.table), counted=counted), rule)
+
+    def _require_the_same_steps(self, study: Study) -> None:
+        """Steps that only one of the two policies has cannot be compared, and a gate must not pass over them."""
+        recorded = self.policy.run_steps
+        if recorded is None or study.run_steps <= recorded <= study.predictions.chunk_steps:
+            return
+        if study.run_steps > recorded:
+            raise LostRuleError(
+                f"The baseline covers {recorded} steps of a chunk, and this policy may run {study.run_steps}. "
+                f"If the robot runs no more than {recorded}, say so as robot.executed in the registration"
+            )
+        raise LostRuleError(
+            f"The baseline covers {recorded} steps of a chunk, and this policy gives {study.predictions.chunk_steps}. "
+            "Record it again with that number as robot.executed in the registration"
+        )
 
     def compare(self, study: Study, case: Case) -> Comparison:
         """The same as `change`."""
@@ -202,4 +241,4 @@ def _other_states(stored: list[StateRecord], ours: list[StateRecord]) -> Iterato
             yield f"the images differ, first at step {old.step} of episode {old.episode}"
             return
     if len(stored) != len(ours):
-        yield f"the gripper's moves differ in episode {ours[-1].episode}"
+        yield f"it has {len(stored)} states and this run {len(ours)}"

@@ -5,6 +5,7 @@ They compare means, since a median hides a fault in a minority of states.
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -13,8 +14,9 @@ import numpy as np
 from probes.analysis.blocks import Columns
 from probes.analysis.estimates import Estimate, quotient
 from probes.analysis.jackknife import Jackknife, Units
-from probes.analysis.measures import EFFECT, FLOOR, Expressed, Key, Subject
+from probes.analysis.measures import EFFECT, FLOOR, JUMP, Expressed, Key, Subject
 from probes.analysis.reliance import NEGLIGIBLE
+from probes.analysis.study import Study
 from probes.analysis.table import Table
 from probes.gate.margins import Comparison
 from probes.predictions.chunks import Floor, Noise
@@ -22,7 +24,8 @@ from probes.record import PolicyRecord
 from probes.registration.schema import Case
 from probes.support.errors import LostRuleError, NotApplicableError, NotRecordedError
 
-_WORST = 3  # episodes that are named
+_WORST = 3  # episodes, or dimensions, that are named
+_USUAL = 0.99  # the quantile of the amounts by which the baseline is the worse one
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,10 @@ class Measured:
     def of(cls, policy: PolicyRecord) -> "Measured":
         return cls(policy.columns(), policy.floor or Floor.SAMPLING, policy.noise or Noise.GIVEN)
 
+    @classmethod
+    def of_study(cls, study: Study, horizon: int, run_steps: int) -> "Measured":
+        return cls(study.columns_over(horizon, run_steps), study.predictions.floor, study.predictions.noise)
+
 
 @dataclass(frozen=True)
 class States:
@@ -45,11 +52,13 @@ class States:
     episodes: np.ndarray  # each state's
     least: int  # the episodes that a verdict takes
     pairs: Mapping[str, np.ndarray] = field(default_factory=dict)  # for each condition that borrows from a partner
+    counted: np.ndarray | None = None  # for each state, unless all are; not those in a leading pause
 
     @classmethod
     def of(cls, table: Table) -> "States":
         episodes = np.array([state.episode.id for state in table.sample.states])
-        return cls(episodes, table.design.min_units, table.pairs)
+        counted = np.array([not state.is_paused for state in table.sample.states])
+        return cls(episodes, table.design.min_units, table.pairs, counted)
 
 
 def gate(candidate: Measured, baseline: Measured, states: States, rules: Iterable[Case]) -> Iterator[Comparison]:
@@ -73,6 +82,8 @@ def compare(candidate: Measured, baseline: Measured, states: States, rule: Case)
     if key.measure is FLOOR and candidate.floor is not baseline.floor:
         raise NotApplicableError(f"this policy has a {candidate.floor} floor, and the baseline a {baseline.floor} one")
     had = ~np.isnan(baseline.columns[column])
+    if states.counted is not None:
+        had &= states.counted
     if not had.any():
         raise NotApplicableError(f"no state has {key}")
     if column not in candidate.columns:
@@ -82,13 +93,18 @@ def compare(candidate: Measured, baseline: Measured, states: States, rule: Case)
         raise LostRuleError(f"The baseline has {key} in {had.sum()} states, and this run lacks it in {lost}")
 
     jackknife = Jackknife(Units(states.episodes, states.pairs.get(key.condition or "")).at(had), states.least)
-    new, old = candidate.columns[column][had], baseline.columns[column][had]
+    expressed, dimensions = key.measure.expressed, []
+    if expressed is Expressed.OUTLIERS:
+        new, old, dimensions = _outliers(candidate, baseline, had, key, rule)
+    else:
+        new, old = candidate.columns[column][had], baseline.columns[column][had]
+    if expressed is Expressed.POINTS or key.measure is JUMP:
+        _require_enough_episodes(key, len(jackknife.ids), states)
     after, before = jackknife.mean(new), jackknife.mean(old)
     name = f"gate.{key}"
-    if key.measure.expressed is Expressed.POINTS:
-        _require_enough_episodes(key, len(jackknife.ids), states)
+    if expressed in (Expressed.POINTS, Expressed.OUTLIERS):
         change = jackknife.estimate(name, after - before)
-    elif key.measure.expressed is Expressed.BENEFIT:
+    elif expressed is Expressed.BENEFIT:
         if not jackknife.estimate(name, before).above(0):
             raise NotApplicableError(f"the baseline's {key} is not clearly above 0, so there is none to lose")
         change = jackknife.estimate(name, (after - before) / before[0])
@@ -98,7 +114,36 @@ def compare(candidate: Measured, baseline: Measured, states: States, rule: Case)
 
     harm = jackknife.each(new - old if rule.may_rise else old - new)
     worst = jackknife.ids[np.argsort(-harm, kind="stable")[:_WORST]].tolist()
-    return Comparison.of(change, rule, key.measure.expressed, float(before[0]), float(after[0]), worst)
+    return Comparison(
+        **vars(change),
+        rule=rule,
+        expressed=expressed,
+        before=float(before[0]),
+        after=float(after[0]),
+        worst=worst,
+        dimensions=dimensions,
+    )
+
+
+def _outliers(
+    candidate: Measured, baseline: Measured, at: np.ndarray, key: Key, rule: Case
+) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """The states in which the candidate is far worse in some dimension, those in which the baseline is, and where.
+
+    Two equally good policies are each the worse one by the same amounts. So the baseline's worst states show what is
+    usual between the two, and far is `rule.limit` times that, and at least `rule.negligible`.
+    """
+    ours, theirs, counts = np.zeros(at.sum()), np.zeros(at.sum()), Counter[str]()
+    for column in baseline.columns:
+        part = Key.parse(column) if column.startswith(str(key)) else None
+        if part is None or part.measure is not key.measure or not part.part or key.part not in ("", part.part):
+            continue
+        excess = candidate.columns[column][at] - baseline.columns[column][at]
+        far = max(rule.negligible, (rule.limit or 1) * np.quantile(-excess, _USUAL))
+        ours[excess > far] = 1
+        theirs[-excess > far] = 1
+        counts[part.part] = int(np.sum(excess > far))
+    return ours, theirs, [name for name, count in counts.most_common(_WORST) if count]
 
 
 def has_something_to_lose(baseline: Measured, rule: Case) -> bool:
@@ -136,7 +181,7 @@ def _column(key: Key, baseline: Measured) -> str:
 
 
 def _require_enough_episodes(key: Key, having: int, states: States) -> None:
-    """A share is skipped where few episodes have its move. If there are few in all, only a gripper's is."""
+    """Skip a rule whose move few episodes have. If there are few in all, only a gripper's is."""
     needed = states.least
     if key.measure.subject is not Subject.GRIPPER:
         needed = min(needed, len(np.unique(states.episodes)))
@@ -172,4 +217,4 @@ def _as_a_fraction(jackknife: Jackknife, name: str, after: np.ndarray, before: n
 
 def is_a_share(measure: str) -> bool:
     key = Key.parse(measure)
-    return key is not None and key.measure.expressed is Expressed.POINTS
+    return key is not None and key.measure.expressed in (Expressed.POINTS, Expressed.OUTLIERS)

@@ -1,7 +1,7 @@
 """A change from the baseline, beside its rule's margin: the verdict, and what would decide an undecided one."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from probes.analysis.estimates import Estimate
 from probes.analysis.jackknife import episodes_to_decide
@@ -18,21 +18,16 @@ class Comparison(Estimate):
 
     rule: Case
     expressed: Expressed
-    before: float  # the baseline's mean
-    after: float
-    worst: list[str]  # episodes
-
-    @classmethod
-    def of(
-        cls, change: Estimate, rule: Case, expressed: Expressed, before: float, after: float, worst: list[str]
-    ) -> "Comparison":
-        return cls(**vars(change), rule=rule, expressed=expressed, before=before, after=after, worst=worst)
+    before: float = math.nan  # the baseline's mean; of outliers, the share of the states in which it is far worse
+    after: float = math.nan
+    worst: list[str] = field(default_factory=list)  # episodes
+    dimensions: list[str] = field(default_factory=list)  # that the outliers are in
+    is_lost: bool = False  # the baseline has the rule, and the candidate does not
 
     @classmethod
     def lost(cls, rule: Case, why: str) -> "Comparison":
-        """That of a rule which the baseline has and the candidate does not."""
         unknown = Estimate(f"gate.{rule.measure}", math.nan, math.nan, math.nan, 0, 0, doubt=why)
-        return cls.of(unknown, rule.as_lost(), Expressed.FRACTION, math.nan, math.nan, [])
+        return cls(**vars(unknown), rule=rule.as_lost(), expressed=Expressed.FRACTION, is_lost=True)
 
     def inside(self, margin: float) -> bool:
         """Whether the whole interval is inside the margin."""
@@ -48,6 +43,11 @@ class Comparison(Estimate):
     @property
     def margin(self) -> float:
         return self.rule.margin or 0
+
+    @property
+    def in_points(self) -> bool:
+        """Whether the change is a difference of shares, and no fraction of the baseline's mean."""
+        return self.expressed in (Expressed.POINTS, Expressed.OUTLIERS)
 
     @property
     def within_margin(self) -> bool:
@@ -82,7 +82,8 @@ class Comparison(Estimate):
         is_undecided = not (self.within_margin or self.beyond_margin)
         return Compared(
             measure=str(self.rule.measure),
-            in_points=self.expressed is Expressed.POINTS,
+            in_points=self.in_points,
+            dimensions=self.dimensions,
             before=finite(self.before),
             after=finite(self.after),
             worst=self.worst,
@@ -91,12 +92,20 @@ class Comparison(Estimate):
         )
 
     @property
+    def summary(self) -> str:
+        """The change in one sentence."""
+        change = f"{self._shown(self.value)}, against a margin of {self._shown(self.margin)}"
+        if self.expressed is not Expressed.OUTLIERS:
+            return f"The mean went from {self.before:.3g} to {self.after:.3g}: {change}."
+        where = f" ({', '.join(self.dimensions)})" if self.dimensions else ""
+        return (
+            f"It is far worse in {self.after:.0%} of the states{where}, and far better in {self.before:.0%}: {change}."
+        )
+
+    @property
     def diagnosis(self) -> str:
         """The comparison in words, for a test's message."""
-        sentences = [
-            f"The mean went from {self.before:.3g} to {self.after:.3g}: {self._shown(self.value)}, "
-            f"against a margin of {self._shown(self.margin)}."
-        ]
+        sentences = [self.summary]
         if self.within_margin:
             return sentences[0]
         if not self.beyond_margin and not self.doubt:
@@ -110,5 +119,5 @@ class Comparison(Estimate):
         return " ".join(sentences)
 
     def _shown(self, change: float) -> str:
-        unit = " points" if self.expressed is Expressed.POINTS else "%"
+        unit = " points" if self.in_points else "%"
         return f"{100 * change:+.0f}{unit}"

@@ -1,112 +1,144 @@
-"""Which of a stored run's policies to put on the robot, and how far equally good ones differ."""
+"""Which of a sweep's checkpoints to put on the robot, and how far equally good ones differ."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import permutations
 
 import numpy as np
 
+from probes.analysis.measures import FROZEN, RUN_ERROR, START, Expressed, Key
 from probes.analysis.study import Study
-from probes.checks.diagnosis import diagnose_sweep
 from probes.gate.comparison import Measured, States, compare, gate
 from probes.gate.margins import Comparison
-from probes.record import Decision, Figure, PolicyRecord, Ranked, Reason, Results, Spread
-from probes.record.schema import SOUNDNESS
+from probes.record import Figure, Ranked, Spread
 from probes.registration.schema import Case
-from probes.support.errors import SetupError
+
+_LISTED = 3  # rules
+_RISE = Case(name="rank", claim="", rule="", origin="", measure=RUN_ERROR.name, margin=1)
 
 
-class Field:
-    """The policies of one run, which share their states and draws."""
+class Ranking:
+    """Checkpoints that share their states and draws. Each two are compared over all the steps that both would run."""
 
-    def __init__(self, results: Results, study: Study) -> None:
-        """`study` is any one of theirs."""
-        self._results, self._registration, self._table = results, study.registration, study.table
-        self._error = f"error.steps_{results.robot.executed}"
-        self._ran = [policy for policy in results.policies if self._error in policy.measures]
-        self._columns = {policy.name: policy.columns() for policy in self._ran}
-        self._ran.sort(key=self._mean_error)
-        self._sound = [policy for policy in self._ran if not self._unsound(policy)]
+    def __init__(self, studies: Mapping[str, Study], faults: Mapping[str, str]) -> None:
+        """`faults` says what is wrong with each checkpoint that is known to be unsound by itself."""
+        any_study = next(iter(studies.values()))
+        self._studies, self._faults = studies, faults
+        self._states, self._rules = States.of(any_study.table), any_study.registration.gate
+        self._gate = cache(self._full_gate)
+        self._ran = [name for name, study in studies.items() if RUN_ERROR.name in study.columns]
+        self._ran.sort(key=lambda name: (-studies[name].run_steps, self._error(name)))
+        sound = [name for name in self._ran if name not in faults]
+        self._far_off = {name: why for name in sound if (why := self._why_far_off(name, sound))}
+        self.sound = [name for name in sound if name not in self._far_off]
+        self.best = self._best()
 
-    def ranking(self) -> list[Ranked]:
-        """By the error over the steps that the robot runs. The blocked come last, and then those that did not run."""
-        places = sorted(map(self._placed, self._ran), key=lambda place: place.blocked)
-        unranked = [policy for policy in self._results.policies if policy not in self._ran]
-        return [
-            *(place.model_copy(update={"rank": rank}) for rank, place in enumerate(places, 1)),
-            *(_named(policy, blocked=True, why=policy.problem) for policy in unranked),
-        ]
+    def places(self) -> list[Ranked]:
+        """The best, the others by their error, the blocked, and then those that could not be run."""
+        places = [self._place(name) for name in self._ran]
+        places.sort(key=lambda place: (place.blocked, place.policy != self.best))
+        for rank, place in enumerate(places, 1):
+            place.rank = rank
+        for name, study in self._studies.items():
+            if name not in self._ran:
+                places.append(
+                    _unranked(name).model_copy(update={"blocked": True, "unsound": True, "why": study.problem})
+                )
+        return places
 
     def spreads(self) -> list[Spread]:
-        """Each sound policy is gated against each other one."""
-        found: dict[str, list[Comparison]] = {}
-        for candidate, baseline in permutations(self._sound, 2):
+        """For each rule, how far the sound checkpoints differ when each is gated against each other one."""
+        by_rule: dict[str, list[Comparison]] = {}
+        for candidate, baseline in permutations(self.sound, 2):
             for comparison in self._gate(candidate, baseline):
-                found.setdefault(comparison.rule.key, []).append(comparison)
-        return [_spread(key, comparisons) for key, comparisons in found.items()]
+                by_rule.setdefault(comparison.rule.key, []).append(comparison)
+        return [_spread(comparisons) for comparisons in by_rule.values()]
 
-    def _mean_error(self, policy: PolicyRecord) -> float:
-        return float(np.nanmean(self._columns[policy.name][self._error]))
+    def _error(self, name: str) -> float:
+        return float(np.nanmean(self._studies[name].columns[RUN_ERROR.name][self._states.counted]))
 
-    def _unsound(self, policy: PolicyRecord) -> str:
-        own = (test for test in self._results.tests if test.policy == policy.name)
-        failed = next((test for test in own if test.blocks and SOUNDNESS & set(test.markers)), None)
-        return f"It fails {failed.case}: {failed.detail}." if failed else ""
+    def _why_far_off(self, name: str, others: Sequence[str]) -> str:
+        """A checkpoint that is far worse than any other in some states has a fault, however low its mean error is."""
+        rules = [rule for rule in self._rules if Key.of(str(rule.measure)).measure.expressed is Expressed.OUTLIERS]
+        for other in others:
+            if other == name:
+                continue
+            for comparison in gate(*self._pair(name, other), self._states, rules):
+                if comparison.blocks and not comparison.doubt:
+                    return f"Against {other} it fails the gate's {comparison.rule.key}. {comparison.summary}"
+        return ""
 
-    def _placed(self, policy: PolicyRecord) -> Ranked:
-        error, why = self._mean_error(policy), self._unsound(policy)
-        if not self._sound:
-            return _named(policy, error=error, blocked=True, why=why)
-        best = self._sound[0]
-        rule = Case(name="rank", claim="", rule="", origin="", measure=self._error, margin=1)
-        rise = self._compared(policy, best, rule).change
-        if failed := [each.rule.key for each in self._gate(policy, best) if each.beyond_margin and each.blocks]:
-            more = f" and {len(failed) - 3} more" if len(failed) > 3 else ""
-            why = why or f"Against {best.name} it fails the gate's {', '.join(failed[:3])}{more}."
-        figure, is_tied = Figure.of(rise, policy.name), not why and not rise.above(0)
-        return _named(policy, error=error, above_best=figure, tied_with_best=is_tied, blocked=bool(why), why=why)
+    def _best(self) -> str | None:
+        """Of those that run the most steps, the one with the lowest error, unless another plainly beats it."""
+        for name in self.sound:
+            if not any(self._beats(other, name) for other in self.sound if other != name):
+                return name
+        return self.sound[0] if self.sound else None
 
-    def _compared(self, candidate: PolicyRecord, baseline: PolicyRecord, rule: Case) -> Comparison:
-        return compare(Measured.of(candidate), Measured.of(baseline), States.of(self._table), rule)
+    def _beats(self, one: str, other: str) -> bool:
+        """Whether `one` fails no rule against `other`, which stalls or is far less accurate on their common steps."""
+        rules = [rule for rule in self._rules if Key.of(str(rule.measure)).measure in (START, FROZEN, RUN_ERROR)]
+        is_worse = _failed(list(gate(*self._pair(other, one), self._states, rules)))
+        return bool(is_worse) and not _failed(self._gate(one, other))
 
-    def _gate(self, candidate: PolicyRecord, baseline: PolicyRecord) -> Iterator[Comparison]:
-        found = gate(Measured.of(candidate), Measured.of(baseline), States.of(self._table), self._registration.gate)
-        return (each for each in found if each.episodes)
+    def _place(self, name: str) -> Ranked:
+        place = _unranked(name)
+        place.error, place.steps = self._error(name), self._studies[name].run_steps
+        place.unsound = name in self._faults
+        place.why = self._faults.get(name, "")
+        if self.best is not None:
+            rise = compare(*self._pair(name, self.best), self._states, _RISE)
+            place.above_best = Figure.of(rise, name)
+            place.why = place.why or self._why_blocked(name, self.best)
+            place.tied_with_best = not (rise.doubt or rise.above(0))
+        place.why = place.why or self._far_off.get(name, "")
+        place.blocked = bool(place.why)
+        place.tied_with_best = place.tied_with_best and not place.blocked
+        return place
+
+    def _why_blocked(self, name: str, best: str) -> str:
+        failed = _failed(self._gate(name, best))
+        if not failed:
+            return ""
+        more = f" and {len(failed) - _LISTED} more" if len(failed) > _LISTED else ""
+        return f"Against {best} it fails the gate's {', '.join(failed[:_LISTED])}{more}."
+
+    def _full_gate(self, candidate: str, baseline: str) -> list[Comparison]:
+        """The rules that both have."""
+        comparisons = gate(*self._pair(candidate, baseline), self._states, self._rules)
+        return [comparison for comparison in comparisons if not comparison.is_lost]
+
+    def _pair(self, candidate: str, baseline: str) -> tuple[Measured, Measured]:
+        one, other = self._studies[candidate], self._studies[baseline]
+        horizon = min(one.predictions.horizon, other.predictions.horizon)
+        run_steps = min(one.run_steps, other.run_steps)
+        return Measured.of_study(one, horizon, run_steps), Measured.of_study(other, horizon, run_steps)
 
 
-def conclude_sweep(results: Results, studies: Mapping[str, Study], *, with_margins: bool) -> Results:
-    """With the ranking, the findings and the decision."""
-    field = Field(results, next(iter(studies.values())))
-    ranking = field.ranking()
-    if not any(place.rank for place in ranking) and len({place.why for place in ranking}) == 1 and len(ranking) > 1:
-        raise SetupError(f"No checkpoint could be run. {ranking[0].why}")
-    if (spreads := field.spreads() if with_margins else None) == []:
-        raise SetupError("--margins takes two or more checkpoints that pass preflight.")
-    decision = results.decision
-    if decision.reason is not Reason.TEST_RAISED:
-        decision = Decision(reason=Reason.NONE_SOUND if all(place.blocked for place in ranking) else Reason.RANKED)
-    update = {"ranking": ranking, "spreads": spreads, "decision": decision, "exit_status": decision.exit_status}
-    results = results.model_copy(update=update)
-    results.findings = diagnose_sweep(results, studies)
-    return results
+def _failed(comparisons: Sequence[Comparison]) -> list[str]:
+    return [each.rule.key for each in comparisons if each.beyond_margin and each.blocks]
 
 
-def _named(policy: PolicyRecord, **fields: object) -> Ranked:
-    numbered = re.fullmatch(r"(.+)/(\d+)(#\d+)?", policy.name)
-    place = {"run": numbered[1] + (numbered[3] or ""), "step": int(numbered[2])} if numbered else {}
-    return Ranked.model_validate({"policy": policy.name, "rank": None, **place, **fields})
+def _unranked(name: str) -> Ranked:
+    """A training run's checkpoints are named `<run>/<step>`, with `#<n>` after a name that is given twice."""
+    place = Ranked(policy=name, rank=None)
+    if numbered := re.fullmatch(r"(.+)/(\d+)(#\d+)?", name):
+        place.run, place.step = numbered[1] + (numbered[3] or ""), int(numbered[2])
+    return place
 
 
-def _spread(key: str, comparisons: list[Comparison]) -> Spread:
+def _spread(comparisons: list[Comparison]) -> Spread:
     rule, margin = comparisons[0].rule, comparisons[0].margin
-    blocking = [comparison.passing_margin for comparison in comparisons if comparison.blocks]
-    changes = [each.change.value for each in comparisons if np.isfinite(each.change.value)]
+    needed = [comparison.passing_margin for comparison in comparisons if comparison.blocks]
+    changes = [comparison.value for comparison in comparisons if np.isfinite(comparison.value)]
     return Spread(
-        rule=key,
+        rule=rule.key,
         measure=str(rule.measure),
+        in_points=comparisons[0].in_points,
         margin=margin,
         largest=max(changes, key=lambda change: change * margin, default=0),
-        blocked=len(blocking),
+        blocked=len(needed),
         pairs=len(comparisons),
-        offered=None if None in blocking else max(filter(None, [margin, *blocking]), key=abs),
+        offered=None if None in needed else max(filter(None, [margin, *needed]), key=abs),
     )

@@ -92,6 +92,10 @@ class Predictions:
         return Floor.REPLANNING if self.noise is Noise.NONE else Floor.SAMPLING
 
     @cached_property
+    def chunk_steps(self) -> int:
+        return self.sets["glance"].actions.shape[2] if self.sets else self.window
+
+    @property
     def horizon(self) -> int:
-        """The steps that are compared."""
-        return min(self.window, self.sets["glance"].actions.shape[2]) if self.sets else self.window
+        """The steps of a chunk that the study compares."""
+        return min(self.window, self.chunk_steps)

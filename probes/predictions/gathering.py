@@ -9,15 +9,32 @@ from probes.conditions import conditions_of
 from probes.data.sample import Sample
 from probes.predictions.chunks import Chunks, InCache, Noise, Predictions
 from probes.predictions.predictor import Predictor
-from probes.predictions.requests import FEW, LATER, REFERENCE, requests_for, sharing_order
+from probes.predictions.requests import (
+    FEW,
+    LATER,
+    NEXT,
+    OTHER_NEXT,
+    REFERENCE,
+    WHOLE_COURSE,
+    next_requests,
+    parse_set,
+    requests_for,
+    sharing_order,
+)
 from probes.registration.schema import Design
 from probes.support.errors import BrokenPolicyError
 
 _FOR_PRECONDITIONS = {"glance", "repeat"}
+_PARTS_OF_A_CHUNK = (1, 3, 10)
 
 
-def gather(needs: Set[str], known: Predictions, predictor: Predictor, sample: Sample, design: Design) -> Predictions:
-    """`known`, with these sets and those that they are compared with. "parity" stands for all that it compares."""
+def gather(
+    needs: Set[str], known: Predictions, predictor: Predictor, sample: Sample, design: Design, executed: int | None
+) -> Predictions:
+    """`known`, with these sets and those that they are compared with.
+
+    "parity" stands for all that it compares, and "next:" for the chunks that follow after `executed` steps.
+    """
 
     def extended(known: Predictions, names: Set[str]) -> Predictions:
         sets = _predicted(names - known.asked, predictor, sample, design)
@@ -39,14 +56,27 @@ def gather(needs: Set[str], known: Predictions, predictor: Predictor, sample: Sa
             names -= conditions
         if known.noise is Noise.NONE and "unchanged" in names and known.horizon > 1:
             names.add(f"{LATER}{known.horizon // 2}")
-        known = extended(known, names | _FOR_PRECONDITIONS)
+        known = extended(known, (names - {NEXT}) | _FOR_PRECONDITIONS)
+        if NEXT in names:
+            known = extended(known, _next_sets(known, executed or sample.robot.executed))
     return dataclasses.replace(known, asked=known.asked | needs)
+
+
+def _next_sets(known: Predictions, executed: int) -> set[str]:
+    """The chunks after the steps that are run, and after some other numbers, to show what difference they make."""
+    steps = min(executed, known.chunk_steps)
+    others = {max(1, known.chunk_steps // part) for part in _PARTS_OF_A_CHUNK} - {steps}
+    if known.noise is Noise.OWN:  # it has no conditions, so these would be a large share of its predictions
+        others = set()
+    return {f"{NEXT}{steps}", *(f"{OTHER_NEXT}{other}" for other in others)}
 
 
 def _with_references(needs: Set[str], conditions: Set[str], batched: bool) -> set[str]:
     names = set(needs) - {"parity"}
     if names & conditions:
         names.add("unchanged")
+    if NEXT in names:
+        names.add(WHOLE_COURSE)
     if "parity" in needs and batched:
         names |= {"unchanged", *(kind + of for kind in (FEW, REFERENCE) for of in ("unchanged", *conditions))}
     return names
@@ -55,8 +85,10 @@ def _with_references(needs: Set[str], conditions: Set[str], batched: bool) -> se
 def _predicted(names: Set[str], predictor: Predictor, sample: Sample, design: Design) -> dict[str, Chunks]:
     """Without the sets that apply to no state."""
     stored, missing, traits = {}, [], predictor.traits
+    following = [name for name in names if parse_set(name).kind in (NEXT, OTHER_NEXT)]
+    by_set = next_requests(following, sample, design, traits.history) if following else {}
     for name in sorted(names):
-        requests = requests_for(name, sample, design, traits.history)
+        requests = by_set.get(name, {}) if name in following else requests_for(name, sample, design, traits.history)
         if name == "repeat" and traits.batched:
             requests = {index: dataclasses.replace(each, way="twice") for index, each in requests.items()}
         if requests:

@@ -102,6 +102,8 @@ class Predictor:
             for way in WAYS:
                 if alike := [request for request in missing if request.way == way]:
                     run_batches(policy, self.traits.noise_shape, alike, partial(self._keep, advance))
+        self.traits = PolicyTraits.of(policy, self.source.name)  # an engine may fall back on its first real batch
+        self._store.put("about", self.traits.model_dump_json().encode())
 
     def _keep(self, advance: Callable[[int], None], batch: list[Request], actions: np.ndarray) -> None:
         self._first = stacked([actions[0].reshape(-1, *actions.shape[-2:])[0], *self._first])[:1]

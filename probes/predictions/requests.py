@@ -1,5 +1,7 @@
 """Named sets of predictions: the conditions, and those that the checks need."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -7,12 +9,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from probes import conditions
+from probes.conditions.change import UNCHANGED
 from probes.data.inputs import Inputs
 from probes.data.sample import Sample
-from probes.data.states import PHASES, State
+from probes.data.states import COURSE, PHASES, State
 from probes.predictions.noise import draw_noise
 from probes.registration.schema import Design
-from probes.support.hashing import digest
+from probes.support.hashing import digest, seeded
 
 GLANCED, REPEATED, COMPARED = 16, 8, 3  # states
 
@@ -22,7 +25,11 @@ Way = Literal["first", "repeat", "twice", "reference"]
 WAYS: tuple[Way, ...] = ("first", "repeat", "twice", "reference")
 
 
-LATER, FEW, REFERENCE = "later:", "few:", "reference:"  # kinds of sets; no condition has a colon in its name
+_NEXT_STATES = 40  # of the course, whose next chunk is predicted too
+
+# No condition can have one of these names, or one that begins so.
+WHOLE_COURSE = "whole course"
+LATER, NEXT, OTHER_NEXT, FEW, REFERENCE = "later:", "next:", "other next:", "few:", "reference:"
 
 
 class SetName(NamedTuple):
@@ -31,7 +38,7 @@ class SetName(NamedTuple):
 
 
 def parse_set(name: str) -> SetName:
-    for kind in (LATER, FEW, REFERENCE):
+    for kind in (LATER, NEXT, OTHER_NEXT, FEW, REFERENCE):
         if name.startswith(kind):
             return SetName(kind, name.removeprefix(kind))
     return SetName(name, "")
@@ -61,6 +68,7 @@ def requests_for(name: str, sample: Sample, design: Design, history: int = 1) ->
     """A set's requests, by the index of their state.
 
     unchanged, moments   the study's five states an episode, and the gate's own
+    whole course         the states of that phase
     glance               a few of `unchanged`
     repeat               some of those again, after other inputs
     same_noise           those few under one state's noise
@@ -84,17 +92,44 @@ def requests_for(name: str, sample: Sample, design: Design, history: int = 1) ->
         if name == "repeat":
             return {i: replace(r, way="repeat") for i, r in spread(glance, REPEATED).items()}
         return glance if name == "glance" else {i: replace(r, state=sample.states[0]) for i, r in glance.items()}
-    before = [(each, _inputs(name, each)) for each in sample.shifted(range(1 - history, 0))]
+    if name in ("unchanged", "moments", WHOLE_COURSE):
+        indices = [index for index, state in enumerate(sample.states) if _set_of(state) == name]
+        histories = UNCHANGED.histories(sample, indices, history)
+    else:
+        histories = conditions.named(name, sample).histories(sample, range(len(sample.states)), history)
     return {
-        i: Request(inputs, sample.states[i], design, earlier=tuple(old.get(i, s.states[i].inputs) for s, old in before))
-        for i, inputs in _inputs(name, sample).items()
+        index: Request(now, sample.states[index], design, earlier=tuple(earlier))
+        for index, (*earlier, now) in histories.items()
     }
 
 
-def _inputs(name: str, sample: Sample) -> dict[int, Inputs]:
-    if name in ("unchanged", "moments"):
-        return {i: state.inputs for i, state in enumerate(sample.states) if state.is_moment == (name == "moments")}
-    return conditions.named(name, sample).apply(sample)
+def next_requests(names: Sequence[str], sample: Sample, design: Design, history: int) -> dict[str, dict[int, Request]]:
+    """For each `next:STEPS`, the chunks that follow some of the course's after so many steps, with noise of their own.
+
+    They are made together, so that the dataset is read once.
+    """
+    course = [index for index, state in enumerate(sample.states) if state.phase == COURSE]
+    if not course:
+        return {}
+    count = min(_NEXT_STATES, math.ceil(len(course) / 4))
+    chosen = sorted(seeded(design.seed, "next").permutation(course)[:count].tolist())
+    offsets = {name: int(parse_set(name).argument) for name in names}
+    needed = sorted({offset - back for offset in offsets.values() for back in range(history)})
+    shifted = dict(zip(needed, sample.only(chosen).shifted(needed), strict=True))
+    found: dict[str, dict[int, Request]] = {}
+    for name, offset in offsets.items():
+        found[name] = {}
+        for place, index in enumerate(chosen):
+            if sample.states[index].step + offset < sample.states[index].episode.steps:
+                *earlier, now = (shifted[at].states[place] for at in range(offset + 1 - history, offset + 1))
+                found[name][index] = Request(now.inputs, now, design, earlier=tuple(each.inputs for each in earlier))
+    return found
+
+
+def _set_of(state: State) -> str:
+    if state.phase == COURSE:
+        return WHOLE_COURSE
+    return "moments" if state.is_moment else "unchanged"
 
 
 def spread(requests: dict[int, Request], count: int) -> dict[int, Request]:

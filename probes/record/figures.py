@@ -48,6 +48,7 @@ class Compared(BaseModel):
     in_points: bool  # the change is a difference of shares, and no fraction of the baseline's mean
     before: float | None = None  # the baseline's mean; None in the files of earlier releases
     after: float | None = None
+    dimensions: list[str] = []  # of a rule on outliers, where they are; `before` and `after` are then shares of states
     worst: list[str] = []  # episodes
     episodes_to_decide: int | None = None  # an undecided rule, of those that have the measure; None on the margin
     passing_margin: float | None = None  # the narrowest round one that would pass an undecided rule

@@ -10,12 +10,15 @@ from probes.analysis.accuracy import BASELINES
 from probes.analysis.figures import describe
 from probes.analysis.measures import EFFECT, GUESSES, Key
 from probes.analysis.study import Study
+from probes.data.copies import copy_notes
+from probes.data.glitches import glitch_notes
 from probes.data.pictures import brightness
 from probes.data.sample import Sample
 from probes.data.states import State
 from probes.policies.protocol import PolicySource
 from probes.record import DataRecord, Example, Figure, Finding, PolicyRecord, StateRecord, Traces, finite
 from probes.record.examples import moved_most
+from probes.record.motion import by_steps_of, motion_of
 from probes.record.traces import traces_of
 from probes.support.hashing import digest
 
@@ -29,11 +32,10 @@ class Measurements(BaseModel):
 
     @classmethod
     def of(cls, studies: list[Study], *, alike: bool = False, findings: Sequence[Finding] = ()) -> "Measurements":
-        """Policies that are `alike` are to be ranked: they are measured over the same steps, and get no examples."""
-        steps = min((s.predictions.horizon for s in studies if not s.problem), default=None) if alike else None
+        """Policies that are `alike` are to be ranked, and get no examples."""
         return cls(
             data=data_record(studies[0].sample),
-            policies=[policy_record(study, steps) for study in studies],
+            policies=[policy_record(study) for study in studies],
             figures=[Figure.of(e, s.predictor.source.name) for s in studies for e in describe(s.table)],
             examples=[example for study in studies if not alike for example in moved_most(study)],
             traces=[traces for study in studies if not alike and (traces := traces_of(study, findings))],
@@ -50,8 +52,21 @@ def data_record(sample: Sample) -> DataRecord:
         counts=sample.counts,
         labs=dict(Counter(episode.lab for episode in sample.episodes if episode.lab).most_common()),
         notes=list(_notes(sample)),
+        findings=_bad_data(sample),
         states=[_state_record(state, sample) for state in sample.states],
     )
+
+
+def _bad_data(sample: Sample) -> list[Finding]:
+    """The glitches and the copies that the sample leaves out."""
+    reading, sampled = sample.reading, {episode.id for episode in sample.episodes}
+    findings = []
+    for episode, glitches in reading.glitches.items():
+        what = " ".join(glitch_notes({episode: glitches}, sampled))
+        findings.append(Finding(cause="glitch", what=what, about=glitches.about, episodes=[episode]))
+    if reading.copies:
+        findings.append(Finding(cause="copy", what=" ".join(copy_notes(reading.copies)), episodes=list(reading.copies)))
+    return findings
 
 
 def _notes(sample: Sample) -> Iterator[str]:
@@ -88,6 +103,7 @@ def _state_record(state: State, sample: Sample) -> StateRecord:
         instruction=state.inputs.prompt,
         digest=digest(np.round(numbers * 1000).astype(int).tolist(), episode.instructions, donors)[:12],
         brightness=tuple(round(brightness(state.pictures[name]), 1) for name in state.inputs.cameras),
+        paused=state.is_paused,
         pictures=state.pictures,
     )
 
@@ -98,23 +114,25 @@ def unmeasured_record(source: PolicySource) -> PolicyRecord:
     )
 
 
-def policy_record(study: Study, steps: int | None = None) -> PolicyRecord:
-    """With its measures over its first `steps`, or over all."""
-    steps = min(steps or study.predictions.horizon, study.predictions.horizon)
-    columns = study.columns_over(steps)
+def policy_record(study: Study) -> PolicyRecord:
     record = unmeasured_record(study.predictor.source)
     record.trained_on = study.trained_on
     record.problem, record.predicted = study.problem, sorted(study.predictions.asked)
     ruled = {case.measure for case in study.registration.cases.values()}
     record.measures = {
         name: [finite(float(f"{value:.6g}")) for value in values]
-        for name, values in columns.items()
+        for name, values in study.columns.items()
         if name in ruled or _is_kept(name)
     }
     if study.predictions.sets:
         traits = study.predictor.traits
         record.fingerprint, record.engine, record.device = study.predictor.fingerprint, traits.engine, traits.device
-        record.noise, record.floor, record.horizon = study.predictions.noise, study.predictions.floor, steps
+        record.noise, record.floor, record.horizon = (
+            study.predictions.noise,
+            study.predictions.floor,
+            study.predictions.horizon,
+        )
+        record.run_steps, record.motion, record.by_steps = study.run_steps, motion_of(study), by_steps_of(study)
     return record
 
 

@@ -7,8 +7,8 @@ from probes.analysis.measures import Expressed, Key
 from probes.analysis.reliance import Reliance
 from probes.record.decision import BROKEN, FAILS, UNDECIDED, Decision, Reason
 from probes.record.figures import Compared, Figure
+from probes.robots import presets
 from probes.robots.assembly import with_ranges
-from probes.robots.droid import DEFAULT
 
 if TYPE_CHECKING:
     from probes.record.schema import Outcome, Results
@@ -30,11 +30,13 @@ def corrected(stored: dict[str, Any]) -> dict[str, Any]:
 def complete(results: "Results") -> None:
     """Fill in, in place, each field that the file lacks."""
     if "robot" not in results.model_fields_set:  # the first release had one robot, and its ranges in the registration
-        results.robot = with_ranges(DEFAULT, results.registration.content.get("actions", {}))
+        results.robot = with_ranges(presets.named("droid").robot, results.registration.content.get("actions", {}))
     if "decision" not in results.model_fields_set:
         results.decision = Decision(reason=_reason(results))
         for test in results.tests:
             _complete_test(test, results)
+        for spread in results.spreads or ():
+            spread.in_points = _is_in_points(spread.measure)
 
 
 def _complete_test(test: "Outcome", results: "Results") -> None:
@@ -54,12 +56,16 @@ def _complete_test(test: "Outcome", results: "Results") -> None:
 
 def _compared(figure: Figure, test: "Outcome") -> Compared:
     measure = figure.name.removeprefix("gate.")
-    key = Key.parse(measure)
-    compared = Compared(measure=measure, in_points=key is not None and key.measure.expressed is Expressed.POINTS)
+    compared = Compared(measure=measure, in_points=_is_in_points(measure))
     if test.verdict == "unclassified" and not (figure.value is None or figure.low is None or figure.high is None):
         margin = test.thresholds["margin"]
         compared.episodes_to_decide = episodes_to_decide(figure.value, figure.low, figure.high, figure.episodes, margin)
     return compared
+
+
+def _is_in_points(measure: str) -> bool:
+    key = Key.parse(measure)
+    return key is not None and key.measure.expressed is Expressed.POINTS
 
 
 def _reason(results: "Results") -> Reason:

@@ -13,7 +13,7 @@ from probes.record import migrations
 from probes.record.decision import Decision, Reason
 from probes.record.figures import Compared, Figure
 from probes.record.sheets import Look, ToleranceRecord
-from probes.robots.droid import DEFAULT
+from probes.robots import presets
 from probes.robots.robot import Robot
 from probes.support.errors import SetupError
 
@@ -63,6 +63,7 @@ class StateRecord(BaseModel):
     instruction: str
     digest: str  # of its state, actions, instructions and partners
     brightness: tuple[float, ...]  # of each camera
+    paused: bool = False  # it lies in a leading pause, so the gate leaves it out
     pictures: dict[str, str] = {}  # see `probes.data.pictures`; the first release stored only the brightness
 
 
@@ -178,6 +179,7 @@ class Spread(BaseModel):
 
     rule: str  # its key
     measure: str
+    in_points: bool = False  # see `Compared`
     margin: float
     largest: float  # the change toward the margin
     blocked: int  # of the ordered pairs
@@ -198,7 +200,7 @@ class Results(BaseModel):
     figures: list[Figure]
     policies: list[PolicyRecord]
     data: DataRecord | None  # None if no selected test read the dataset
-    robot: Robot = DEFAULT
+    robot: Robot = presets.default().robot
     ranking: list[Ranked] = []  # of a sweep, best first
     spreads: list[Spread] | None = None  # of a sweep with --margins
     tolerances: list[ToleranceRecord] = []

@@ -8,13 +8,14 @@ from typing import Any
 from probes.registration.ids import read_ids
 from probes.registration.schema import Registration
 from probes.registration.template import Table, Template, tables
-from probes.robots.droid import DEFAULT
+from probes.robots import presets
 from probes.robots.robot import Robot
 from probes.support.errors import SetupError
 
 FILE_NAME = "preregistration.toml"
 SUITE = "probes.tests_behavioral"
 _SHARED = ("rule", "origin", "enabled", "advisory", "limit", "needs", "gap_limit", "gap_share", "gripper_slack")
+_OPTIONAL = {"tolerance": {"needed"}, "gate": {"limit"}}  # thresholds that only some claims of a group have
 
 
 def registration_here() -> Path | None:
@@ -49,8 +50,8 @@ def read_template(path: str | Path | None = None) -> Template:
     return template
 
 
-def load_registration(path: str | Path | None = None, robot: Robot = DEFAULT) -> Registration:
-    return read_template(path).for_robot(robot)
+def load_registration(path: str | Path | None = None, robot: Robot | None = None) -> Registration:
+    return read_template(path).for_robot(robot or presets.default().robot)
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -99,7 +100,7 @@ def _check_thresholds(registration: Registration, standard: Registration, path: 
         if case.group not in standard.claims:
             continue
         read = next(iter(standard.claims[case.group].values())).thresholds.keys()
-        optional = {"needed"} if "doses" in read else set()
+        optional = _OPTIONAL.get(case.group, set())
         for key in sorted((read ^ case.thresholds.keys()) - optional):
             problem = "is missing" if key in read else "is not read by this claim's test"
             raise SetupError(

@@ -11,8 +11,8 @@ from pydantic import BaseModel
 
 from probes.registration.files import own_probes, read_template
 from probes.registration.template import Table, Template, tables
+from probes.robots import presets
 from probes.robots.assembly import with_ranges
-from probes.robots.droid import DEFAULT
 from probes.support.cache import write_atomically
 from probes.support.errors import SetupError, one_line
 from probes.support.hashing import digest
@@ -57,9 +57,8 @@ class Lock(BaseModel):
     def _comparable(self, template: Template) -> Table:
         if self.format > 1:
             return template.content
-        return template.for_robot(
-            with_ranges(DEFAULT, template.generic.actions.model_dump(exclude_defaults=True))
-        ).content
+        robot = with_ranges(presets.named("droid").robot, template.generic.actions.model_dump(exclude_defaults=True))
+        return template.for_robot(robot).content
 
 
 def lock_path(registration_path: Path) -> Path:

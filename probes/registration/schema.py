@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from probes.robots import presets
 from probes.robots.choices import RobotChoices, Section
-from probes.robots.droid_columns import Role
 from probes.support.errors import SetupError
 
 Number = Annotated[float, Field(allow_inf_nan=False)]
@@ -19,6 +19,7 @@ class Design(Section):
     draws: int = Field(ge=2, le=64)
     resamples: int = Field(ge=100, le=100_000)
     min_units: int = Field(ge=2)
+    widen_intervals: bool = True  # as Student's is wider than the normal one; a preset's published figures have none
 
 
 class Actions(Section):
@@ -33,7 +34,7 @@ class Data(Section):
     successful_only: bool = False
     labs: list[str] = []
     episode_ids: list[str | int] = []
-    columns: dict[Role, str] = {}
+    columns: dict[presets.RoleName, str] = {}
     feasible_pairs: list[Annotated[list[str], Pair]] = []
     scenes: list[list[str | int]] = []
     wrong_instructions: list[str] = []  # in place of other episodes'
@@ -90,7 +91,9 @@ class Case(Thresholds):
     condition: str | None = None
     against: str | None = None  # a second condition
     measure: str | None = None
-    negligible: Annotated[Number, Field(ge=0)] = 0  # a baseline's mean under this counts as this much
+    negligible: Annotated[Number, Field(ge=0)] = (
+        0  # a baseline's mean under this counts as this much; an outlier is more
+    )
     needs: list[str] = []  # predictions besides those of the conditions
     requires: str | None = None  # another claim that this one's rule leans on
 

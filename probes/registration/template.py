@@ -13,6 +13,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from probes.registration.schema import Registration
+from probes.robots import presets
 from probes.robots.robot import Robot
 from probes.support.errors import SetupError
 from probes.support.hashing import digest
@@ -45,7 +46,11 @@ class Template:
     def for_robot(self, robot: Robot) -> Registration:
         claims = {group: self._expanded(group, cases, robot) for group, cases in self.content["claims"].items()}
         ranges = {key: [getattr(each, key) for each in robot.dimensions] for key in ("low", "high", "mean")}
-        return self._validated(self.content | {"claims": claims, "actions": ranges})
+        content = self.content | {"claims": claims, "actions": ranges}
+        if preset := presets.of(robot):
+            for table, settings in preset.registration.items():
+                content[table] = settings | content.get(table, {})
+        return self._validated(content)
 
     def _expanded(self, group: str, cases: Table, robot: Robot) -> Table:
         """A claim under its own full key overrides what a blank gives it."""

@@ -43,6 +43,3 @@ def occlusion_records(sheets: Iterable[Sheet]) -> list[Look]:
                 )
                 records.append(record)
     return records
-
-
-looks = occlusion_records

@@ -1,0 +1,94 @@
+"""The values of the measures that cover every step that the robot runs: its worst misses, and how abruptly it moves.
+
+`lurches`, `jumps` and `steps_within` give sizes in the dataset's units. The measures are in scales.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from probes.analysis.blocks import Block, Columns
+from probes.analysis.distances import distance
+from probes.predictions.requests import WHOLE_COURSE, parse_set
+from probes.robots.robot import Kind, Robot
+
+_SWITCH = 0.5  # scales by which a gripper may move in one step before that counts as switching
+
+
+def run_error(block: Block) -> Columns:
+    """The distance from the recorded actions over every step that is run."""
+    return {"run_error": distance(block.run, block.recorded_over(block.run_steps), block.robot).mean(axis=1)}
+
+
+def worst_miss(block: Block) -> Columns:
+    """Each dimension's largest distance from the recording. A gripper's must last half a second to count."""
+    robot = block.robot
+    misses = np.abs(robot.difference(block.run, block.recorded_over(block.run_steps))).mean(axis=1) / robot.scales
+    worst = np.nanmax(misses, axis=1)
+    lasting = min(max(1, robot.window // 2), misses.shape[1])
+    for gripper in robot.grippers:
+        stretches = sliding_window_view(misses[..., gripper], lasting, axis=1)
+        worst[:, gripper] = np.nanmax(np.fmin.reduce(stretches, axis=-1), axis=1)
+    return _by_dimension("worst_miss", worst, robot)
+
+
+def worst_jolt(block: Block) -> Columns:
+    """Each dimension's largest step. It needs no recording, so it covers the steps past an episode's end too.
+
+    One switch of a gripper is as large as any step can be, so a gripper's are added up.
+    """
+    if block.run_steps < 2:
+        return {}
+    robot = block.robot
+    steps = steps_within(block.run, robot).mean(axis=1) / robot.scales
+    worst = steps.max(axis=1)
+    worst[:, robot.grippers] = np.maximum(steps[..., robot.grippers] - _SWITCH, 0).sum(axis=1)
+    return _by_dimension("worst_jolt", worst, robot)
+
+
+def lurch(block: Block) -> Columns:
+    """How far a chunk's first action lies from where the robot is."""
+    return {"lurch": of_the_worst_joint(lurches(block.chunks, block), block.robot)}
+
+
+def jump(block: Block) -> Columns:
+    """How far the next chunk's first action lies from the last one that was run. The block is of the next chunks."""
+    return {"jump": of_the_worst_joint(jumps(block), block.robot)}
+
+
+def largest_step(block: Block) -> Columns:
+    """The largest move from one step of a chunk to the next."""
+    if block.run_steps < 2:
+        return {}
+    return {"largest_step": of_the_worst_joint(steps_within(block.run, block.robot).max(axis=2), block.robot)}
+
+
+def lurches(chunks: np.ndarray, block: Block) -> np.ndarray:
+    """(states, draws, dimensions). A position starts from the arm's pose, and any other action from the last one."""
+    is_rate = [dimension.kind is Kind.RATE for dimension in block.robot.dimensions]
+    previous = np.stack([state.previous for state in block.states])[:, None]
+    start = np.where(is_rate, previous, block.still[:, :, 0])
+    return np.abs(block.robot.difference(chunks[:, :, 0], start))
+
+
+def jumps(block: Block) -> np.ndarray:
+    """(states, draws, dimensions), for a block of the chunks that were made some steps after the course's."""
+    steps = int(parse_set(block.name).argument)
+    last_run = block.sets[WHOLE_COURSE].at(block.at)[:, :, steps - 1]
+    return np.abs(block.robot.difference(block.chunks[:, :, 0], last_run))
+
+
+def steps_within(chunks: np.ndarray, robot: Robot) -> np.ndarray:
+    """The size of each move from one step to the next: (states, draws, steps - 1, dimensions)."""
+    return np.abs(robot.difference(chunks[:, :, 1:], chunks[:, :, :-1]))
+
+
+def of_the_worst_joint(sizes: np.ndarray, robot: Robot) -> np.ndarray:
+    """For each state of (states, draws, dimensions), the mean over the draws of the largest joint's size, in scales."""
+    return (sizes / robot.scales)[..., robot.joints or robot.moving].max(axis=-1).mean(axis=1)
+
+
+def _by_dimension(name: str, values: np.ndarray, robot: Robot) -> Columns:
+    columns = {name: values.max(axis=1)}
+    for index, dimension in enumerate(robot.dimensions):
+        columns[f"{name}.{dimension.name}"] = values[:, index]
+    return columns
