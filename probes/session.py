@@ -42,6 +42,7 @@ specs.register(
         shows_engine=False,
         dataset="demo",
         environment="probes.demo.environment:Tabletop",
+        caveat="The demo is a small policy trained on a simulated tabletop. Its results say nothing about π0.5.",
     )
 )
 formats.BUILT_IN["demo"] = lambda variant: DemoDataset(Recipe.parse(variant).cameras)

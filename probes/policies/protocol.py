@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from probes.data.inputs import Observation as Observation
 from probes.data.states import State
-from probes.robots.droid import NOISE_SHAPE
+from probes.robots import presets
 from probes.robots.robot import Robot
 from probes.support.errors import SetupError, users_code
 
@@ -23,11 +23,21 @@ class Policy(Protocol):
     history       if above 1, each value of `obs` but the prompt has a first axis of that many steps, oldest first
     infer_batch   (observations, noise of (inputs, draws, *noise_shape)) -> (inputs, draws, steps, dimensions)
     concurrency   how many calls of `infer_batch` may run at once; 1 if absent
+    smallest_batch, largest_batch   how many observations `infer_batch` is best given, and can hold
     engine, device   words for the report
     close()       called when the run is done with it
     """
 
     def infer(self, obs: Observation, *, noise: np.ndarray | None = None) -> dict[str, Any]: ...
+
+
+class RelativeActions(BaseModel):
+    """A policy that predicts the action less the state, and whose statistics must be of that difference."""
+
+    column: str  # the action's
+    origin: str  # the state's column
+    dimensions: list[int]  # the others stay absolute
+    rows: list[list[float]]  # recorded actions from all along some chunks, made relative
 
 
 class CheckpointFacts(BaseModel):
@@ -43,6 +53,7 @@ class CheckpointFacts(BaseModel):
     scaling: dict[str, list[str]] = {}  # by column, the statistics that are used; empty for one that is not scaled
     cameras: dict[str, tuple[int, ...]] = {}  # by column: height, width, channels
     shapes: dict[str, tuple[int, ...]] = {}  # of the other columns, such as the state and the action
+    relative: RelativeActions | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,7 @@ class Training:
     episodes: tuple[int, ...] | None = None  # in the order given; None for all
     excluded: tuple[int, ...] = ()
     held_out: float = 0.0  # the share of each task's episodes, taken from the end
+    aliases: tuple[str, ...] = ()  # other addresses of the same dataset
 
     def trained_on(self, tasks: Mapping[int, str]) -> set[int]:
         """`tasks` has every episode of the dataset, by index, with its first task."""
@@ -81,6 +93,7 @@ class PolicySource:
     executed: int | None = None  # how many steps of each chunk reach the robot; None if unknown
     columns: tuple[str, ...] | None = None  # those of the dataset that it reads
     options: tuple[str, ...] = ()  # the words beside --policy that it was opened with
+    is_trusted: bool = False  # by --trust-remote-code
 
     def arguments(self) -> list[str]:
         """The command-line words that open this very policy again, with a training run's step spelled out."""
@@ -110,7 +123,7 @@ class PolicyTraits(BaseModel):
 
 
 def noise_shape(policy: Policy) -> tuple[int, ...] | None:
-    shape = getattr(policy, "noise_shape", NOISE_SHAPE)
+    shape = getattr(policy, "noise_shape", presets.default().noise_shape)
     if shape is None:
         return None
     if np.ndim(shape) != 1 or not len(shape) or not all(isinstance(n, int | np.integer) and n > 0 for n in shape):

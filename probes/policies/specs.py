@@ -1,7 +1,7 @@
 """From `--policy` to a PolicySource, through the registry of families."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,24 +10,14 @@ from probes.policies.family import Family, OpenOptions
 from probes.policies.lerobot.source import LEROBOT
 from probes.policies.openpi.source import OPENPI
 from probes.policies.own import OWN
-from probes.policies.own import source_of_object as source_of_object
 from probes.policies.protocol import Policy, PolicySource
 from probes.policies.remote.source import SERVER
 from probes.support.cache import Cache
 from probes.support.errors import BrokenPolicyError, SetupError
 
-BUILT_IN: dict[str, Callable[[str, Cache], PolicySource]] = {}
-DEMO = Family(
-    "demo",
-    recognises=lambda spec: spec.partition(":")[0] in BUILT_IN,
-    open=lambda spec, options: BUILT_IN["demo"](spec, options.cache),
-    shows_engine=False,
-    dataset="demo",
-    environment="probes.demo.environment:Tabletop",
-)
-
 # The first that recognises a spec opens it. openpi's takes whatever is left, and says what is wrong with it.
-_FAMILIES = [DEMO, SERVER, OWN, LEROBOT, OPENPI]
+# `session` adds the demo's.
+_FAMILIES = [SERVER, OWN, LEROBOT, OPENPI]
 
 
 def register(family: Family) -> None:
@@ -52,7 +42,7 @@ def open_source(
 ) -> PolicySource:
     share_the_gpu()
     source = family_of(spec).open(spec, OpenOptions(cache, config, engine, trust_remote_code))
-    return replace(source, options=_config_option(spec, config))
+    return replace(source, options=_config_option(spec, config), is_trusted=trust_remote_code)
 
 
 def open_sources(

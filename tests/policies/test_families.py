@@ -1,5 +1,7 @@
 """Which family opens a spec, and what its source says of itself."""
 
+import csv
+import json
 import sys
 from types import SimpleNamespace
 
@@ -8,6 +10,7 @@ import pytest
 
 from probes.policies import specs
 from probes.policies.lerobot.checkpoint import Checkpoint
+from probes.policies.own import source_of_object
 from probes.policies.protocol import PolicySource, Training
 from probes.support.cache import Cache
 from probes.support.errors import SetupError
@@ -30,7 +33,7 @@ def test_a_factory_or_an_object_says_how_many_steps_the_robot_runs(factory_with)
     assert factory_with().executed is None
     assert factory_with(executed=100).executed == 100
     assert factory_with(executed=np.int64(3)).executed == 3
-    assert specs.source_of_object(SimpleNamespace(infer=None, executed=100)).executed == 100
+    assert source_of_object(SimpleNamespace(infer=None, executed=100)).executed == 100
 
 
 @pytest.mark.parametrize("executed", [0, -1, 2.5, "8", True])
@@ -93,3 +96,53 @@ def test_the_default_dataset_is_the_one_that_all_ask_for():
     for other in (source("lerobot"), source("lerobot", "yours")):
         with pytest.raises(SetupError, match="Give --dataset"):
             specs.default_dataset([source("lerobot", "mine"), other])
+
+
+TOY = '''
+"""A kind of checkpoint of our own: a file with the settings of the arm's policy. A run is a folder of them."""
+import json
+from pathlib import Path
+
+import arm
+from probes.policies import specs
+from probes.policies.family import Family
+from probes.policies.protocol import CheckpointFacts, PolicySource
+
+
+def steps(spec):
+    return sorted(str(path) for path in Path(spec).glob("*.toy"))
+
+
+def open_toy(spec, options):
+    file = Path([spec, *steps(spec)][-1])
+    settings = json.loads(file.read_text())
+    unused = settings.pop("unused", [])
+    facts = CheckpointFacts(
+        statistics=None, statistics_path="", scaling={{"action": []}}, dropped_weights=unused, cut_prompts=[]
+    )
+    return PolicySource(
+        f"toy/{{file.stem}}", "toy", str(file), lambda: arm.Policy(**settings), lambda: None, examine=lambda *_: facts
+    )
+
+
+specs.register(
+    Family("toy", lambda spec: spec.endswith(".toy") or bool(steps(spec)), open_toy, steps, dataset={dataset!r})
+)
+'''
+
+
+def test_a_family_that_is_added_in_one_place_is_run_inspected_and_swept(on_the_arm):
+    folder = on_the_arm.folder
+    (folder / "toy.py").write_text(TOY.format(dataset=str(on_the_arm.dataset)))
+    (folder / "run").mkdir()
+    for step, settings in {100: {"error": 0.3}, 200: {"error": 0.1}, 300: {"unused": ["lora"]}}.items():
+        (folder / "run" / f"{step}.toy").write_text(json.dumps(settings))
+
+    run = on_the_arm("run", "-p", "toy", "--policy", "run", "-m", "preflight", "--episodes", 5)
+    assert [run.results["policies"][0][key] for key in ("kind", "name")] == ["toy", "toy/300"], run.output
+    assert [case for case, verdict in run.verdicts.items() if verdict == "fail"] == ["preflight_weights.kept"]
+    assert "run/300.toy" in run.results["arguments"]
+
+    sweep = on_the_arm("sweep", "run", "-p", "toy", "--episodes", 5, "--out", "swept", out=folder / "swept")
+    rows = list(csv.DictReader((sweep.folder / "ranking.csv").read_text().splitlines()))
+    assert (sweep.status, [row["step"] for row in rows]) == (0, ["200", "300", "100"]), sweep.output

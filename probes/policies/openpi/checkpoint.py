@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from probes.policies.openpi import downloads
 from probes.policies.openpi.files import has_weights
+from probes.robots import presets
 from probes.support.errors import SetupError
 
 # In the bucket, and in openpi's download cache.
@@ -27,9 +28,11 @@ class Checkpoint:
 
     @property
     def is_released(self) -> bool:
-        """It is the subject of the 2026 study."""
+        """It is the subject of a published study."""
         match = _RELEASED.search(self.address)
-        return match is not None and match["config"] == self.config == "pi05_droid"
+        if match is None or match["config"] != self.config:
+            return False
+        return any(preset.study and preset.study.config == self.config for preset in presets.every())
 
 
 def locate(spec: str, config: str | None) -> Checkpoint:

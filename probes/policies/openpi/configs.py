@@ -17,7 +17,8 @@ from probes.policies.openpi.checkpoint import Checkpoint
 from probes.policies.openpi.downloads import tokenizer
 from probes.policies.openpi.feeding import Feed
 from probes.policies.openpi.files import files_below
-from probes.robots.droid import DROID, POSITIONS, VELOCITIES
+from probes.robots import presets
+from probes.robots.robot import Kind, Robot
 from probes.support.errors import SetupError, one_line
 
 
@@ -33,17 +34,26 @@ def statistics_path(checkpoint: Checkpoint, data: Any) -> Path:
 
 
 def preset(name: str) -> str | None:
-    """None unless the config's transforms take DROID's keys."""
+    """The preset whose keys the config's transforms take and whose kind of action it gives, or None."""
     with TemporaryDirectory() as no_assets:
         _, data = _with_assets(name, Path(no_assets))
-    images = {camera.key: np.zeros((*camera.sizes[0], 3), np.uint8) for camera in DROID.cameras}
-    state = {part.key: np.array(part.home, np.float32) for part in DROID.state}
-    try:
-        Feed(name, data).before_scaling({**images, **state, "prompt": ""})
-    except SetupError:
-        return None
     adds_the_state = any(isinstance(step, transforms.AbsoluteActions) for step in data.data_transforms.outputs)
-    return POSITIONS if adds_the_state or "JOINT_POSITION" in str(data.action_space) else VELOCITIES
+    kind = Kind.POSITION if adds_the_state or "JOINT_POSITION" in str(data.action_space) else Kind.RATE
+    for candidate in presets.every():
+        robot = candidate.robot
+        if robot.dimensions[robot.joints[0]].kind is kind and _takes(Feed(name, data), robot):
+            return candidate.name
+    return None
+
+
+def _takes(feed: Feed, robot: Robot) -> bool:
+    images = {camera.key: np.zeros((*camera.sizes[0], 3), np.uint8) for camera in robot.cameras}
+    state = {part.key: np.array(part.home, np.float32) for part in robot.state}
+    try:
+        feed.before_scaling({**images, **state, "prompt": ""})
+    except SetupError:
+        return False
+    return True
 
 
 def action_tokenizers(name: str) -> list[str]:

@@ -9,11 +9,11 @@ import numpy as np
 from openpi import transforms
 
 from probes.policies.protocol import Observation
-from probes.robots.droid import DROID
+from probes.robots import presets
 from probes.support.errors import SetupError, one_line
 from probes.support.progress import say
 
-_DROIDS = set(DROID.keys)
+_PRESET_KEYS = [set(preset.robot.keys) for preset in presets.every()]
 
 
 class Feed:
@@ -28,7 +28,7 @@ class Feed:
         self._task_keys = {sources.get("prompt", "prompt"), *(["task"] if self._from_lerobot else [])}
         self._columns = set(sources.values()) - self._action_keys - self._task_keys
         self._client_keys = {key for key in targets if sources.get(key) not in self._action_keys | self._task_keys}
-        self._takes_droids = not targets or targets.keys() >= _DROIDS
+        self._preset_keys = [keys for keys in _PRESET_KEYS if not targets or targets.keys() >= keys]  # that it takes
         self._checked: set[tuple[str, ...]] = set()
         later = (*data.data_transforms.inputs, *data.model_transforms.inputs)
         default = next((s.prompt for s in later if isinstance(s, transforms.InjectDefaultPrompt) and s.prompt), None)
@@ -62,7 +62,7 @@ class Feed:
 
     def _is_a_clients(self, observation: Observation) -> bool:
         keys = transforms.flatten_dict(observation).keys()
-        if self._takes_droids and keys >= _DROIDS:
+        if any(keys >= taken for taken in self._preset_keys):
             return True
         return bool(self._client_keys) and keys >= self._client_keys and not keys >= self._columns
 
@@ -103,8 +103,8 @@ class Feed:
 
     def _misfit(self, what: str, observation: Observation) -> SetupError:
         choose = (
-            "To give it the dataset's own columns in place of DROID's keys, set `preset = \"none\"`"
-            if observation.keys() & _DROIDS
+            "To give it the dataset's own columns in place of a preset's keys, set `preset = \"none\"`"
+            if any(observation.keys() & keys for keys in _PRESET_KEYS)
             else "If the dataset has further columns, list those that it needs as `cameras` or `state`"
         )
         return SetupError(

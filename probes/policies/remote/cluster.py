@@ -48,11 +48,12 @@ class Worker:
         with (self._folder / name).open("ab") as file:
             file.write(piece)
 
-    def load(self, spec: str, config: str | None, engine: bool) -> tuple[PolicyTraits, str | None]:
+    def load(self, spec: str, config: str | None, engine: bool, is_trusted: bool) -> tuple[PolicyTraits, str | None]:
         import_module("probes.session")  # which registers the built-in policies in this process
         checkpoint = self._folder / "checkpoint"
         try:
-            source = open_source(str(checkpoint) if checkpoint.exists() else spec, config, Cache.at(), engine=engine)
+            here = str(checkpoint) if checkpoint.exists() else spec
+            source = open_source(here, config, Cache.at(), engine=engine, trust_remote_code=is_trusted)
             fingerprint, self._policy = source.fingerprint(), source.load()
         finally:
             shutil.rmtree(checkpoint, ignore_errors=True)
@@ -96,7 +97,8 @@ class Cluster:
                 for _ in range(path.stat().st_size // _PIECE + 1):
                     piece = self._ray.put(file.read(_PIECE))
                     self._ray.get([worker.receive.remote(name, piece) for worker in self._workers])
-        loaded = self._ray.get([w.load.remote(source.spec, source.config, engine) for w in self._workers])
+        arguments = (source.spec, source.config, engine, source.is_trusted)
+        loaded = self._ray.get([worker.load.remote(*arguments) for worker in self._workers])
         if any(fingerprint != source.fingerprint() for _, fingerprint in loaded):
             raise SetupError(
                 "A Ray worker has other code, libraries or weights than this machine. Install the same versions on all."
