@@ -117,7 +117,7 @@ def implausible_actions(policy: Policy, limit: float, trials: int, robot: Robot 
     sizes = robot.clips_to or np.maximum([max(-each.low, each.high) for each in robot.dimensions], robot.scales)
 
     def fault(example: Example) -> str:
-        actions = np.abs(example.actions(policy, robot))
+        actions = np.abs(robot.respelled(example.actions(policy, robot)))
         return (
             "" if (actions <= limit * sizes).all() else f"an action is {actions.flat[(actions / sizes).argmax()]:.3g}"
         )

@@ -8,11 +8,14 @@ from pathlib import Path
 from probes.data.recordings import open_recordings
 from probes.registration.files import FILE_NAME, read_template
 from probes.robots import presets
+from probes.robots.robot import Robot
+from probes.robots.rotation import DEGREES, Rotation, Spelling
 from probes.session import formats
 from probes.support.cache import Cache, write_atomically
 from probes.support.errors import SetupError
 
 _MOST_DOUBTS = 4
+_UNCLEAR = "  # the data is unclear"
 _OPENING = "# Laid over the suite's own registration, so it holds only what differs.\nformat = 1\n"
 _RULES = """
 [data]
@@ -67,9 +70,28 @@ def _robot(address: str | None, cache: Cache) -> Iterator[str]:
     yield f"action = {_toml([piece.column for piece in wiring.action])}"
     yield f"state = {_toml([piece.column for piece in wiring.state])}"
     yield f"cameras = {_toml(list(wiring.cameras))}"
-    yield f"grippers = {_toml([robot.dimensions[index].name for index in robot.grippers])}"
-    for unsure in [dimension for dimension in robot.dimensions if dimension.doubt][:_MOST_DOUBTS]:
-        yield f'# dimensions.{_toml(unsure.name)} = {{ kind = "{unsure.kind}", moves = true }}  # the data is unclear'
+    grippers = f"grippers = {_toml([robot.dimensions[index].name for index in robot.grippers])}"
+    yield grippers + (_UNCLEAR if any("gripper" in dimension.doubts for dimension in robot.dimensions) else "")
+    if robot.rotations:
+        yield "rotations = ["
+        for rotation in robot.rotations:
+            yield f"  {_rotation(rotation, robot)},{_UNCLEAR if rotation.doubt else ''}"
+        yield "]"
+    unsure = [dimension for dimension in robot.dimensions if dimension.doubts.keys() & {"kind", "moves"}]
+    for dimension in unsure[:_MOST_DOUBTS]:
+        moves = "true" if dimension.moves else "false"
+        yield f'# dimensions.{_toml(dimension.name)} = {{ kind = "{dimension.kind}", moves = {moves} }}{_UNCLEAR}'
+
+
+def _rotation(rotation: Rotation, robot: Robot) -> str:
+    """An inline table of `rotations`."""
+    names = [robot.dimensions[index].name for index in rotation.dimensions]
+    keys = [f'spelling = "{rotation.spelling}"', f"dimensions = {_toml(names)}"]
+    if rotation.spelling is not Spelling.QUATERNION:
+        keys.append(f"degrees = {'true' if rotation.turn == DEGREES else 'false'}")
+    if rotation.spelling is Spelling.EULER:
+        keys.append(f'axes = "{rotation.axes}"')
+    return f"{{ {', '.join(keys)} }}"
 
 
 def _toml(value: str | list[str]) -> str:

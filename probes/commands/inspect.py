@@ -11,8 +11,12 @@ from probes.data.sample import Sample
 from probes.record.measurements import data_record
 from probes.registration.files import registration_here
 from probes.registration.schema import Case, Registration
+from probes.robots import naming
+from probes.robots.choices import RobotChoices
 from probes.robots.columns import Holds
-from probes.robots.robot import Dimension
+from probes.robots.robot import Dimension, Robot
+from probes.robots.rotation import DEGREES
+from probes.robots.spellings import CALLED
 from probes.session import Session, StudyOptions
 from probes.support.text import printable
 
@@ -31,7 +35,8 @@ def main(arguments: Namespace) -> None:
     if arguments.ids:
         lines = [episode.id for episode in run.sample.episodes]
     else:
-        lines = [*_contents(run.sample), "", *_robot(run.sample), "", *_tests(run.sample, run.registration)]
+        sample, registration = run.sample, run.registration
+        lines = [*_contents(sample), "", *_robot(sample, registration), "", *_tests(sample, registration)]
     print("\n".join(map(printable, lines)))
 
 
@@ -43,17 +48,18 @@ def _contents(sample: Sample) -> Iterator[str]:
     yield f"{data.address}: {data.name}, {data.format}"
     yield f"Episodes     {len(episodes)} of {data.total}, giving {data.counts['data.states']} states"
     yield f"Steps        {sum(lengths)}; from {min(lengths)} to {max(lengths)}, median {statistics.median(lengths):g}"
-    yield f"Idle steps   {idle} ({idle / sum(lengths):.0%}), in runs in which no joint's action changes"
+    yield f"Idle steps   {idle} ({idle / sum(lengths):.0%}), in pauses of half a second or more"
     yield f"Outcomes     {_listed(outcomes)}"
     yield f"Labs         {f'{len(data.labs)}: {_listed(data.labs)}' if data.labs else 'not recorded'}"
     yield f"Annotated    {data.counts['data.annotated']}"
     yield from (f"Note         {note}" for note in data.notes)
 
 
-def _robot(sample: Sample) -> Iterator[str]:
+def _robot(sample: Sample, registration: Registration) -> Iterator[str]:
     robot, wiring, columns = sample.robot, sample.recordings.wiring, sample.recordings.dataset.columns
     origin = f"the preset {robot.preset}" if robot.preset else "read from the data"
     yield f"Robot        {origin}, at {robot.rate:g} steps a second (Hz); chunks are compared over {robot.window} steps"
+    yield f"Steps run    {_executed(robot)}"
     yield from _cameras(sample) if robot.cameras else ["Cameras      none"]
     yield f"State        {', '.join(f'{part.key} ({len(part.home)})' for part in robot.state) or 'none'}"
     action = ", ".join(dict.fromkeys(piece.column for piece in wiring.action))
@@ -61,10 +67,37 @@ def _robot(sample: Sample) -> Iterator[str]:
     width = max(len(dimension.name) for dimension in robot.dimensions)
     for dimension in robot.dimensions:
         yield from _dimension(dimension, width)
-    yield f"Grippers     {', '.join(robot.dimensions[index].name for index in robot.grippers) or 'none'}"
+    for rotation in robot.rotations:
+        names = ", ".join(robot.dimensions[index].name for index in rotation.dimensions)
+        unit = " in degrees" if rotation.turn == DEGREES else ""
+        yield f"Rotation     {names}: {CALLED[rotation.spelling]}{unit} ({rotation.evidence})"
+    yield f"Grippers     {_grippers(robot, registration.robot)}"
+    if robot.idle:
+        yield f"Idle scales  {_idle_scales(robot)}"
     used = {*wiring.numbers, *wiring.images.values(), wiring.path, wiring.success}
     if unused := [name for name, column in columns.items() if name not in used and column.holds is not Holds.TEXT]:
         yield f"Not used     {', '.join(unused)}"
+
+
+def _executed(robot: Robot) -> str:
+    if robot.executed_known:
+        return f"{robot.executed} of each chunk"
+    return "not known from the data. Unless the policy says, or `executed` under [robot], a gate judges whole chunks"
+
+
+def _grippers(robot: Robot, choices: RobotChoices) -> str:
+    if robot.grippers:
+        return ", ".join(robot.dimensions[index].name for index in robot.grippers)
+    names = [robot.dimensions[index].name for index in robot.joints if robot.rotation_of(index) is None]
+    if choices.grippers is not None or all(naming.is_a_joint(name) or naming.is_a_speed(name) for name in names):
+        return "none"
+    return "none found, and the names do not tell. If there is one, name it with `grippers = [...]` under [robot]."
+
+
+def _idle_scales(robot: Robot) -> str:
+    scales = sorted(robot.scales[robot.idle])
+    sizes = " to ".join(dict.fromkeys(f"{scale:.3g}" for scale in (scales[0], scales[-1])))
+    return f'{sizes}. If an idle dimension has another unit, set dimensions."<name>".idle_scale under [robot].'
 
 
 def _cameras(sample: Sample) -> Iterator[str]:

@@ -12,7 +12,8 @@ from probes.data.stored import REVISION, decoded
 from probes.registration.schema import Registration
 from probes.robots import assembly, presets
 from probes.robots.choices import RobotChoices
-from probes.robots.kinds import Evidence
+from probes.robots.evidence import Evidence
+from probes.robots.glitches import Track
 from probes.robots.preset import Preset
 from probes.robots.robot import Robot
 from probes.robots.roles import UNSEEN
@@ -23,6 +24,7 @@ from probes.support.hashing import digest
 from probes.support.progress import progress
 
 SURVEYED = 100  # episodes from which a robot is read, whichever are sampled
+READING = 1  # the revision of how that is done. tests/robots/test_made_up.py holds it to its results
 
 
 @dataclass(frozen=True)
@@ -101,22 +103,25 @@ def _fits(robot: Robot, wiring: Wiring) -> bool:
 
 
 def _surveyed(dataset: Dataset, wiring: Wiring, choices: RobotChoices, cache: Cache) -> Robot:
-    kept, key = cache / "states" / "robots", digest(REVISION, dataset.fingerprint, repr(wiring), choices.model_dump())
+    """The robot that the dataset's first episodes show, from the cache if it is there."""
+    kept = cache / "states" / "robots"
+    key = digest(REVISION, READING, dataset.fingerprint, repr(wiring), choices.model_dump())
     if stored := kept.get(key):
         return Robot.model_validate_json(stored)
-    tracks, sizes = [], dict[str, tuple[int, int]]()
+    tracks: dict[str, Track] = {}  # by digest, so that copies of an episode count once
+    sizes: dict[str, tuple[int, int]] = {}
     for episode in _first_episodes(dataset, wiring):
         track = wiring.track(episode.numbers)
         if len(track[1]) and all(np.isfinite(side).all() for side in track):
-            tracks.append(track)
+            tracks[digest(*track)] = track
             sizes = sizes or _sizes(episode, wiring)
     if not tracks:
         raise SetupError(f"No episode has finite numbers in {' and '.join(wiring.numbers)}. Name others under [robot].")
-    evidence = Evidence(tracks, wiring.rate)
+    evidence = Evidence(list(tracks.values()), wiring.rate)
     if wiring.preset:
         robot = assembly.from_preset(wiring, wiring.preset, evidence)
     else:
-        robot = assembly.from_episodes(wiring, evidence, sizes)
+        robot = assembly.from_episodes(wiring, evidence, sizes, choices)
     robot = assembly.with_choices(robot, choices, evidence)
     kept.put(key, robot.model_dump_json().encode())
     return robot

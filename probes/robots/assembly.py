@@ -5,8 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from probes.robots.choices import RobotChoices
-from probes.robots.kinds import Evidence, grip_of, read_dimensions
+from probes.robots.dimensions import read_dimensions
+from probes.robots.evidence import Evidence
+from probes.robots.flips import rotations_shown
+from probes.robots.grippers import grip_of
 from probes.robots.robot import Camera, Dimension, Grip, Kind, Robot, StatePart, half_window
+from probes.robots.spellings import chosen_rotations, find_rotations
 from probes.robots.wiring import Wiring
 from probes.support.errors import SetupError
 
@@ -22,7 +26,7 @@ def from_preset(wiring: Wiring, preset: Robot, evidence: Evidence | None) -> Rob
     if evidence is not None:
         measured = read_dimensions(evidence, wiring.names)
         for index in preset.joints:
-            ranges = measured[index].model_dump(include={"low", "high", "mean", "moves"})
+            ranges = measured[index].model_dump(include={"low", "high", "mean", "moves", "jitter"})
             dimensions[index] = dimensions[index].model_copy(update=ranges)
     cameras = tuple(camera for camera in preset.cameras if camera.name in wiring.cameras)
     changes = {"rate": wiring.rate, "swapped": wiring.swapped, "cameras": cameras, "dimensions": tuple(dimensions)}
@@ -31,46 +35,50 @@ def from_preset(wiring: Wiring, preset: Robot, evidence: Evidence | None) -> Rob
     return preset.model_copy(update=changes)
 
 
-def from_episodes(wiring: Wiring, evidence: Evidence, sizes: Mapping[str, tuple[int, int]]) -> Robot:
-    """A policy for it is given the dataset's own columns."""
-    low, home, high = np.percentile(evidence.states, [1, 50, 99], axis=0).reshape(3, -1).tolist()
-    ends = np.cumsum([0, *(piece.stop - piece.start for piece in wiring.state)]).tolist()
-    parts = [
-        StatePart(
-            name="state" if len(wiring.state) == 1 else piece.column,
-            key=piece.column,
-            spans=tuple(zip(low[start:stop], high[start:stop], strict=True)),
-            home=tuple(home[start:stop]),
-        )
-        for piece, start, stop in zip(wiring.state, ends, ends[1:], strict=False)
-    ]
+def from_episodes(
+    wiring: Wiring, evidence: Evidence, sizes: Mapping[str, tuple[int, int]], choices: RobotChoices
+) -> Robot:
+    """The robot that the episodes show. A policy for it is given the dataset's own columns."""
+    if choices.rotations is None:
+        rates = [name for name, chosen in choices.dimensions.items() if chosen.kind is Kind.RATE]
+        rotations = find_rotations(evidence, wiring.names, others=[*rates, *(choices.grippers or ())])
+    else:
+        rotations = chosen_rotations(choices.rotations, evidence, wiring.names)
     return Robot(
         rate=wiring.rate,
         cameras=tuple(Camera(name=name, key=column, sizes=(sizes[name],)) for name, column in wiring.cameras.items()),
-        state=tuple(parts),
-        dimensions=tuple(read_dimensions(evidence, wiring.names)),
+        state=_state(wiring, evidence),
+        dimensions=tuple(read_dimensions(evidence, wiring.names, rotations)),
+        rotations=tuple(rotations),
         swapped=wiring.swapped,
         views=_views(wiring),
         executed=half_window(wiring.rate),
     )
 
 
+def _state(wiring: Wiring, evidence: Evidence) -> tuple[StatePart, ...]:
+    low, home, high = np.percentile(evidence.states, [1, 50, 99], axis=0).reshape(3, -1)
+    for rotation in rotations_shown([states for states, _ in evidence.tracks]):
+        home[list(rotation.dimensions)] = rotation.centred_on(evidence.states).centre  # a median may lie between flips
+    parts, start = [], 0
+    for piece, name in zip(wiring.state, wiring.state_names, strict=True):
+        place = slice(start, start + piece.stop - piece.start)
+        spans = tuple(zip(low[place].tolist(), high[place].tolist(), strict=True))
+        parts.append(StatePart(name=name, key=piece.column, spans=spans, home=tuple(home[place].tolist())))
+        start = place.stop
+    return tuple(parts)
+
+
 def rewired(robot: Robot, wiring: Wiring) -> Robot:
     """A stored robot, on a copy of its data whose columns may have other names."""
     if robot.preset or len(robot.state) != len(wiring.state):
         return robot
-    return robot.model_copy(
-        update={
-            "cameras": tuple(
-                camera.model_copy(update={"key": wiring.cameras[camera.name]}) for camera in robot.cameras
-            ),
-            "state": tuple(
-                p.model_copy(update={"key": w.column}) for p, w in zip(robot.state, wiring.state, strict=True)
-            ),
-            "swapped": wiring.swapped,
-            "views": _views(wiring),
-        }
-    )
+    cameras = [camera.model_copy(update={"key": wiring.cameras[camera.name]}) for camera in robot.cameras]
+    state = []
+    for part, piece in zip(robot.state, wiring.state, strict=True):
+        state.append(part.model_copy(update={"key": piece.column}))
+    changes = {"cameras": tuple(cameras), "state": tuple(state), "swapped": wiring.swapped, "views": _views(wiring)}
+    return robot.model_copy(update=changes)
 
 
 def _views(wiring: Wiring) -> dict[str, str]:
@@ -78,7 +86,9 @@ def _views(wiring: Wiring) -> dict[str, str]:
 
 
 def with_choices(robot: Robot, choices: RobotChoices, evidence: Evidence | None) -> Robot:
+    """The robot as [robot] describes it. `evidence` is None for one that was not read just now."""
     names = [dimension.name for dimension in robot.dimensions]
+    _check_rotations(robot, choices)
     for key, chosen in (("dimensions", choices.dimensions), ("grippers", choices.grippers or ())):
         if unknown := [name for name in chosen if name not in names]:
             raise SetupError(f"robot.{key} names `{unknown[0]}`, and the dimensions are: {', '.join(names)}.")
@@ -91,22 +101,46 @@ def with_choices(robot: Robot, choices: RobotChoices, evidence: Evidence | None)
     return robot.model_copy(update={"dimensions": dimensions})
 
 
+def _check_rotations(robot: Robot, choices: RobotChoices) -> None:
+    """A preset's rotations and a baseline's are fixed, since their scales are."""
+    if choices.rotations is None:
+        return
+    chosen = {(each.spelling, *each.dimensions) for each in choices.rotations}
+    own = {(each.spelling, *(robot.dimensions[i].name for i in each.dimensions)) for each in robot.rotations}
+    if chosen == own:
+        return
+    if robot.preset:
+        raise SetupError('robot.rotations does not apply to a preset. Remove it, or set `preset = "none"` beside it.')
+    raise SetupError(
+        "The baseline was measured with other rotations than robot.rotations lists. "
+        "Record it again with this registration, or remove that key."
+    )
+
+
 def _chosen(dimension: Dimension, index: int, choices: RobotChoices, evidence: Evidence | None) -> Dimension:
-    own = choices.dimensions.get(dimension.name)
-    changes = own.model_dump(exclude_none=True) | {"doubt": ""} if own else {}
-    if changes.get("moves") and not dimension.scale:
-        raise SetupError(
-            f'robot.dimensions."{dimension.name}".moves is true, and it is always {dimension.low:g}. '
-            "Remove that key, or record episodes in which it moves."
-        )
-    if own and own.kind and own.kind is not dimension.kind:
-        changes["evidence"] = "by the registration"
-        if own.kind is Kind.POSITION and evidence and (target := evidence.targets[index]):
-            changes["follows"] = target.number if target.score < 1 else None
+    """One dimension as [robot] describes it."""
+    changes = {}
+    if own := choices.dimensions.get(dimension.name):
+        changes = own.model_dump(exclude_none=True)
+        dimension = dimension.settled(*changes)
+        if own.moves and not dimension.scale:
+            raise SetupError(
+                f'robot.dimensions."{dimension.name}".moves is true, and it is always {dimension.low:g}. '
+                "Remove that key, or record episodes in which it moves."
+            )
+        if own.moves is False:
+            dimension = dimension.settled("kind", "gripper")
+        if own.kind and own.kind is not dimension.kind:
+            changes["evidence"] = "by the registration"
+            if own.kind is Kind.POSITION and evidence and (target := evidence.targets[index]):
+                changes["follows"] = target.number if target.score < 1 else None
     if choices.grippers is not None:
-        middle = Grip(threshold=(dimension.low + dimension.high) / 2, rests_low=True)
-        grip = dimension.grip or (grip_of(evidence, index) if evidence else middle)
-        changes["grip"] = grip if dimension.name in choices.grippers else None
+        dimension = dimension.settled("gripper")
+        if dimension.name not in choices.grippers:
+            changes["grip"] = None
+        elif dimension.grip is None:
+            middle = Grip(threshold=(dimension.low + dimension.high) / 2, rests_low=True)
+            changes["grip"] = grip_of(evidence, index) if evidence else middle
     return dimension.model_copy(update=changes)
 
 

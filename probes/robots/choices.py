@@ -1,10 +1,11 @@
 """What a user may say of a robot, under [robot] in a registration. Each key overrides that key alone."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from probes.robots.robot import Kind
+from probes.robots.rotation import WIDTHS, Spelling
 
 # One name, or a list of them.
 Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
@@ -19,6 +20,23 @@ class Section(BaseModel):
 class DimensionChoices(Section):
     kind: Annotated[Kind, Field(strict=False)] | None = None
     moves: bool | None = None
+    idle_scale: float | None = Field(default=None, gt=0, allow_inf_nan=False)  # half its range, were it to work
+
+
+class RotationChoice(Section):
+    spelling: Annotated[Spelling, Field(strict=False)]
+    dimensions: Names
+    degrees: bool | None = None  # by default, the size of the numbers tells
+    axes: str = Field(default="xyz", pattern="^([xyz]{3}|[XYZ]{3})$")  # of Euler angles, as SciPy writes them
+
+    @model_validator(mode="after")
+    def _is_a_rotation(self) -> Self:
+        width = WIDTHS[self.spelling]
+        if not len(self.dimensions) == len(set(self.dimensions)) == width:
+            raise ValueError(f'the spelling "{self.spelling}" takes {width} different dimensions')
+        if self.axes[1] in (self.axes[0], self.axes[2]):
+            raise ValueError("two axes in a row must differ")
+        return self
 
 
 class RobotChoices(Section):
@@ -30,4 +48,5 @@ class RobotChoices(Section):
     cameras: Names | None = None  # names or columns
     interchangeable: list[str] | None = Field(default=None, min_length=2, max_length=2)
     grippers: Names | None = None  # dimensions
+    rotations: list[RotationChoice] | None = None  # all of them
     dimensions: dict[str, DimensionChoices] = {}

@@ -15,3 +15,4 @@ class Column:
     holds: Holds
     width: int = 1
     names: tuple[str, ...] = ()  # of its numbers, where the dataset gives one for each
+    shape: tuple[int, ...] = ()  # as the dataset stores it, where that is no vector

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from probes.robots.choices import RobotChoices
-from probes.robots.kinds import Evidence, read_dimensions
+from probes.robots.dimensions import read_dimensions
+from probes.robots.evidence import Evidence
 from probes.robots.robot import Kind, Robot
 from probes.robots.wiring import Wiring
 from probes.support.errors import SetupError
@@ -18,11 +19,13 @@ _WAY_OUT = (
 
 
 def check_against(robot: Robot, wiring: Wiring, choices: RobotChoices, evidence: Evidence) -> None:
-    seen = read_dimensions(evidence, wiring.names)
+    """Raise if the episodes clearly are not what the preset or the registration says."""
+    seen = read_dimensions(evidence, wiring.names, robot.rotations)
     for index, (declared, found) in enumerate(zip(robot.dimensions, seen, strict=True)):
         is_chosen = declared.name in choices.dimensions and choices.dimensions[declared.name].kind
-        is_clear = found.moves and not found.doubt and {declared.kind, found.kind} == {Kind.POSITION, Kind.RATE}
-        if is_clear and (is_chosen or (robot.preset and not declared.grip)):
+        is_clear = found.moves and found.doubts.keys().isdisjoint({"kind", "moves"})
+        is_contrary = {declared.kind, found.kind} == {Kind.POSITION, Kind.RATE}
+        if is_clear and is_contrary and (is_chosen or (robot.preset and not declared.grip)):
             way_out = f'Remove robot.dimensions."{declared.name}".kind from your registration.'
             raise SetupError(
                 f"The numbers of {robot.labels([index])} in `{_column_of(wiring.action, index)}` look like "

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from probes.robots.flips import rotations_shown
+
 Track = tuple[np.ndarray, np.ndarray]  # one episode's states and actions, each (steps, numbers)
 
 _MOST_GLITCHED = 0.25  # of a number's steps, on each side of its range
@@ -35,7 +37,7 @@ class Limits:
 
 
 def limits_of(tracks: Sequence[Track]) -> Limits:
-    """What these episodes show to be plausible. A number in which they show no glitch has infinite bounds."""
+    """What these episodes show to be plausible. Only a glitch that they show sets bounds, or a rotation."""
     return Limits(_bounds([states for states, _ in tracks]), _bounds([actions for _, actions in tracks]))
 
 
@@ -59,11 +61,22 @@ def _glitched(values: np.ndarray, bounds: Bounds) -> np.ndarray:
     for number in np.flatnonzero(outside.any(axis=0)):
         edges = np.flatnonzero(np.diff(outside[:, number], prepend=False, append=False))
         for start, stop in edges.reshape(-1, 2):
-            steps = np.abs(np.diff(values[max(start - 1, 0) : stop + 1, number].astype(float)))
-            is_stuck = not steps.any()  # for the whole episode
-            if is_stuck or steps.max() >= bounds.jump[number]:
+            if _is_a_glitch(values[:, number].astype(float), start, stop, bounds, number):
                 found[start:stop, number] = True
     return found
+
+
+def _is_a_glitch(values: np.ndarray, start: int, stop: int, bounds: Bounds, number: int) -> bool:
+    """Whether a run of values outside their bounds is a glitch, and no real motion."""
+    run, low, high = values[start:stop], bounds.low[number], bounds.high[number]
+    beyond = max(run.max() - high, low - run.min())
+    is_a_code = np.ptp(run) == 0 and run[0].is_integer()  # such as 4095, or 0
+    if not is_a_code and beyond < bounds.jump[number]:
+        return False
+    edges = [abs(values[edge] - values[edge - 1]) for edge in (start, stop) if 0 < edge < len(values)]
+    if not edges:  # the whole episode
+        return bool(np.ptp(run) == 0)
+    return bool(max(edges) >= max(bounds.jump[number], beyond / 2))
 
 
 def _mended(episodes: Sequence[np.ndarray], bounds: Bounds) -> list[np.ndarray]:
@@ -87,8 +100,12 @@ def _bounds(episodes: Sequence[np.ndarray]) -> Bounds:
         return bounds
     middle = np.quantile(values, [_MOST_GLITCHED, 1 - _MOST_GLITCHED], axis=0)
     huge = max(_HUGE, _BEYOND_ALL * np.abs(middle).max())
+    turns = {number: each.turn for each in rotations_shown(episodes) for number in each.dimensions}
     for number in range(width):
-        if found := _plausible(values[:, number], episode, huge):
+        if number in turns:  # it may jump by a turn
+            bounds.low[number], bounds.high[number] = -2 * turns[number], 2 * turns[number]
+            bounds.jump[number] = turns[number]
+        elif found := _plausible(values[:, number], episode, huge):
             bounds.low[number], bounds.high[number], bounds.jump[number] = found
     return bounds
 

@@ -12,6 +12,7 @@ from probes.robots.rotation import Rotation
 from probes.support.text import some_of
 
 Span = tuple[float, float]
+_JITTERS_IN_A_SCALE = 40  # at the least: a joint that jittered by more could not do its work
 
 
 class Kind(StrEnum):
@@ -61,11 +62,30 @@ class Dimension(_Value):
     label: str = ""  # what sentences call it, if not by its name
     evidence: str = ""  # for its kind
     doubt: str = ""  # what the data leaves open, and the key that settles it
+    doubts: dict[str, str] = added(default={})  # the parts of `doubt`: on "kind", "moves", "gripper" or "rotation"
+    jitter: float = added(default=0.0)  # the width of its noise, if that is all it shows
+    idle_scale: float | None = added(default=None)  # its scale if it is idle, where its unit is known
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def scale(self) -> float:
         return (self.high - self.low) / 2
+
+    def doubted(self, about: str, doubt: str) -> "Dimension":
+        """This dimension with one more doubt."""
+        return self._with_doubts(self.doubts | {about: doubt})
+
+    def of_unclear_kind(self) -> "Dimension":
+        """This dimension with a doubt on its kind."""
+        way_out = f'Settle it with dimensions."{self.name}".kind under [robot].'
+        return self.doubted("kind", f"The evidence is weak. {way_out}")
+
+    def settled(self, *abouts: str) -> "Dimension":
+        """This dimension without those doubts."""
+        return self._with_doubts({about: doubt for about, doubt in self.doubts.items() if about not in abouts})
+
+    def _with_doubts(self, doubts: dict[str, str]) -> "Dimension":
+        return self.model_copy(update={"doubts": doubts, "doubt": " ".join(doubts.values())})
 
 
 class Turn(NamedTuple):
@@ -135,23 +155,35 @@ class Robot(_Value):
 
     @property
     def turns(self) -> list[Turn]:
-        return [
-            Turn(measure, self.turn_phases.get(measure, measure), index, grip.threshold, grip.rests_low == leaves)
-            for index in self.moving
-            if (grip := self.dimensions[index].grip)
-            for verb, leaves in zip(self.turn_verbs, (True, False), strict=True)
-            for measure in [f"{self.dimensions[index].name}.{verb}"]
-        ]
+        """Each gripper's two turns."""
+        turns = []
+        for index, dimension in enumerate(self.dimensions):
+            if not dimension.moves or dimension.grip is None:
+                continue
+            leaving, returning = self.turn_verbs
+            for verb, upward in ((leaving, dimension.grip.rests_low), (returning, not dimension.grip.rests_low)):
+                measure = f"{dimension.name}.{verb}"
+                phase = self.turn_phases.get(measure, measure)
+                turns.append(Turn(measure, phase, index, dimension.grip.threshold, upward))
+        return turns
 
     @property
     def scales(self) -> np.ndarray:
-        """What each dimension is divided by. An idle one has next to no range, so it borrows its fellows'."""
+        """What each dimension is divided by."""
+        return np.array([each.scale if each.moves else self._idle_scale(each) for each in self.dimensions])
 
-        def borrowed(idle: Dimension) -> float:
-            fellows = [self.dimensions[index] for index in self.joints or self.moving]
-            return float(np.median([d.scale for d in [d for d in fellows if d.kind == idle.kind] or fellows]))
+    def _idle_scale(self, idle: Dimension) -> float:
+        """An idle dimension has next to no range, so it borrows that of a typical moving joint of its kind.
 
-        return np.array([d.scale if d.moves else max(d.scale, borrowed(d)) for d in self.dimensions])
+        That joint may be in a larger unit. The idle one's own jitter then keeps the scale from being too fine.
+        """
+        if idle.idle_scale is not None:
+            return idle.idle_scale
+        plain = [index for index in self.joints if self.rotation_of(index) is None]
+        fellows = [self.dimensions[index] for index in plain or self.joints or self.moving]
+        alike = [fellow for fellow in fellows if fellow.kind == idle.kind]
+        borrowed = float(np.median([fellow.scale for fellow in alike or fellows]))
+        return max(idle.scale, borrowed, _JITTERS_IN_A_SCALE * idle.jitter)
 
     def difference(self, actions: np.ndarray, reference: np.ndarray) -> np.ndarray:
         """`actions` minus `reference`, both (..., dimensions), in the dataset's units.

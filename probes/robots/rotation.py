@@ -1,6 +1,7 @@
 """Some dimensions of an action that together spell one rotation, and the distance between two such spellings."""
 
 import math
+import warnings
 from enum import StrEnum
 
 import numpy as np
@@ -32,6 +33,31 @@ class Rotation(BaseModel):
     centre: tuple[float, ...] = ()  # the mean of the recorded rotations
     label: str = ""  # for a sentence, as in "the rotation (roll, pitch, yaw)"
     evidence: str = ""
+    doubt: str = ""  # what the data leaves open
+
+    @property
+    def radian(self) -> float:
+        """The length of `difference` for a small turn, for each radian of it."""
+        return 0.5 if self.spelling is Spelling.QUATERNION else self.turn / RADIANS
+
+    def centred_on(self, actions: np.ndarray) -> "Rotation":
+        """This rotation with the mean of (steps, dimensions) as its centre, whichever way they are spelled."""
+        from scipy.spatial import transform  # slow to import, and most robots have no rotation
+
+        values, per_radian = self._own(actions), self.turn / RADIANS
+        if self.spelling is Spelling.ANGLE:
+            centre = np.angle(np.exp(1j * values / per_radian).mean(axis=0)) * per_radian
+            return self.model_copy(update={"centre": tuple(centre.tolist())})
+        quaternions = self._quaternions(values)
+        mean = np.linalg.eigh(quaternions.T @ quaternions)[1][:, -1]  # either sign of each gives the same
+        if self.spelling is Spelling.QUATERNION:
+            centre = mean * np.sign(mean[np.abs(mean).argmax()])
+        elif self.spelling is Spelling.VECTOR:
+            centre = transform.Rotation.from_quat(mean).as_rotvec() * per_radian
+        else:
+            with warnings.catch_warnings(action="ignore"):  # at gimbal lock, any of the spellings will do
+                centre = transform.Rotation.from_quat(mean).as_euler(self.axes) * per_radian
+        return self.model_copy(update={"centre": tuple(centre.tolist())})
 
     def angle(self, actions: np.ndarray, reference: np.ndarray) -> np.ndarray:
         """The smallest turn that takes one rotation to the other, in radians, of shape (...,)."""

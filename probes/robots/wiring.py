@@ -47,6 +47,13 @@ class Wiring:
         return self.cameras | dict(self.views.values())
 
     @property
+    def state_names(self) -> list[str]:
+        """What each part of the state is called: its column, unless it is the only one."""
+        if len(self.state) == 1:
+            return ["state"]
+        return [piece.column for piece in self.state]
+
+    @property
     def numbers(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(piece.column for piece in (*self.state, *self.action)))
 

@@ -5,7 +5,8 @@ import pytest
 
 from probes.robots.choices import RobotChoices
 from probes.robots.columns import Column, Holds
-from probes.robots.kinds import Evidence, read_dimensions
+from probes.robots.dimensions import read_dimensions
+from probes.robots.evidence import Evidence
 from probes.robots.wiring import camera_names, wire
 from probes.support.errors import SetupError
 
