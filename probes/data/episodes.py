@@ -54,6 +54,11 @@ class Dataset(Protocol):
         """The episodes whose id is wanted, in a seeded order whose first few are cheap to read."""
 
 
+def matrix_shape(shape: Sequence[int]) -> tuple[int, ...]:
+    """A column's `shape`: the stored one if it has several axes, which reading flattens, and else nothing."""
+    return tuple(shape) if len(shape) > 1 else ()
+
+
 def encode_png(pixels: np.ndarray) -> bytes:
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, "PNG", compress_level=1)

@@ -87,8 +87,12 @@ class Location:
     def read_json(self) -> Any:
         try:
             return json.loads(self.read_bytes())
-        except (OSError, ValueError) as error:
+        except OSError as error:
             raise SetupError(f"{self} cannot be read ({one_line(error)}). Copy it again.") from error
+        except ValueError as error:
+            raise SetupError(
+                f"{self} is not JSON ({error}). If it is cut short, copy it again; if it was edited, mend that place."
+            ) from error
 
     def listing(self) -> dict[str, dict[str, Any]]:
         """What this folder holds, by name, with links followed. Nothing, if it is no folder."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from probes.data.episodes import Column, Holds
+from probes.data.episodes import Column, Holds, matrix_shape
 from probes.data.instructions import is_instruction
 
 _NUMERIC = re.compile(r"(u?int|b?float)\d+|bool")
@@ -61,4 +61,4 @@ def _column(keys: tuple[str, ...], feature: Any) -> Column | str:
         return "it is not a fixed count of numbers"
     if len(shape) > 1 and math.prod(shape) > _LARGEST_MATRIX:
         return f"it is an array of {' x '.join(map(str, shape))} numbers, not a vector"
-    return Column(Holds.NUMBERS, math.prod(shape))
+    return Column(Holds.NUMBERS, math.prod(shape), shape=matrix_shape(shape))

@@ -141,6 +141,64 @@ def test_a_partial_download(tmp_path, version, absent, left):
     assert [note.startswith(f"{4 - len(left)} of 4 listed episodes") for note in dataset.notes] == [True]
 
 
+def edit_meta(folder, name, *changes):
+    path = folder / "meta" / name
+    for old, new in changes:
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("info.json", "{episode_chunk", "{chunk_index"),
+        ("info.json", '"chunks_size": 2', '"chunks_size": 2.0'),
+        ("info.json", '"total_episodes": 3', '"total_episodes": "3"'),
+        ("info.json", " 3\n", " 3.0\n"),  # in the shapes
+        ("episodes.jsonl", '"length": 10', '"length": 10.0'),
+        ("tasks.jsonl", '"task_index": 0', '"task_index": "0"'),
+    ],
+)
+def test_metadata_as_other_writers_spell_it(tmp_path, name, old, new):
+    edit_meta(write_columns(tmp_path, [arm(0), arm(10), arm(20)], video="h264"), name, (old, new))
+    dataset, found = read(tmp_path)
+    assert (dataset.notes, shown(found["2"], [4]), found["2"].instructions[0]) == ([], [24], ("stack",))
+    assert found["2"].numbers["action"][4].tolist() == [24] * 3
+
+
+@VERSIONS
+def test_with_no_task_index_the_list_of_episodes_gives_the_task(tmp_path, version):
+    tasks = ["stack", "", ["lift"] * 5 + ["drop"] * 5]
+    dataset, found = read(write_columns(tmp_path, [arm(task=task, task_index=None) for task in tasks], version))
+    assert [set(found[key].instructions) for key in "012"] == [{("stack",)}, {()}, {("lift",)}]
+    assert ["is given its first" in note for note in dataset.notes] == [True]
+
+
+def test_a_listed_task_that_is_no_list(tmp_path):
+    edit_meta(write_columns(tmp_path, [arm(task_index=None)]), "episodes.jsonl", ('["stack"]', '"stack"'))
+    dataset, found = read(tmp_path)
+    assert (found["0"].instructions[0], dataset.first_tasks()) == (("stack",), {0: "stack"})
+
+
+@pytest.mark.parametrize("order", [slice(None), np.random.RandomState(0).permutation(60)])
+def test_a_row_group_that_episodes_share_is_decoded_once(tmp_path, monkeypatch, order):
+    write_columns(tmp_path, [arm(first) for first in range(0, 60, 10)], "v3.0", per_file=6)
+    path = tmp_path / "data/chunk-000/file-000.parquet"
+    pq.write_table(pq.read_table(path).take(np.arange(60)[order]), path)
+    decoded, decode = [], pq.ParquetFile.read_row_group
+
+    def counted(self, number, columns, **options):
+        decoded.extend(columns)
+        return decode(self, number, columns, **options)
+
+    monkeypatch.setattr(pq.ParquetFile, "read_row_group", counted)
+    for key, episode in read(tmp_path)[1].items():
+        first = 10 * int(key)
+        assert episode.numbers["action"][:, 0].tolist() == list(range(first, first + 10))
+        assert shown(episode, [9, 0]) == [first + 9, first]
+    assert (decoded.count("action"), decoded.count(CAMERA)) == (1, 1)
+
+
 class TestClaims:
     @pytest.mark.parametrize("frames", [10, 1])
     def test_two_episodes_in_one_stretch_are_named_though_neither_is_sampled(self, tmp_path, frames):

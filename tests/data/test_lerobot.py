@@ -274,12 +274,34 @@ class TestBrokenFiles:
             ({"fps": 30}, "has 30 frames a second"),
             ({"codebase_version": "v1.6"}, "info.json is of LeRobot version v1.6"),
             ({"fps": 0}, "info.json gives 0 frames a second"),
-            ({"features": None}, "info.json cannot be read"),
-            ({"data_path": "data/{shard}.parquet"}, "info.json cannot be read (KeyError: 'shard')"),
+            ({"features": None}, "info.json: `features` is None, which was not understood"),
+            ({"features": {"action": "float32"}}, "info.json: `features.action` is 'float32'"),
+            ({"chunks_size": 2.5}, "info.json: `chunks_size` is 2.5"),
+            ({"fps": "fast"}, "info.json: `fps` is 'fast'"),
+            ({"storage_format": "lance", "data_path": None}, "has the `storage_format` lance"),
+            ({"data_path": "data/{episode_index:03s}"}, "`data_path` is 'data/{episode_index:03s}', which is no"),
+            ({"data_path": "data/{episode_index"}, "`data_path` is 'data/{episode_index', which is no"),
+            ({"data_path": "data/{shard}.parquet"}, "info.json: `data_path` has {shard}, which was not understood"),
         ],
     )
     def test_info(self, tmp_path, changes, cause):
         edit_info(write_lerobot(tmp_path, ONE), **changes)
+        assert cause in refusal(tmp_path)
+        assert "damaged" not in refusal(tmp_path)
+
+    @pytest.mark.parametrize(
+        ("name", "old", "new", "cause"),
+        [
+            ("info.json", '"fps"', '"rate"', "info.json lacks the key `fps`"),
+            ("episodes.jsonl", '"length"', '"steps"', "episodes.jsonl, line 1 lacks the key `length`"),
+            ("episodes.jsonl", '"length": 11', '"length": null', "episodes.jsonl, line 1: `length` is None"),
+            ("tasks.jsonl", '"task"', '"text"', "tasks.jsonl, line 1 lacks the key `task`"),
+            ("tasks.jsonl", '{"task_index": 0', '[0]\n{"task_index": 0', "line 1 holds [0], where keys and values"),
+        ],
+    )
+    def test_a_whole_file_is_not_called_damaged(self, tmp_path, name, old, new, cause):
+        path = write_lerobot(tmp_path, ONE) / "meta" / name
+        path.write_bytes(path.read_bytes().replace(old.encode(), new.encode()))
         assert cause in refusal(tmp_path)
 
     @pytest.mark.parametrize("name", [V2_DATA, V2_VIDEO, "meta/episodes.jsonl", "meta/tasks.jsonl"])
@@ -326,6 +348,10 @@ class TestBrokenFiles:
             ("episode_index", lambda index: index + 1, "holds 0 steps of episode 0"),
             ("frame_index", lambda step: step // 2, "two steps of episode 0 have the same `frame_index`"),
             ("actions", lambda action: action[:7], "`actions` does not hold 8 numbers"),
+            ("actions", lambda action: list(map(str, action)), "`actions` does not hold 8 numbers"),
+            ("timestamp", lambda time: f"{time} s", "`timestamp` does not hold 1 number at"),
+            ("task_index", lambda _: None, "`task_index` does not hold 1 number at"),
+            ("episode_index", str, "`episode_index` holds string, not numbers"),
             ("gripper_position", lambda _: None, "`gripper_position` does not hold"),
             ("wrist_image_left", lambda image: image | {"bytes": None}, "holds the paths of images"),
             ("wrist_image_left", lambda image: image | {"bytes": image["bytes"][:60]}, "damaged"),

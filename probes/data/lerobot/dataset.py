@@ -12,7 +12,9 @@ from PIL import Image
 from probes.data.episodes import Column, Episode, Selection
 from probes.data.instructions import by_step, instruction_columns
 from probes.data.lerobot import files, video
-from probes.data.lerobot.layout import INFO, Entry, Layout
+from probes.data.lerobot.info import INFO
+from probes.data.lerobot.layout import Entry, Layout
+from probes.data.lerobot.tables import Where, flat, is_ragged
 from probes.data.location import Location
 from probes.registration.ids import Origin, origin
 from probes.support.errors import SetupError
@@ -53,30 +55,30 @@ class LeRobotDataset:
 
     def first_tasks(self) -> dict[int, str]:
         """For each episode, by its index. LeRobot's trainer splits a dataset by these."""
-        return self._layout.first_tasks()
+        return {index: str(tasks[0]) if tasks else "" for index, tasks in self._layout.listed_tasks.items()}
 
     def _origin(self, entry: Entry, name: str | None) -> Origin:
-        return origin(_texts(self._steps(entry, [name])[name])[0] or "" if name else "", entry.index)
+        path = self._texts(entry, name, self._steps(entry, [name])[name])[0] if name else None
+        return origin(path or "", entry.index)
 
     def _episode(self, entry: Entry, source: Origin, selection: Selection) -> Episode:
         names = [*selection.numbers, *filter(None, [selection.success])]
         steps = self._steps(entry, [*names, *self._instructions], ["timestamp", "task_index"])
-        with files.reading(self._layout.data(entry)):
-            numbers = {name: self._numbers(entry, name, steps[name]) for name in names}
-            return Episode(
-                id=source.id,
-                lab=source.lab,
-                # Some recorders raise the flag on the last step only.
-                success=bool(numbers[selection.success].any()) if selection.success else source.success,
-                numbers={name: numbers[name] for name in selection.numbers},
-                instructions=by_step(self._told(entry, steps), entry.length, _NO_INSTRUCTION),
-                frames=partial(self._frames, entry, selection.cameras, self._timestamps(steps), _counter(steps)),
-            )
+        numbers = {name: self._numbers(entry, name, steps[name]) for name in names}
+        return Episode(
+            id=source.id,
+            lab=source.lab,
+            # Some recorders raise the flag on the last step only.
+            success=bool(numbers[selection.success].any()) if selection.success else source.success,
+            numbers={name: numbers[name] for name in selection.numbers},
+            instructions=by_step(self._told(entry, steps), entry.length, _NO_INSTRUCTION),
+            frames=partial(self._frames, entry, selection.cameras, self._timestamps(entry, steps), _counter(steps)),
+        )
 
-    def _read(self, entry: Entry, names: Sequence[str], optional: Sequence[str], where: files.Where) -> Any:
+    def _read(self, entry: Entry, names: Sequence[str], optional: Sequence[str], where: Where) -> Any:
         names = [*names, "episode_index"] if self._layout.shared else names
         where = {"episode_index": [entry.index], **where}
-        return files.read_table(self._layout.data(entry), self._layout.fetcher, names, optional, where)
+        return self._layout.tables.read(self._layout.data(entry), names, optional, where)
 
     def _steps(self, entry: Entry, names: Sequence[str], optional: Sequence[str] = ()) -> Any:
         """A table with one row for each of the episode's steps, in order."""
@@ -86,7 +88,8 @@ class LeRobotDataset:
                 f"{file} holds {len(table)} steps of episode {entry.index}, where the list of episodes in "
                 f"meta/ promises {entry.length}. Copy or convert the dataset again."
             )
-        for name, values in _counter(table).items():
+        for name in _counter(table):
+            values = self._checked(entry, name, table[name])[:, 0]
             if len(np.unique(values)) != len(table):
                 raise SetupError(
                     f"{file}: two steps of episode {entry.index} have the same `{name}`. Convert the dataset again."
@@ -96,22 +99,42 @@ class LeRobotDataset:
         return table
 
     def _numbers(self, entry: Entry, name: str, column: Any) -> np.ndarray:
-        width, values = self.columns[name].width, files.flat(column)
-        if column.null_count or values.size != entry.length * width or files.is_ragged(column):
+        return self._checked(entry, name, column, self.columns[name].width).astype(np.float32)
+
+    def _checked(self, entry: Entry, name: str, column: Any, width: int = 1) -> np.ndarray:
+        """A column that must hold `width` numbers a step, as (steps, width)."""
+        values = flat(column)
+        is_whole = not column.null_count and values.size == entry.length * width and not is_ragged(column)
+        if not is_whole or values.dtype.kind not in "biuf":
             raise SetupError(
-                f"{self._layout.data(entry)}: `{name}` does not hold {width} numbers at every step of episode "
-                f"{entry.index}, as {INFO} says it does. Convert the dataset again."
+                f"{self._layout.data(entry)}: `{name}` does not hold {width} number{'s' if width > 1 else ''} at every "
+                f"step of episode {entry.index}, as {INFO} says it does; its type is {column.type}. "
+                "Convert the dataset again."
             )
-        return values.astype(np.float32).reshape(entry.length, width)
+        return values.reshape(entry.length, width)
+
+    def _texts(self, entry: Entry, name: str, column: Any) -> list[str | None]:
+        texts = [next(iter(text), None) if isinstance(text, list) else text for text in column.to_pylist()]
+        texts = [text.decode(errors="replace") if isinstance(text, bytes) else text for text in texts]
+        if not all(isinstance(text, str | None) for text in texts):
+            raise SetupError(
+                f"{self._layout.data(entry)}: `{name}` holds {column.type}, where {INFO} says text. "
+                "Convert the dataset again."
+            )
+        return texts
 
     def _told(self, entry: Entry, steps: Any) -> list[list[str | None]]:
-        if self._instructions or "task_index" not in steps.column_names:
-            return [_texts(steps[name]) for name in self._instructions]
-        return [[self._layout.task(index, entry) for index in files.flat(steps["task_index"]).tolist()]]
+        """One text a step, from each language column, or else from `task_index`, or else from the list of episodes."""
+        if self._instructions:
+            return [self._texts(entry, name, steps[name]) for name in self._instructions]
+        if "task_index" not in steps.column_names:
+            return [[self._layout.listed_task(entry)] * entry.length]
+        indices = self._checked(entry, "task_index", steps["task_index"])[:, 0]
+        return [[self._layout.task(index, entry) for index in indices.tolist()]]
 
-    def _timestamps(self, steps: Any) -> np.ndarray:
-        if "timestamp" in steps.column_names:
-            return files.flat(steps["timestamp"]).astype(float)
+    def _timestamps(self, entry: Entry, steps: Any) -> np.ndarray:
+        if "timestamp" in steps.column_names and not steps["timestamp"].null_count:
+            return self._checked(entry, "timestamp", steps["timestamp"])[:, 0].astype(float)
         return _counter(steps).get("frame_index", np.arange(len(steps))) / self._layout.rate
 
     def _frames(
@@ -143,22 +166,18 @@ class LeRobotDataset:
         where = {name: values[rows].tolist() for name, values in counter.items()}
         table = self._read(entry, names, (), where)
         for name, values in where.items():
-            rows = list(map(files.flat(table[name]).tolist().index, values))
+            rows = list(map(flat(table[name]).tolist().index, values))
         with files.reading(file):
             return {name: [_image(table[name][row].as_py(), name, file) for row in rows] for name in names}
 
 
 def _counter(table: Any) -> dict[str, np.ndarray]:
     """The column that numbers the steps, if there is one."""
-    return {name: files.flat(table[name]) for name in [name for name in _COUNTERS if name in table.column_names][:1]}
-
-
-def _texts(column: Any) -> list[str | None]:
-    return [next(iter(text), None) if isinstance(text, list) else text for text in column.to_pylist()]
+    return {name: flat(table[name]) for name in [name for name in _COUNTERS if name in table.column_names][:1]}
 
 
 def _image(cell: Any, name: str, file: Location) -> bytes:
-    image = cell["bytes"] if isinstance(cell, dict) else cell
+    image = cell.get("bytes") if isinstance(cell, dict) else cell
     if not isinstance(image, bytes):
         raise SetupError(
             f"{file}: `{name}` holds the paths of images, not the images. "

@@ -2,10 +2,10 @@
 
 import math
 import re
-from collections.abc import Mapping
 from typing import Any
 
-from probes.data.episodes import Column, Holds
+from probes.data.episodes import Column, Holds, matrix_shape
+from probes.data.lerobot.info import Feature
 
 BOOKKEEPING = ("timestamp", "frame_index", "episode_index", "index", "task_index")
 
@@ -13,12 +13,13 @@ _NUMERIC = re.compile(r"(u?int|float)\d*|double|bool")
 _LARGEST_MATRIX = 1024  # numbers; more is a picture or a point cloud
 
 
-def describe(name: str, feature: Mapping[str, Any]) -> Column | str:
+def describe(name: str, feature: Feature) -> Column | str:
     """The column, or why it is of no use."""
-    dtype, shape = str(feature.get("dtype")), feature.get("shape", ())
-    shape = list(shape) if isinstance(shape, list | tuple) else [shape or 1]
+    dtype = str(feature.dtype)
+    sizes = feature.shape if isinstance(feature.shape, list | tuple) else [feature.shape or 1]
+    shape = [int(size) if isinstance(size, float) and size.is_integer() else size for size in sizes]
     if dtype in ("image", "video"):
-        details = (feature.get("info") or {}) | (feature.get("video_info") or {})
+        details = (feature.info or {}) | (feature.video_info or {})
         is_depth = details.get("video.is_depth_map") or details.get("is_depth_map") or "depth" in name.lower()
         return "it holds depth, not colour" if is_depth else Column(Holds.IMAGES)
     if dtype == "string":
@@ -30,9 +31,9 @@ def describe(name: str, feature: Mapping[str, Any]) -> Column | str:
     width = math.prod(shape)
     if len(shape) > 1 and width > _LARGEST_MATRIX:
         return f"it is an array of {' x '.join(map(str, shape))} numbers, not a vector"
-    names = _flattened(feature.get("names"))
+    names = _flattened(feature.names)
     usable = all(isinstance(each, str) and each for each in names) and len(set(names)) == len(names) == width
-    return Column(Holds.NUMBERS, width, tuple(names) if usable else ())
+    return Column(Holds.NUMBERS, width, tuple(names) if usable else (), matrix_shape(shape))
 
 
 def _flattened(names: Any) -> list[Any]:

@@ -1,24 +1,21 @@
-"""JSON Lines, and parts of parquet files. From a remote parquet file, only those parts are fetched."""
+"""One message for whatever keeps a file from being read, and JSON Lines."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
-import numpy as np
-
-from probes.data.lerobot.fetching import Fetcher, RemoteFile
+from probes.data.lerobot.info import Model, understood
 from probes.data.location import Location
-from probes.support.errors import SetupError, one_line, require
-
-Where = Mapping[str, Sequence[int]]  # for some columns, the values of the rows that are wanted
-
-_WORTH_A_REQUEST = 2**20  # bytes between two columns
+from probes.support.errors import SetupError, one_line
 
 
 @contextmanager
 def reading(file: Location) -> Iterator[None]:
-    """Turn whatever is wrong with a file into one message that names it. The network's failures have their own."""
+    """Turn a failure to open or decode a file into one message that names it.
+
+    It says that the file is damaged, so what a whole file holds is judged outside it. The network's failures have
+    their own messages.
+    """
     try:
         yield
     except (SetupError, MemoryError):
@@ -34,70 +31,21 @@ def reading(file: Location) -> Iterator[None]:
         ) from error
 
 
-def read_lines(file: Location) -> list[Any]:
-    lines = file.read_bytes().decode("utf-8-sig").split("\n")
-    return [json.loads(line) for line in lines if line.strip()]
-
-
-def read_table(
-    file: Location, fetcher: Fetcher, names: Sequence[str], optional: Sequence[str] = (), where: Where | None = None
-) -> Any:
-    """The named columns and the `optional` ones that exist, in the rows that `where` wants, as far as it applies."""
-    arrow, parquet = require("pyarrow", "lerobot"), require("pyarrow.parquet", "lerobot")
-    # Reading ahead would fetch the neighbouring columns, which may be images.
-    with reading(file), fetcher.open(file) as handle:
-        reader = parquet.ParquetFile(handle, pre_buffer=False)
-        present = reader.schema_arrow.names
-        if absent := [name for name in names if name not in present]:
-            raise SetupError(f"{file} lacks the column `{absent[0]}`. Copy or convert the dataset again.")
-        where = {name: values for name, values in (where or {}).items() if name in present}
-        names = [name for name in dict.fromkeys([*names, *optional, *where]) if name in present]
-        paths = [reader.schema.column(i).path for i in range(len(reader.schema))]
-        tables = []
-        for number in range(reader.num_row_groups):
-            group = reader.metadata.row_group(number)
-            if all(_may_hold(group.column(paths.index(name)), where[name]) for name in where if name in paths):
-                if isinstance(handle, RemoteFile):
-                    _fetch_together(handle, group, names)
-                tables.append(_matching(reader.read_row_group(number, names, use_threads=False), where))
-        return arrow.concat_tables(tables) if tables else reader.schema_arrow.empty_table().select(names)
-
-
-def _may_hold(column: Any, values: Sequence[int]) -> bool:
-    known = column.statistics
-    return not (known and known.has_min_max) or any(known.min <= value <= known.max for value in values)
-
-
-def _fetch_together(file: RemoteFile, group: Any, names: Sequence[str]) -> None:
-    """Neighbouring columns in one request, with what lies between them unless that is images or large."""
-    start = end = gap = 0
-    for column in map(group.column, range(group.num_columns)):
-        path, size = column.path_in_schema, column.total_compressed_size
-        if any(path == name or path.startswith(f"{name}.") for name in names):
-            first = column.dictionary_page_offset or column.data_page_offset
-            start, end, gap = start or first, first + size, 0
-        elif path.endswith(".bytes") or (gap := gap + size) > _WORTH_A_REQUEST:
-            file.span(start, end)
-            start = end = 0
-    file.span(start, end)
-
-
-def _matching(table: Any, where: Where) -> Any:
-    for name, values in where.items():
-        table = table.filter(np.isin(flat(table[name]), values))
-    return table
-
-
-def flat(column: Any) -> np.ndarray:
-    """All the numbers of a column, however deep its lists. A missing list gives none."""
-    values = column.combine_chunks()
-    values = getattr(values, "storage", values)
-    while hasattr(values.type, "value_type"):
-        values = values.flatten()
-    return values.to_numpy(zero_copy_only=False)
-
-
-def is_ragged(column: Any) -> bool:
-    """Whether its lists differ in length."""
-    values = column.combine_chunks()
-    return hasattr(values, "value_lengths") and len(values.value_lengths().unique()) > 1
+def read_lines(file: Location, model: type[Model]) -> list[Model]:
+    """A `model` for each line that is not blank."""
+    with reading(file):
+        content = file.read_bytes()
+        lines = content.decode(json.detect_encoding(content)).split("\n")
+    rows = []
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            value = json.loads(line)
+        except json.JSONDecodeError as error:
+            raise SetupError(
+                f"{file}, line {number}, is not one JSON value ({error.msg}, at column {error.colno}). "
+                "If the file is cut short, copy it again; if it was edited, mend that line."
+            ) from error
+        rows.append(understood(model, value, f"{file}, line {number}"))
+    return rows

@@ -13,13 +13,12 @@ from typing import Any
 from probes.data.episodes import Column
 from probes.data.lerobot import features, files
 from probes.data.lerobot.fetching import Fetcher
+from probes.data.lerobot.info import INFO, ListedEpisode, Task, read_info, understood
+from probes.data.lerobot.tables import Tables
 from probes.data.lerobot.video import Clip
 from probes.data.location import Location
 from probes.support.errors import SetupError
 
-INFO = "meta/info.json"
-
-_VERSIONS = ("v2.0", "v2.1", "v3.0")
 _PLACE = ("chunk_index", "file_index")
 _STRETCH = ("from_timestamp", "to_timestamp")
 
@@ -38,23 +37,20 @@ class Layout:
 
     def __init__(self, root: Location) -> None:
         self._root = root
-        info = (root / INFO).read_json()
-        with files.reading(root / INFO):
-            self.version: str = info["codebase_version"]
-            _check_supported(info, root / INFO)
-            self.rate = float(info["fps"])
-            self.total = int(info.get("total_episodes") or 0)
-            self._templates = {"data": info["data_path"], "videos": info.get("video_path") or ""}
-            self._chunks_size = info.get("chunks_size") or 1000
-            declared = {name: each for name, each in info["features"].items() if name not in features.BOOKKEEPING}
-            found = {name: features.describe(name, feature) for name, feature in declared.items()}
-        self.shared = self.version == "v3.0"
+        info = read_info(root / INFO)
+        self.version, self.rate, self.shared = info.codebase_version, info.fps, info.is_shared
+        self.total = info.total_episodes or 0
+        self._templates = {"data": info.data_path, "videos": info.video_path or ""}
+        self._chunks_size = info.chunks_size or 1000
+        declared = {name: each for name, each in info.features.items() if name not in features.BOOKKEEPING}
+        found = {name: features.describe(name, feature) for name, feature in declared.items()}
         self.fetcher = Fetcher(whole=not self.shared)
+        self.tables = Tables(self.fetcher)
         self._listing = root / ("meta/episodes" if self.shared else "meta/episodes.jsonl")
         self._last_ends: dict[str, float] = {}
         self.stamps = self._stamps()
         self._all_seen = not any(name.endswith("/") for name in self.stamps)
-        videos = [name for name in found if declared[name].get("dtype") == "video" and isinstance(found[name], Column)]
+        videos = [name for name in found if declared[name].dtype == "video" and isinstance(found[name], Column)]
         found |= {name: f"{INFO} declares it, but it has no video files" for name in videos if not self._filmed(name)}
         self.columns = {name: column for name, column in found.items() if isinstance(column, Column)}
         self.videos = [name for name in videos if name in self.columns]
@@ -64,8 +60,7 @@ class Layout:
 
     def _stamps(self) -> dict[str, list[str]]:
         tops = ["meta", *(template.removeprefix("./").partition("/")[0] for template in self._templates.values())]
-        with files.reading(self._root / INFO):
-            wanted = re.compile("|".join(_pattern(top) for top in tops))
+        wanted = re.compile("|".join(_pattern(top) for top in tops))
         with files.reading(self._root):
             return self._root.stamps(lambda name: bool(wanted.fullmatch(name)))
 
@@ -81,15 +76,10 @@ class Layout:
     @cached_property
     def _rows(self) -> list[dict[str, Any]]:
         names = ["episode_index", "length"]
-        with files.reading(self._listing):
-            if self.shared:
-                names += [f"data/{field}" for field in _PLACE]
-                names += [f"videos/{name}/{field}" for name in self.videos for field in (*_PLACE, *_STRETCH)]
-                rows = [
-                    row for part in self._parts() for row in files.read_table(part, self.fetcher, names).to_pylist()
-                ]
-            else:
-                rows = [{name: row[name] for name in names} for row in files.read_lines(self._listing)]
+        if self.shared:
+            names += [f"data/{field}" for field in _PLACE]
+            names += [f"videos/{name}/{field}" for name in self.videos for field in (*_PLACE, *_STRETCH)]
+        rows = self._listed(names)
         if not rows:
             raise SetupError(f"{self._listing} lists no episode. Let the recording or conversion finish.")
         if blank := next((name for row in rows for name in names if not _is_number(row[name])), None):
@@ -99,15 +89,22 @@ class Layout:
             raise SetupError(f"{self._listing} lists episode {index} {count} times. Convert the dataset again.")
         return rows
 
-    def first_tasks(self) -> dict[int, str]:
-        """For each listed episode."""
+    def _listed(self, names: Sequence[str], optional: Sequence[str] = ()) -> list[dict[str, Any]]:
+        """The rows of the list of episodes, with at least these keys."""
+        if not self.shared:
+            return [row.model_dump() for row in files.read_lines(self._listing, ListedEpisode)]
         with files.reading(self._listing):
-            if self.shared:
-                tables = (files.read_table(part, self.fetcher, ["episode_index"], ["tasks"]) for part in self._parts())
-                rows = [row for table in tables for row in table.to_pylist()]
-            else:
-                rows = files.read_lines(self._listing)
-            return {row["episode_index"]: next(iter(row.get("tasks") or ()), "") for row in rows}
+            parts = self._parts()
+        return [row for part in parts for row in self.tables.read(part, names, optional).to_pylist()]
+
+    @cached_property
+    def listed_tasks(self) -> dict[int, list[Any]]:
+        """What the list of episodes gives as each one's tasks."""
+        found = {}
+        for row in self._listed(["episode_index"], ["tasks"]):
+            tasks = row.get("tasks") or []
+            found[int(row["episode_index"])] = tasks if isinstance(tasks, list) else [tasks]
+        return found
 
     def _parts(self) -> list[Location]:
         """The files of version 3's list."""
@@ -185,12 +182,19 @@ class Layout:
             fields = {field: int(row[f"{prefix}/{field}"]) for field in _PLACE}
         else:
             index = int(row["episode_index"])
-            fields = {"episode_index": index, "episode_chunk": index // self._chunks_size}
-        try:
-            return self._templates["videos" if video else "data"].format(video_key=video, **fields).removeprefix("./")
-        except (LookupError, ValueError):
-            with files.reading(self._root / INFO):
-                raise
+            chunk = index // self._chunks_size
+            fields = {"episode_index": index, "episode_chunk": chunk, "chunk_index": chunk}
+        return self._templates["videos" if video else "data"].format(video_key=video, **fields).removeprefix("./")
+
+    def listed_task(self, entry: Entry) -> str:
+        """The episode's first task in the list of episodes, or "". It serves where the steps name none."""
+        tasks = self.listed_tasks[entry.index]
+        if not all(isinstance(task, str) for task in tasks):
+            raise SetupError(f"{self._listing}: the `tasks` of episode {entry.index} are not texts. Mend them.")
+        note = "The steps have no `task_index`, so an episode that lists several tasks is given its first throughout."
+        if len(tasks) > 1 and note not in self.notes:
+            self.notes.append(note)
+        return tasks[0] if tasks else ""
 
     def task(self, index: int, entry: Entry) -> str:
         texts = self._tasks.get(index, [])
@@ -205,16 +209,18 @@ class Layout:
 
     @cached_property
     def _tasks(self) -> dict[int, list[str]]:
-        file, tasks = self._tasks_file, defaultdict(list)
-        # In version 3 the text is a pandas index, which has a name only in some releases.
-        names = ("task", "__index_level_0__")
-        with files.reading(file):
-            if self.shared:
-                rows = files.read_table(file, self.fetcher, ["task_index"], names).to_pylist()
-            else:
-                rows = files.read_lines(file)
-            for index, text in dict.fromkeys((row["task_index"], row[names[names[0] not in row]]) for row in rows):
-                tasks[index].append(text)
+        file = self._tasks_file
+        if self.shared:
+            # The text is a pandas index, which has a name only in some releases.
+            table = self.tables.read(file, ["task_index"], ["task", "__index_level_0__"])
+            if "task" not in table.column_names:
+                table = table.rename_columns(["task_index", "task"][: table.num_columns])
+            rows = [understood(Task, row, file) for row in table.to_pylist()]
+        else:
+            rows = files.read_lines(file, Task)
+        tasks = defaultdict(list)
+        for index, text in dict.fromkeys((row.task_index, row.task or "") for row in rows):
+            tasks[index].append(text)
         return tasks
 
 
@@ -231,13 +237,3 @@ def _pattern(template: str, video: str | None = None) -> str:
     """A regular expression for the paths that a template can give."""
     fields = {None: "", "video_key": re.escape(video) if video else ".+"}
     return "".join(re.escape(text) + fields.get(key, r"\d+") for text, key, _, _ in string.Formatter().parse(template))
-
-
-def _check_supported(info: dict[str, Any], file: Location) -> None:
-    if info["codebase_version"] not in _VERSIONS:
-        raise SetupError(
-            f"{file} is of LeRobot version {info['codebase_version']}. "
-            f"Convert the dataset to one that can be read: {', '.join(_VERSIONS)}."
-        )
-    if not 0 < float(info["fps"]) < math.inf:
-        raise SetupError(f"{file} gives {info['fps']} frames a second. Set `fps` to the rate of the recording.")
