@@ -36,8 +36,8 @@ test-lerobot-writer: .venv/extras .venv-lerobot-v2/ready .venv-lerobot-0.4/ready
 
 # DATASET is in LeRobot's format v2.1. STEPS=2 only shows that the training runs.
 lerobot-runs: .venv-lerobot-0.7/ready
-	.venv-lerobot-0.7/bin/python -m benchmarks.lerobot_train "$(DATASET)" "$(RUNS)" $(if $(STEPS),--steps $(STEPS))
-	.venv-lerobot-0.7/bin/python -m benchmarks.lerobot_held_out "$(RUNS)/act" "$(RUNS)/diffusion"
+	.venv-lerobot-0.7/bin/python -m benchmarks.evidence.lerobot_train "$(DATASET)" "$(RUNS)" $(if $(STEPS),--steps $(STEPS))
+	.venv-lerobot-0.7/bin/python -m benchmarks.evidence.lerobot_held_out "$(RUNS)/act" "$(RUNS)/diffusion"
 
 bench-lerobot: .venv-lerobot-0.7/ready
 	.venv-lerobot-0.7/bin/python -m benchmarks.lerobot_speed --profile "$(RUNS)/act" "$(RUNS)/diffusion"
@@ -49,15 +49,18 @@ lint: .venv/extras
 
 # With OPENPI_PYTHON=<openpi>/.venv/bin/python it runs in openpi's own environment, which has JAX for CUDA.
 bench: $(if $(filter .venv-openpi/%,$(OPENPI_PYTHON)),.venv-openpi/ready)
-	$(OPENPI_PYTHON) -m benchmarks.engine
-	$(OPENPI_PYTHON) -m benchmarks.host
+	$(OPENPI_PYTHON) -m benchmarks.speed.engine
+	$(OPENPI_PYTHON) -m benchmarks.speed.host
 
-scale coverage experiment: .venv/extras
-	.venv/bin/python -m benchmarks.$@
+scale: .venv/extras
+	.venv/bin/python -m benchmarks.speed.scale
+
+coverage experiment: .venv/extras
+	.venv/bin/python -m benchmarks.evidence.$@
 
 # DATASET is a copy of droid_100, and ROBOT a LeRobot dataset of joint positions to learn policies from.
 proof: .venv/extras
-	status=0; prove() { .venv/bin/python -m benchmarks.proof "$$@" || status=1; }; \
+	status=0; prove() { .venv/bin/python -m benchmarks.evidence.proof "$$@" || status=1; }; \
 		$(if $(ROBOT),prove learned "$(ROBOT)";) prove demo demo; prove replay "$(DATASET)"; exit $$status
 
 # ROBOT is a LeRobot dataset with a camera.
@@ -66,10 +69,10 @@ rig-proof: .venv/extras
 	.venv/bin/python -m benchmarks.rig demo --quick 10
 
 bench-sweep: .venv-openpi/ready
-	$(OPENPI_PYTHON) -m benchmarks.sweep
+	$(OPENPI_PYTHON) -m benchmarks.speed.sweep
 
 diagnosis-proof: .venv/extras
-	status=0; prove() { .venv/bin/python -m benchmarks.diagnosis "$$@" || status=1; }; \
+	status=0; prove() { .venv/bin/python -m benchmarks.evidence.diagnosis "$$@" || status=1; }; \
 		$(if $(ROBOT),prove learned "$(ROBOT)";) prove replay "$(DATASET)"; exit $$status
 
 rehearsal: .venv-openpi/ready
@@ -127,15 +130,15 @@ site_of = $$($1/bin/python -c "import sysconfig; print(sysconfig.get_path('purel
 
 .PHONY: closed-loop-demo closed-loop-meta-world
 closed-loop-demo: .venv/extras
-	.venv/bin/python -m benchmarks.tolerance_proof demo
+	.venv/bin/python -m benchmarks.evidence.tolerance_proof demo
 
 # MuJoCo renders through OSMesa, which is libosmesa6 on Debian.
 closed-loop-meta-world: .venv-meta-world/ready
-	MUJOCO_GL=osmesa LP_NUM_THREADS=0 OMP_NUM_THREADS=1 .venv-meta-world/bin/python -m benchmarks.tolerance_proof meta_world
+	MUJOCO_GL=osmesa LP_NUM_THREADS=0 OMP_NUM_THREADS=1 .venv-meta-world/bin/python -m benchmarks.evidence.tolerance_proof meta_world
 
 # It borrows LeRobot's environment.
-.venv-meta-world/ready: .venv-lerobot-0.7/ready benchmarks/meta_world/requirements.txt
+.venv-meta-world/ready: .venv-lerobot-0.7/ready benchmarks/evidence/meta_world/requirements.txt
 	.venv-lerobot-0.7/bin/python -m venv --clear --without-pip $(@D)
 	site="$(call site_of,$(@D))"; echo "import site; site.addsitedir('$(call site_of,.venv-lerobot-0.7)')" > "$$site/borrowed.pth"
-	$(@D)/bin/python $(PIP) -r benchmarks/meta_world/requirements.txt -e benchmarks/meta_world/backbone
+	$(@D)/bin/python $(PIP) -r benchmarks/evidence/meta_world/requirements.txt -e benchmarks/evidence/meta_world/backbone
 	touch $@

@@ -4,11 +4,11 @@ import gymnasium
 import numpy as np
 import pytest
 
-from benchmarks import tolerance_figures as figures
-from benchmarks.tolerance_trials import successes
-from probes.robots.droid import DEFAULT
+from benchmarks.evidence import tolerance_figures as figures
+from benchmarks.evidence.tolerance_trials import successes
+from probes.robots.droid import DROID
 
-EXTERIOR, WRIST, JOINTS, GRIPPER = DEFAULT.keys
+EXTERIOR, WRIST, JOINTS, GRIPPER = DROID.keys
 
 
 def row(policy="a", dose=1, loss=0, high=0.5, **predictors):
@@ -80,5 +80,5 @@ class Watcher(list):
     ],
 )
 def test_the_policy_meets_each_disturbance_once(name, dose, seen):
-    assert successes(policy := Watcher(), Clock(), DEFAULT, range(2), name, dose) == [True, True]
+    assert successes(policy := Watcher(), Clock(), DROID, range(2), name, dose) == [True, True]
     assert policy == seen

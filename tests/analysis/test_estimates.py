@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from benchmarks.coverage import coverage
+from benchmarks.evidence.coverage import coverage
 from probes.analysis.estimates import Bootstrap, Estimate, _counts, difference, quotient
 from probes.analysis.rules import decide, finds_nothing
 from probes.registration.schema import Design

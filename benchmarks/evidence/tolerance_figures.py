@@ -1,4 +1,4 @@
-"""The figures of tolerance_proof.toml, from the measurements that benchmarks.tolerance_proof kept."""
+"""The figures of tolerance_proof.toml, from the measurements that benchmarks.evidence.tolerance_proof kept."""
 
 import json
 import tomllib

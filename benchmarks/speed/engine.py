@@ -32,7 +32,7 @@ from probes.policies.protocol import PolicySource, infer
 from probes.predictions.predictor import Predictor
 from probes.predictions.requests import Request, requests_for, sharing_order
 from probes.registration.files import load_registration
-from probes.robots.droid import DROID
+from probes.robots import presets
 from probes.support.cache import Cache
 
 REGISTRATION = load_registration()
@@ -83,7 +83,7 @@ def time_stock(engine: Engine, requests: list[Request]) -> tuple[list[float], li
 
 def print_parity(compared: dict[str, Request], stock: list[np.ndarray], found: dict[str, np.ndarray]) -> bool:
     """The study's rule for parity, on the first draw."""
-    rule, scale = REGISTRATION.cases["sanity_parity.engine"], DROID
+    rule, scale = REGISTRATION.cases["sanity_parity.engine"], presets.named("droid").robot
     typical = float(np.median(floor(np.stack(list(found.values())), scale)))
     holds = True
     for (name, request), chunk in zip(compared.items(), stock, strict=False):

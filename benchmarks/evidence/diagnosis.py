@@ -8,10 +8,10 @@ from itertools import cycle, islice, permutations
 
 import numpy as np
 
-from benchmarks.diagnosed_runs import EPISODES, Bench, Case, Run
-from benchmarks.families import pools
-from benchmarks.sized_faults import HELD_OUT, TUNING
-from probes.checks.diagnosis import Cause
+from benchmarks.evidence.diagnosed_runs import EPISODES, Bench, Case, Run
+from benchmarks.evidence.families import FAMILIES, pools
+from benchmarks.evidence.sized_faults import HELD_OUT, TUNING
+from probes.checks.diagnosis.causes import UNKNOWN
 
 LEAST_NAMED, MOST_WRONG, MOST_ALARMS = 0.8, 0.05, 0.05
 COLUMNS = [(run, count) for run in Run for count in EPISODES]
@@ -25,8 +25,13 @@ def tally(bench: Bench, faults: Iterator[Case], trials: int) -> Tally:
         for run, count in COLUMNS:
             for old in islice(baselines, trials):
                 first = next(iter(bench.findings(faulty, old, run, count)), None)
-                is_silent = first is None or (first.cause == Cause.UNKNOWN and not is_right(first))
-                found[name][run, count]["none" if is_silent else "right" if is_right(first) else first.cause] += 1
+                if first is not None and is_right(first):
+                    said = "right"
+                elif first is None or first.cause == UNKNOWN.name:
+                    said = "none"
+                else:
+                    said = first.cause
+                found[name][run, count][said] += 1
     return found
 
 
@@ -57,7 +62,7 @@ def false_alarms(bench: Bench, trials: int) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("family", choices=["demo", "replay", "learned"])
+    parser.add_argument("family", choices=FAMILIES)
     parser.add_argument("dataset")
     parser.add_argument("--tuning", action="store_true", help="the faults that the rules were tuned on")
     options = parser.parse_args()

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import random_openpi
 from benchmarks.machine import hardware
-from benchmarks.scale import timed
+from benchmarks.speed.scale import timed
 
 OPTIONS = ("--openpi-config=benchmarks.random_openpi:SMALL_PI05", "--dataset=demo", "--episodes=1")
 

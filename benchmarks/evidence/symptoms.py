@@ -9,7 +9,7 @@ from probes.predictions.chunks import Chunks
 from probes.record import Finding
 from probes.robots.robot import Robot
 
-# What a fault of benchmarks/faults.py is by construction.
+# What a fault of gate_faults.py is by construction.
 TRUE_OF = {
     "wrong_statistics": ("statistics",),
     "other_kind": ("preflight", "units", "statistics"),
@@ -24,6 +24,7 @@ TRUE_OF = {
     "jitter": ("noise",),
     "too_noisy": ("noise",),
     "nan_in_1_of_50": ("precondition",),
+    "off_in_the_last_twelfth": ("offset",),
     "chunk_backwards": ("backwards",),
     "first_action_repeated": ("frozen", "barely_moves", "lag"),
     "gripper_stuck_at_rest": ("gripper_stuck",),

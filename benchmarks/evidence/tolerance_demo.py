@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.tolerance_figures import RESULTS
+from benchmarks.evidence.tolerance_figures import RESULTS
 from probes.demo import training
 from probes.demo.cameras import Pose
 from probes.demo.environment import Tabletop

@@ -1,6 +1,6 @@
 """Each checkpoint of a training run against standing still, on the episodes that it did not train on.
 
-    python -m benchmarks.lerobot_held_out RUN...
+    python -m benchmarks.evidence.lerobot_held_out RUN...
 
 LeRobot reads the data, so this checks the adapter apart from the rest of the suite. The error is the root mean square
 over the first second of the chunk and all joints, in the dataset's units, averaged over states.

@@ -1,6 +1,6 @@
 """A small ACT and a small Diffusion policy, trained by `lerobot-train` 0.7.1 on one core.
 
-    python -m benchmarks.lerobot_train DATASET FOLDER [--steps N]
+    python -m benchmarks.evidence.lerobot_train DATASET FOLDER [--steps N]
 
 FOLDER gets a small copy of DATASET, which is in LeRobot's format v2.1, the runs `act` and `diffusion`, and
 `act_untrained`. A copy or a run that is already there is kept. The last quarter of the episodes is held out.
@@ -19,7 +19,7 @@ from lerobot.policies.act.configuration_act import ACTConfig
 from lerobot.policies.factory import make_policy, make_pre_post_processors
 from lerobot.processor import AbsoluteActionsProcessorStep, RelativeActionsProcessorStep
 
-from benchmarks.lerobot_dataset import convert
+from benchmarks.evidence.lerobot_dataset import convert
 
 SHARED = """--dataset.repo_id=local/small --dataset.eval_split=0.25 --dataset.video_backend=pyav --num_workers=0
     --trackio.enable=false --log_freq=50 --policy.push_to_hub=false"""

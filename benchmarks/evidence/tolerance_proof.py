@@ -1,6 +1,6 @@
 """Does the tolerance sheet foretell the success that a disturbance costs in closed loop?
 
-    python -m benchmarks.tolerance_proof meta_world|demo [POLICY...]
+    python -m benchmarks.evidence.tolerance_proof meta_world|demo [POLICY...]
 
 The design is in tolerance_proof.toml. Each measurement is kept under build/, so a run that was stopped goes on.
 """
@@ -10,7 +10,7 @@ import csv
 import json
 import subprocess
 import sys
-from functools import cache, partial
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,15 +18,15 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.tolerance_figures import PLAN, RESULTS, counts, report
-from benchmarks.tolerance_trials import successes
+from benchmarks.evidence.tolerance_figures import PLAN, RESULTS, counts, report
+from benchmarks.evidence.tolerance_trials import successes
 from probes import open_study
 from probes.analysis.distances import distance
 from probes.conditions.disturbed import disturbed_input
 from probes.support.errors import NotApplicableError
 from probes.tolerance import Doses
 
-BENCHES = {"meta_world": "benchmarks.meta_world.bench", "demo": "benchmarks.tolerance_demo"}
+BENCHES = {"meta_world": "benchmarks.evidence.meta_world.bench", "demo": "benchmarks.evidence.tolerance_demo"}
 
 
 def measure(simulator_name: str, policy: str) -> None:
@@ -82,19 +82,22 @@ def _offline(doses: Doses, name: str, dose: float) -> dict[str, Any] | None:
 
 def _error_change(doses: Doses, name: str, dose: float) -> float:
     """The mean rise in the error against the recorded actions."""
-    recorded = np.stack([state.recorded[: doses.unchanged.shape[2]] for state in doses.sample.states])[:, None]
-    after, before = (distance(each, recorded, doses.robot) for each in (doses.actions(name, dose), doses.unchanged))
+    effect = doses.effect_at(name, dose)
+    recorded = np.stack([state.recorded[: effect.unchanged.shape[2]] for state in doses.sample.states])[:, None]
+    after, before = (distance(each, recorded, doses.robot) for each in (effect.actions, effect.unchanged))
     return float((after - before).mean())
 
 
 def _pixel_change(doses: Doses, name: str, dose: float) -> float:
     """The mean absolute change of the camera's image, from 0 to 255."""
     found = disturbed_input(name, doses.robot)
-    if found.target not in doses.seen(0).cameras:
+    states, changes = doses.sample.states, []
+    if found.target not in states[0].inputs.cameras:
         return 0
-    pairs = [(found.apply(partial(doses.seen, i), dose, i), doses.seen(i)) for i in range(len(doses.sample.states))]
-    images = [[each.cameras[found.target].pixels().astype(float) for each in pair] for pair in pairs]
-    return float(np.mean([np.abs(new - old).mean() for new, old in images]))
+    for index, inputs in found.at(dose).apply(doses.sample).items():
+        new, old = (each.cameras[found.target].pixels().astype(float) for each in (inputs, states[index].inputs))
+        changes.append(np.abs(new - old).mean())
+    return float(np.mean(changes))
 
 
 def _ranking(checkpoints: list[str], dataset: str) -> list[dict[str, Any]]:

@@ -17,7 +17,7 @@ from probes.demo.environment import Tabletop
 from probes.registration.files import load_registration
 
 PLAN = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
-FIGURE = Path(__file__).parents[1] / "docs" / "experiment.png"
+FIGURE = Path(__file__).parents[2] / "docs" / "experiment.png"
 RATIOS = {
     "seen_ratio": "camera_swap",
     "unseen_ratio": "unseen_camera",

@@ -15,8 +15,8 @@ from unittest import mock
 import numpy as np
 from PIL import Image
 
-from benchmarks.engine import REGISTRATION, stock_policy, study_mix, time_engine
 from benchmarks.machine import hardware
+from benchmarks.speed.engine import REGISTRATION, stock_policy, study_mix, time_engine
 from probes.data import sample as sampling
 from probes.data.episodes import Episode, decode_image
 from probes.data.stored import store

@@ -5,7 +5,7 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
-from benchmarks.meta_world.environment import MetaWorld
+from benchmarks.evidence.meta_world.environment import MetaWorld
 
 WORKSPACE = np.array([0, 0.75, 0.15])  # between the hand's start and the objects, in metres
 
@@ -45,7 +45,7 @@ class Simulator(MetaWorld):
 
 def checkpoints(policy: str, folder: Path, plan: dict) -> tuple[list[str], str]:
     """Each as for --policy, in the order of training, and their dataset. What is not in the folder yet is made."""
-    from benchmarks.meta_world.training import record, train
+    from benchmarks.evidence.meta_world.training import record, train
 
     task, kind = policy.split(".")
     dataset, run = folder / "datasets" / task, folder / "runs" / policy

@@ -10,7 +10,7 @@ import numpy as np
 from lerobot.datasets import LeRobotDataset
 from metaworld.policies import ENV_POLICY_MAP
 
-from benchmarks.meta_world.environment import IMAGE, RATE, SIZE, STATE, STATE_NAMES, MetaWorld
+from benchmarks.evidence.meta_world.environment import IMAGE, RATE, SIZE, STATE, STATE_NAMES, MetaWorld
 
 EPISODES = 100
 FEATURES = {

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from probes.data.inputs import Inputs
-from probes.data.sample import Sample
-from probes.robots.droid import DROID
+from probes.data.states import State
+from probes.robots import presets
 from probes.support.hashing import digest, seeded
 
-HALF_RANGE = DROID.scales
+HALF_RANGE = presets.named("droid").robot.scales
 # In halves of the registered range, for a typical state.
 NOISE, ERROR, SWAP, WORDS = 0.11, 0.13, 0.023, 0.08
 SHARES = np.array([0.35, 0.4, 0.25])  # of the answer that come from the exterior image, the wrist's and the joints
@@ -30,8 +30,8 @@ class Replay:
 
     noise_shape = (15, 32)
 
-    def __init__(self, sample: Sample, seed: int, error: float = ERROR) -> None:
-        self._sample, states, random = sample, sample.states, seeded("replay", seed)
+    def __init__(self, states: list[State], seed: int, error: float = ERROR) -> None:
+        self._states, random = states, seeded("replay", seed)
         episode = np.unique([state.episode.id for state in states], return_inverse=True)[1]
 
         def uneven(source: np.random.RandomState, spread: float) -> np.ndarray:
@@ -59,7 +59,7 @@ class Replay:
     @cached_property
     def _known(self) -> dict[Any, list[int]]:
         known: dict[Any, list[int]] = {}
-        for index, state in enumerate(self._sample.states):
+        for index, state in enumerate(self._states):
             views = [(0, frame.digest) for frame in state.views.values()]
             for key in (*enumerate(_keys(state.inputs)), *views):
                 known.setdefault(key, []).append(index)
@@ -71,7 +71,7 @@ class Replay:
         candidates = [self._known.get(key, [-1]) for key in enumerate(keys)]
         own = max(candidates[2], key=lambda index: sum(index in each for each in candidates))
         recalled = [own if own in each else each[0] for each in candidates]
-        seen, felt = (self._sample.states[index] for index in recalled[::2])
+        seen, felt = (self._states[index] for index in recalled[::2])
         swapped = recalled[0] >= 0 and keys[0] != seen.inputs.exterior.digest
         misled = obs["prompt"] not in (felt.episode.instructions or ("",))
         actions = self._actions(

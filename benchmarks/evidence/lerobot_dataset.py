@@ -1,6 +1,6 @@
 """A small v3.0 copy of a LeRobot v2.1 dataset, on which a CPU can train. Run it with LeRobot 0.7.1.
 
-    python -m benchmarks.lerobot_dataset SOURCE TARGET
+    python -m benchmarks.evidence.lerobot_dataset SOURCE TARGET
 
 LeRobot's converter needs episodes that are numbered from 0 without gaps, so they are numbered again.
 """
