@@ -21,8 +21,8 @@ from probes.data.stored import REVISION, StoredEpisode, finite_track, restore, s
 from probes.registration.schema import Registration
 from probes.robots import presets
 from probes.robots.contradictions import check_against
+from probes.robots.evidence import Evidence
 from probes.robots.glitches import Track, mended
-from probes.robots.kinds import Evidence
 from probes.robots.robot import Robot
 from probes.support.cache import Cache
 from probes.support.errors import SetupError

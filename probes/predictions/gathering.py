@@ -94,7 +94,7 @@ def _predicted(names: Set[str], predictor: Predictor, sample: Sample, design: De
         if requests:
             stored[name] = (np.array(list(requests)), InCache([r.key for r in requests.values()], predictor.read))
             missing += [request for request in requests.values() if not predictor.has(request.key)]
-    predictor.predict(sharing_order(missing, sample))
+    predictor.predict(sharing_order(missing, sample), sample.recordings.dataset)
     found = {name: Chunks.of(*each) for name, each in stored.items()}
     return found | _unpaired(found["glance"], found["repeat"]) if "repeat" in found and traits.batched else found
 

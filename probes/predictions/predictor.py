@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from probes.data.episodes import Dataset
 from probes.data.states import State
 from probes.policies.protocol import CheckpointFacts, Policy, PolicySource, PolicyTraits, release, stacked
 from probes.predictions.batches import run_batches
@@ -90,8 +91,8 @@ class Predictor:
     def has(self, key: str) -> bool:
         return self._stored(key) is not None
 
-    def predict(self, requests: list[Request]) -> None:
-        """Store what is missing, in the order given."""
+    def predict(self, requests: list[Request], dataset: Dataset | None = None) -> None:
+        """Store what is missing, in the order given. `dataset` serves the message if the policy raises."""
         missing = [request for key, request in {r.key: r for r in requests}.items() if not self.has(key)]
         if not missing:
             return
@@ -101,7 +102,7 @@ class Predictor:
         with progress(title, len(missing)) as advance:
             for way in WAYS:
                 if alike := [request for request in missing if request.way == way]:
-                    run_batches(policy, self.traits.noise_shape, alike, partial(self._keep, advance))
+                    run_batches(policy, self.traits.noise_shape, alike, partial(self._keep, advance), dataset)
         self.traits = PolicyTraits.of(policy, self.source.name)  # an engine may fall back on its first real batch
         self._store.put("about", self.traits.model_dump_json().encode())
 

@@ -9,7 +9,7 @@ from probes.analysis.distances import standing_still
 from probes.analysis.study import Study
 from probes.data.states import State
 from probes.record import EpisodeTrace, Finding, PredictedChunk, Traces
-from probes.record.examples import rounded, thumbnails
+from probes.record.examples import known_steps, rounded, thumbnails
 
 _EPISODES = 3
 _CHUNKS, _WITH_FRAMES = 12, 2  # an episode
@@ -38,9 +38,7 @@ def traces_of(study: Study, findings: Sequence[Finding] = ()) -> Traces | None:
 def _error_of_standing_still(study: Study, states: list[State]) -> np.ndarray:
     robot, horizon = study.sample.robot, study.predictions.horizon
     pairs = zip(states, standing_still(states, robot), strict=True)
-    errors = (
-        np.square(s.recorded[: min(horizon, s.episode.steps - s.step)] - still).mean(axis=0) for s, still in pairs
-    )
+    errors = (np.nanmean(np.square(robot.difference(s.recorded[:horizon], still)), axis=0) for s, still in pairs)
     return sum(map(np.sqrt, errors)) / len(states) / robot.scales
 
 
@@ -67,7 +65,7 @@ def _chunks(study: Study, own: list[int], telling: list[int]) -> list[PredictedC
         at = np.intersect1d(own, chunks.states)
         for index, draws in zip(at, chunks.at(at) if len(at) else (), strict=True):
             state = study.sample.states[index]
-            steps = min(horizon, state.episode.steps - state.step)
+            steps = known_steps(state, horizon)
             misses = ((draws[:, :steps] - state.recorded[:steps]) / study.sample.robot.scales)[..., telling]
             answers.append((float(np.sqrt(np.square(misses).mean(axis=(1, 2))).mean()), state, draws[:_DRAWS, :steps]))
     kept: list[PredictedChunk] = []

@@ -1,0 +1,91 @@
+"""A glitch, a copy or a pause before the takes changes no verdict."""
+
+import json
+
+import arm
+import lerobot_files
+import numpy as np
+import pytest
+from command import Command
+from studies import Studies
+
+from benchmarks.faults import fault
+from probes.gate.comparison import Measured, States, gate
+from probes.gate.ranking import Ranking
+from probes.gate.sweep import faults_of
+
+
+def write(folder, episodes):
+    return lerobot_files.write_columns(folder, episodes, "v3.0", fps=30, names={"action": arm.NAMES})
+
+
+def test_a_glitch_and_copies_are_named_and_let_no_negated_joint_through(tmp_path):
+    episodes = [arm.columns(index) for index in (0, 1, 2, 3, 4, 5, 1, 1)]
+    episodes[2]["action"] = episodes[2]["action"].copy()
+    episodes[2]["action"][50:70, arm.ELBOW] = 4095
+    probes = Command(tmp_path, write(tmp_path / "data", episodes), "arm:policy")
+    named = ["Episode 2 has a glitch: elbow.pos reads 4095 at 20 steps", "Episodes 6, 7 are copies of episode 1"]
+    baseline = probes.run("-m", "gate", "--record")
+    assert baseline.status == 0, baseline.output
+    for text in (probes("inspect", probes.dataset).output, " ".join(baseline.results["data"]["notes"])):
+        assert [words in text for words in named] == [True, True]
+    negated = probes.run("-m", "gate", "--baseline", baseline.folder, fault=fault("negated", dims=[arm.ELBOW]))
+    assert (negated.status, negated.verdicts["gate.error_elbow.pos"]) == (1, "fail"), negated.output
+    assert probes("report", negated.folder).status == 0  # so no NaN got into what is stored
+
+    blunted = baseline.results
+    del blunted["data"]["findings"]  # as before glitches were told
+    (baseline.folder / "results.json").write_text(json.dumps(blunted))
+    assert probes.run("-m", "gate", "--baseline", baseline.folder).is_one_message("episodes 2", "Record it again")
+
+
+class Starts(arm.Policy):
+    """As if trained on trimmed takes: at the pose of rest it begins the motion."""
+
+
+class NeverStarts(arm.Policy):
+    """As if trained on the pauses: at the pose of rest it stays."""
+
+    def infer(self, obs, *, noise=None):
+        episode, step = map(int, obs[arm.STATE][-2:])
+        actions = super().infer(obs, noise=noise)["actions"]
+        if step == 0:
+            actions = actions - arm.recorded(episode)[:30] + arm.recorded(episode)[0]
+        return {"actions": actions}
+
+
+def after_a_pause(index):
+    """A take after 2 to 4 s of stillness with a sensor's noise. The state's step is the take's, so 0 throughout."""
+    random, take = np.random.RandomState(index), arm.columns(index)
+    steps = np.concatenate([np.zeros(random.randint(60, 121), int), np.arange(arm.LENGTH)])
+    episode = {name: values if name == "task" else values[steps] for name, values in take.items()}
+    for name in ("action", arm.STATE):
+        episode[name][:, :5] += random.normal(scale=0.03, size=(len(steps), 5)).astype(np.float32)
+    return episode
+
+
+def blocking(candidate, baseline):
+    measured = [Measured.of_study(study, 30, 30) for study in (candidate, baseline)]
+    comparisons = gate(*measured, States.of(baseline.table), baseline.registration.gate)
+    return [comparison.rule.key for comparison in comparisons if comparison.blocks]
+
+
+@pytest.fixture(scope="module", params=[after_a_pause, arm.columns])
+def studies(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("takes")
+    make = Studies(None, write(folder / "data", [request.param(index) for index in range(8)]), folder)
+    found = {}
+    for name, policy in {"never starts": NeverStarts(), "starts": Starts(seed=1)}.items():
+        found[name] = make((), episodes=8, name=name, policy=policy)
+        found[name].prepare(found[name].needs_of(make.registration.gate))
+    return found
+
+
+def test_with_or_without_pauses_the_gate_blocks_the_policy_that_never_starts_and_not_its_repair(studies):
+    assert blocking(studies["starts"], studies["never starts"]) == []
+    assert blocking(studies["never starts"], studies["starts"]) != []
+
+
+def test_with_or_without_pauses_a_sweep_prefers_the_policy_that_starts(studies):
+    best, _ = Ranking(studies, faults_of(studies)).places()
+    assert (best.policy, best.blocked) == ("starts", False)
