@@ -10,7 +10,7 @@ from probes.analysis.findings import Problem
 from probes.analysis.study import Study
 from probes.checks.diagnosis.causes import PREFLIGHT, STATISTICS
 from probes.data.sample import Sample
-from probes.policies.protocol import CheckpointFacts
+from probes.policies.protocol import CheckpointFacts, RelativeActions
 from probes.robots.robot import Robot
 from probes.support.errors import BrokenPolicyError, NotApplicableError, SetupError
 from probes.support.text import some_of
@@ -18,7 +18,10 @@ from probes.support.text import some_of
 _NARROWEST = 1e-4  # a smaller spread blows an input up, or flattens an output
 _WIDEST = 20  # times the data's range, on every joint
 _SLACK = 0.05  # of the statistics' range, beyond each end, that still counts as inside
+_SAME_ENDS = 0.2  # of the state's range, within which the ends of an action's statistics are the state's
 _TRANSFORMED = 256  # states that go through a config's own transforms
+
+_Statistics = dict[str, list[float | None] | None]  # of one key, by their names
 
 _BAD_STATISTICS = replace(STATISTICS, proven=True)  # the files show it, where the actions only suggest it
 
@@ -97,10 +100,44 @@ def bad_statistics(study: Study, limit: float) -> list[Problem]:
         return [] if scales_nothing else [Problem.of(_BAD_STATISTICS.found(f"{facts.statistics_path} is missing"))]
     problems = []
     for key, data in _scaled(facts, study.sample).items():
+        if facts.relative and key == facts.relative.column:
+            data = _Data(np.array(facts.relative.rows), data.numbers)
+            if absolute := _absolute(facts, facts.relative, data.numbers):
+                problems.append(_not_relative(key, absolute))
+                continue
         for words, numbers in _misfits(facts.statistics.get(key) or {}, facts.scaling.get(key), data, limit):
             about = [number.dimension for number in numbers if number.dimension]
             problems.append(Problem.of(_BAD_STATISTICS.found(f"the statistics of {key} {words}", about)))
     return problems
+
+
+def _absolute(facts: CheckpointFacts, relative: RelativeActions, numbers: list[_Number]) -> list[_Number]:
+    """The relative numbers that move, if most of them have the statistics of absolute actions; or else none.
+
+    A position follows the state, so its statistics end where the state's do. Those of a move lie about 0.
+    """
+    moving = [place for place in relative.dimensions if not numbers[place].is_idle]
+    if not moving or not facts.statistics:
+        return []
+    used, width = facts.scaling.get(relative.column), max(moving) + 1
+    of_actions = _used(facts.statistics.get(relative.column) or {}, used, width)
+    of_state = _used(facts.statistics.get(relative.origin) or {}, list(of_actions), width)
+    if not of_actions or not of_state:
+        return []
+    (low, high), (state_low, state_high) = _ends(of_actions), _ends(of_state)
+    apart = np.maximum(np.abs(low - state_low), np.abs(high - state_high))
+    is_absolute = apart <= _SAME_ENDS * (state_high - state_low)
+    return [numbers[place] for place in moving] if is_absolute[moving].mean() > 0.5 else []
+
+
+def _not_relative(key: str, numbers: list[_Number]) -> Problem:
+    finding = _BAD_STATISTICS.found(
+        f"the statistics of {key} are those of absolute actions, "
+        "and the policy predicts relative ones (use_relative_actions)",
+        about=[number.dimension for number in numbers],
+        check="Compute them again with LeRobot's recompute_stats(relative_action=True), and train again.",
+    )
+    return Problem.of(finding)
 
 
 def _scaled(facts: CheckpointFacts, sample: Sample) -> dict[str, _Data]:
@@ -157,20 +194,27 @@ def _lined_up(values: np.ndarray, numbers: list[_Number]) -> _Data:
     return _Data(values, unknown)
 
 
-def _misfits(
-    statistics: dict[str, list[float | None] | None], used: list[str] | None, data: _Data, limit: float
-) -> Iterator[tuple[str, list[_Number]]]:
-    """What is wrong with one key's statistics, in words, each with the numbers that it is about.
+def _used(statistics: _Statistics, used: list[str] | None, width: int) -> dict[str, np.ndarray]:
+    """The first numbers of the statistics that scale a key; nothing if one is missing or too short.
 
-    `used` names the two statistics that the policy scales by, where that is known.
+    `used` names the two that the policy scales by. Where that is not known, all are taken.
     """
-    width = len(data.numbers)
     given = {}
     for name, values in statistics.items():
         if values and (not used or name in used):
             given[name] = np.array(values[:width], float)
     if not set(used or ("mean", "std")) <= given.keys() or any(len(values) < width for values in given.values()):
-        yield f"are missing, or have fewer than {width} dimensions", []
+        return {}
+    return given
+
+
+def _misfits(
+    statistics: _Statistics, used: list[str] | None, data: _Data, limit: float
+) -> Iterator[tuple[str, list[_Number]]]:
+    """What is wrong with one key's statistics, in words, each with the numbers that it is about."""
+    given = _used(statistics, used, len(data.numbers))
+    if not given:
+        yield f"are missing, or have fewer than {len(data.numbers)} dimensions", []
         return
 
     low, high = _ends(given)

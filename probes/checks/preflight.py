@@ -10,7 +10,7 @@ from probes.checks.checkpoint import cut_prompts as cut_prompts
 from probes.checks.checkpoint import dropped_weights as dropped_weights
 from probes.checks.checkpoint import misfit_inputs as misfit_inputs
 from probes.checks.diagnosis.causes import PREFLIGHT, UNITS, WRONG_ROTATION
-from probes.checks.diagnosis.evidence import recorded_chunks
+from probes.checks.diagnosis.evidence import recorded_chunks, spelled_rotations
 from probes.checks.diagnosis.units import is_off_scale
 from probes.data.states import State
 from probes.robots.robot import Kind, Robot
@@ -40,6 +40,8 @@ def positions(study: Study, limit: float) -> list[Problem]:
     robot = study.sample.robot
     states, predicted, recorded = _glance(study)
     at = [index for index in robot.joints if robot.dimensions[index].follows is not None]
+    for rotation in spelled_rotations(robot):  # a wrong one may lie near zero too
+        at = [index for index in at if index not in rotation.dimensions]
     joints = [robot.dimensions[index] for index in at]
     is_rate = np.array([joint.kind is Kind.RATE for joint in joints], bool)
 
@@ -96,8 +98,8 @@ def other_units(study: Study, limit: float) -> list[Problem]:
 
 
 def _off_scale(robot: Robot, at: list[int], predicted: np.ndarray, recorded: np.ndarray) -> Problem:
-    for rotation in robot.rotations:
-        if len(rotation.dimensions) > 1 and set(at) <= set(rotation.dimensions):
+    for rotation in spelled_rotations(robot):
+        if set(at) <= set(rotation.dimensions):
             own = list(rotation.dimensions)
             degrees = np.degrees(rotation.angle(predicted, recorded)).mean()
             what = f"the rotation ({robot.labels(own)}) is {degrees:.3g}° from the recorded one on average"

@@ -1,10 +1,11 @@
 """Statistics that are kept by column, as LeRobot's are, and transforms that change the data's width."""
 
+import arm
 import numpy as np
 import pytest
 
 from probes.checks import preflight
-from probes.policies.protocol import CheckpointFacts
+from probes.policies.protocol import CheckpointFacts, RelativeActions
 
 
 @pytest.fixture
@@ -41,6 +42,47 @@ def test_transformed_numbers_keep_their_names_only_under_padding(examined, last,
     found = preflight.bad_statistics(examined(statistics={"state": statistics}, transformed={"state": rows}), 0.5)
     assert found == [f"the statistics of state are degenerate for {name}"]
     assert found[0].finding.about == ([] if last else ["joint_2"])
+
+
+def ends(low, high):
+    return {"min": list(low), "max": list(high)}
+
+
+@pytest.mark.parametrize(
+    ("of_actions", "has_state", "problem"),
+    [
+        ("moves", True, None),
+        ("moves", False, None),
+        ("positions", True, "are those of absolute actions"),
+        ("positions", False, "are far from the data"),
+        ("other moves", True, "are far from the data"),
+    ],
+)
+def test_relative_actions_are_judged_by_the_statistics_of_their_moves(
+    arm_study, monkeypatch, of_actions, has_state, problem
+):
+    study = arm_study([])
+    positions = np.array([state.recorded for state in study.sample.states]).reshape(-1, 5)
+    states = np.repeat([state.inputs.state for state in study.sample.states], 30, axis=0)
+    is_recorded = ~np.isnan(positions[:, 0])
+    positions, states = positions[is_recorded], states[is_recorded]
+    moves = positions - states[:, :5] * [1, 1, 1, 1, 0]
+    values = {"moves": moves, "positions": positions, "other moves": moves + np.array([500, 0, 0, 0, 0])}[of_actions]
+    statistics = {"action": ends(values.min(axis=0), values.max(axis=0))}
+    if has_state:
+        statistics[arm.STATE] = ends(states.min(axis=0), states.max(axis=0))
+    facts = CheckpointFacts(
+        statistics=statistics,
+        statistics_path="",
+        dropped_weights=[],
+        cut_prompts=[],
+        scaling={"action": ["min", "max"]},
+        relative=RelativeActions(column="action", origin=arm.STATE, dimensions=[0, 1, 2, 3], rows=moves.tolist()),
+    )
+    monkeypatch.setattr(study.predictor, "checkpoint_facts", lambda *_: facts)
+    found = preflight.bad_statistics(study, 0.5)
+    assert [f"action {problem}" in each for each in found] == ([True] if problem else [])
+    assert any("recompute_stats" in each.finding.check for each in found) == (of_actions == "positions" and has_state)
 
 
 def test_weights_that_are_unused_missing_or_not_loaded_are_named(examined):

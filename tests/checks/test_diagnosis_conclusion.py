@@ -8,6 +8,7 @@ from probes.analysis.measures import MEASURES, Key
 from probes.checks.diagnosis.causes import CAUSES, PREFLIGHT
 from probes.checks.diagnosis.conclusion import conclude
 from probes.record import Outcome
+from probes.record.figures import Compared
 from probes.registration.files import load_registration
 from probes.robots.droid import DROID
 
@@ -84,6 +85,8 @@ def test_exchanged_positions_are_not_taken_for_velocities():
         (found("noise", "joint_3"), "floor", True),
         (found("noise", "joint_3"), "other_wrist.effect", False),
         (REVERSED, "floor", False),
+        (REVERSED, "lurch", True),
+        (REVERSED, "run_error", True),
         (REVERSED, "wrong_instruction.error_change", True),
         (REVERSED, "motion.start", True),
         (found("gripper_stuck", "gripper"), "motion.start", False),
@@ -94,6 +97,13 @@ def test_exchanged_positions_are_not_taken_for_velocities():
 )
 def test_a_causes_record_says_which_measures_it_explains(finding, measure, is_explained):
     assert concluded([finding], [rule(measure)])[0][1] == [f"gate.{measure}"] * is_explained
+
+
+@pytest.mark.parametrize(("dimensions", "cause"), [(["joint_3"], "reversed"), (["joint_5"], "unknown")])
+def test_a_rule_on_outliers_needs_a_finding_about_where_they_are(dimensions, cause):
+    far_off = rule("worst_miss")
+    far_off.compared = Compared(measure="worst_miss", in_points=True, dimensions=dimensions)
+    assert concluded([REVERSED], [far_off])[-1] == (cause, [far_off.case])
 
 
 def test_outside_the_gate_a_claim_on_an_input_needs_a_finding_about_that_input():

@@ -168,6 +168,8 @@ def _explains_measure(cause: Detectable, finding: Finding, test: Outcome, robot:
     dimension = key.subject or key.part
     if dimension in names:
         return cause.is_of_inputs or dimension in finding.about
+    if test.compared and test.compared.dimensions:  # where its outliers are
+        return cause.is_of_inputs or any(name in finding.about for name in test.compared.dimensions)
     if key.measure in (MOTION, START, FROZEN):
         return cause.is_of_inputs or any(names[index] in finding.about for index in robot.joints)
     return key.measure.name in cause.measures

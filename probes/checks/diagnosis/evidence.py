@@ -18,6 +18,7 @@ from probes.data.sample import Sample
 from probes.data.states import State
 from probes.predictions.chunks import Chunks, Floor
 from probes.robots.robot import Kind, Robot
+from probes.robots.rotation import Rotation
 
 _ROUNDING = 1e-12  # what is smaller is 0
 _SPELLED_OUT = 2  # dimensions in the subject of a sentence
@@ -35,6 +36,11 @@ def value_of(replicates: Replicates) -> float:
 def are_most(some: Dimensions, among: Dimensions) -> bool:
     """Whether they are more than half."""
     return 2 * len(some) > len(among)
+
+
+def spelled_rotations(robot: Robot) -> list[Rotation]:
+    """The rotations that take several numbers to spell. A single angle that wraps is a joint like any other."""
+    return [rotation for rotation in robot.rotations if len(rotation.dimensions) > 1]
 
 
 def recorded_chunks(states: Sequence[State], steps: int, robot: Robot) -> np.ndarray:
@@ -212,6 +218,10 @@ class Evidence:
         return np.array([state.episode.id for state in self.sample.states])
 
     @cached_property
+    def _is_paused(self) -> np.ndarray:
+        return np.array([state.is_paused for state in self.sample.states])
+
+    @cached_property
     def _jackknife(self) -> Jackknife:
         return Jackknife(Units(self._episodes[self.chunks.states]), LIMITS.least_episodes)
 
@@ -256,9 +266,9 @@ class Evidence:
         return None if self.baseline is None else self.baseline.get(name)
 
     def of_means(self, function: Callable[..., Replicates], *measures: np.ndarray | None) -> Estimate:
-        """A function of the means of some measures, over the states that have them all. It is NaN if none does."""
+        """A function of the means of some measures, over the unpaused states that have them all; NaN if none does."""
         given = [measure for measure in measures if measure is not None]
-        has_all = ~np.isnan(given).any(axis=0)
+        has_all = ~np.isnan(given).any(axis=0) & ~self._is_paused
         if len(given) < len(measures) or not has_all.any():
             return Estimate("", np.nan, np.nan, np.nan, 0, 0, "no state has it")
         jackknife = Jackknife(Units(self._episodes[has_all]), LIMITS.least_episodes)

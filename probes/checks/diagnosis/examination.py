@@ -29,10 +29,12 @@ def examine(study: Study, baseline: PolicyRecord | None = None, baseline_name: s
         steps = baseline.horizon
     if study.problem or not predictions.sets or predictions.horizon < steps:
         return []
-    if len(study.sample.episodes) < LIMITS.least_episodes:
+    predicted = predictions.sets.get("unchanged") or predictions.sets["glance"]
+    states = _states_to_read(study, predicted)
+    if len(study.sample.episodes) < LIMITS.least_episodes or not len(states):
         return []
 
-    chunks = _some_of(predictions.sets.get("unchanged") or predictions.sets["glance"], steps)
+    chunks = Chunks(states, predicted.at(states)[:, :, :steps])
     if "unchanged" in predictions.sets:
         columns = study.columns_over(steps)
     else:
@@ -42,11 +44,10 @@ def examine(study: Study, baseline: PolicyRecord | None = None, baseline_name: s
     return findings_in(Evidence(name, study.sample, chunks, columns, before, predictions.floor, baseline_name))
 
 
-def _some_of(chunks: Chunks, steps: int) -> Chunks:
-    """The first steps of the chunks, at as many states as are read."""
-    count = len(chunks.states)
-    states = chunks.states[np.linspace(0, count - 1, min(count, LIMITS.most_states), dtype=int)]
-    return Chunks(states, chunks.at(states)[:, :, :steps])
+def _states_to_read(study: Study, predicted: Chunks) -> np.ndarray:
+    """As many of the predicted states as are read. In a leading pause, to stay and to start are both right."""
+    states = np.array([index for index in predicted.states if not study.sample.states[index].is_paused], int)
+    return states[np.linspace(0, len(states) - 1, min(len(states), LIMITS.most_states), dtype=int)]
 
 
 def _comparable(baseline: PolicyRecord, floor: Floor) -> Columns:

@@ -12,6 +12,7 @@ from probes.checks.diagnosis.evidence import (
     Series,
     Symptom,
     are_most,
+    spelled_rotations,
     value_of,
 )
 from probes.checks.diagnosis.limits import LIMITS
@@ -216,7 +217,7 @@ def wrong_rotations(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]:
     """The rotations that are much farther from the recorded ones than standing still is, or the mean rotation."""
     robot = evidence.robot
     recorded = evidence.poses.recorded * robot.scales
-    for rotation in _of_several_dimensions(evidence):
+    for rotation in spelled_rotations(evidence.robot):
         at = list(rotation.dimensions)
         if earlier.unnamed(at) != at:
             continue
@@ -232,7 +233,7 @@ def wrong_rotations(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]:
 
 def wrongly_spelled_rotations(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]:
     """One symptom for a rotation, in place of the earlier ones that are about nothing but its numbers."""
-    for rotation in _of_several_dimensions(evidence):
+    for rotation in spelled_rotations(evidence.robot):
         symptoms = []
         for symptom in earlier.of("units", "exchanged", "reversed", "offset", "scaled"):
             if set(symptom.dimensions) <= set(rotation.dimensions):
@@ -240,11 +241,6 @@ def wrongly_spelled_rotations(evidence: Evidence, earlier: Earlier) -> Iterator[
         if symptoms:
             what = f"{_wrong_by(evidence, rotation)} {symptoms[0].what}"
             yield Symptom(what, list(rotation.dimensions), rank=-2, replaces=symptoms)
-
-
-def _of_several_dimensions(evidence: Evidence) -> list[Rotation]:
-    """The robot's rotations, without the single angles that wrap: those are joints like any other."""
-    return [rotation for rotation in evidence.robot.rotations if len(rotation.dimensions) > 1]
 
 
 def _degrees(evidence: Evidence, rotation: Rotation, actions: np.ndarray, reference: np.ndarray) -> Replicates:
