@@ -1,13 +1,21 @@
-"""Small stored runs, written out, for the tests of the reports."""
+"""Small stored runs, written out, and what each output shows of them."""
 
 import base64
 import io
+import re
 from datetime import UTC, datetime
+from html import unescape
+from pathlib import Path
 
 from PIL import Image
 
 from probes import record
-from probes.record import Examples, Figure, Outcome, Results
+from probes.gate.decision import Mode, decide_run
+from probes.record import Compared, Decision, Examples, Figure, Outcome, Reason, Results
+from probes.record.schema import BySteps, Motion
+from probes.report.as_html import as_html
+from probes.report.as_markdown import as_markdown
+from probes.report.files import closing_lines, document_of
 
 FIGURES = {
     "camera_swap.ratio": (0.15, 0.12, 0.16),
@@ -24,8 +32,65 @@ FIGURES = {
 }
 
 
-def figure(name, value, low=None, high=None, policy="mine"):
-    return Figure(name=name, policy=policy, value=value, low=low, high=high, states=200, episodes=40)
+def page(results, examples=None):
+    return as_html(document_of(results, examples or Examples()))
+
+
+def summary(results):
+    return as_markdown(document_of(results, Examples()), "report.html")
+
+
+def terminal(results):
+    return closing_lines(results, Path("out"), 100, colour=False)
+
+
+def sections(results, examples=None):
+    """The text of each of the page's, in order."""
+    found = re.findall(r'<(?:header|section id="(\w+)")>(.*?)</(?:header|section)>', page(results, examples), re.DOTALL)
+    return {name or "header": " ".join(unescape(re.sub("<[^>]*>", " ", body)).split()) for name, body in found}
+
+
+def in_the_terminal(results):
+    return " ".join(terminal(results).split())
+
+
+def in_markdown(results):
+    return re.sub("[`*]", "", summary(results))
+
+
+def on_the_page(results):
+    return " ".join(sections(results).values())
+
+
+OUTPUTS = [in_the_terminal, in_markdown, on_the_page]
+
+
+def parts_of(thing, kind):
+    """Every part of a document that is of this type, in order."""
+    if isinstance(thing, kind):
+        return [thing]
+    children = thing if isinstance(thing, list | tuple) else getattr(thing, "__dict__", {}).values()
+    return [part for child in children for part in parts_of(child, kind)]
+
+
+def section(results, name, examples=None):
+    return next(each for each in document_of(results, examples or Examples()).sections if each.name == name)
+
+
+def decided(results, reason=None, **mode):
+    """With this reason, or with the decision that its tests come to."""
+    if reason:
+        results.decision = Decision(reason=reason)
+    else:
+        mode = Mode(gated=bool(results.baseline), **mode)
+        results.decision = decide_run(results.tests, mode, results.policies, results.tolerances)
+    results.exit_status = results.decision.exit_status
+    return results
+
+
+def figure(name, value, low=None, high=None, policy="mine", **fields):
+    fields = {"states": 200, "episodes": 40} | fields
+    return Figure(name=name, policy=policy, value=value, low=low, high=high, **fields)
 
 
 def outcome(case, verdict, policy="mine", **fields):
@@ -95,28 +160,45 @@ def stored_examples(policy="mine", instruction="Pick up the cup", steps=15):
     )
 
 
+def add_rule(results, key, verdict, value, margin=0.2, measure=None, **compared):
+    """A rule of the gate for the first policy, whose interval reaches 0.1 either way."""
+    policy, measure = results.policies[0].name, measure or key
+    compared = {"in_points": False, "before": 2, "after": 2 + 2 * value, "worst": ["7", "3"]} | compared
+    fields = {"figures": [f"gate.{measure}"], "thresholds": {"margin": margin}, "detail": "For pytest."}
+    fields["compared"] = Compared(measure=measure, **compared)
+    results.tests.append(outcome(f"gate.{key}", verdict, policy, blocks=verdict != "pass", **fields))
+    episodes = results.data.counts["data.episodes"]
+    results.figures.append(figure(f"gate.{measure}", value, value - 0.1, value + 0.1, policy, episodes=episodes))
+
+
 def gated(results, verdict):
     policy = results.policies[0].name
     changed = record.ChangedVerdict(policy=policy, case="h1.camera_swap", before="pass", after="unclassified")
     results.baseline = record.BaselineRecord(path="old", policy="older", changed=[changed])
-    for measure, margin, its_verdict in (("gripper.closes", -0.25, "pass"), ("error", 0.2, verdict)):
-        fields = {"figures": [f"gate.{measure}"], "thresholds": {"margin": margin}, "detail": f"Why {measure} moved."}
-        results.tests.append(outcome(f"gate.{measure}", its_verdict, policy, blocks=its_verdict != "pass", **fields))
-        results.figures.append(figure(f"gate.{measure}", 0.5, 0.4, 0.6, policy))
-    results.exit_status = int(verdict != "pass")
-    return results
+    add_rule(results, "gripper.closes", "pass", 0.5, -0.25, in_points=True)
+    add_rule(results, "error", verdict, 0.5)
+    return decided(results)
 
 
 def with_rules(results, failed=0, undecided=0, passed=0):
     """A gate on 8 episodes, with a margin of 0.2."""
     results.baseline = record.BaselineRecord(path="old", policy="older", changed=[])
     results.data.counts["data.episodes"] = 8
-    for verdict, count, value in (("fail", failed, 0.9), ("unclassified", undecided, 0.1), ("pass", passed, 0)):
-        for name in (f"gate.{verdict}{i}" for i in range(count)):
-            fields = {"figures": [name], "thresholds": {"margin": 0.2}, "detail": "It rose."}
-            results.tests.append(outcome(name, verdict, blocks=verdict != "pass", **fields))
-            results.figures.append(figure(name, value, value - 0.12, value + 0.12))
-    results.exit_status = 1 if failed else 10 if undecided else 0
+    for verdict, count, value in (("fail", failed, 0.9), ("unclassified", undecided, 0.15), ("pass", passed, 0)):
+        for index in range(count):
+            add_rule(results, f"{verdict}{index}", verdict, value, episodes_to_decide=20)
+    return decided(results)
+
+
+def with_motion(results):
+    """Joint 2 lurches by half its scale. Joint 1 has larger numbers, but so have its demonstrations."""
+    policy, names = results.policies[0], [dimension.name for dimension in results.robot.dimensions]
+    for measure, times in (("lurch", 1), ("jump", 0.5), ("largest_step", 0.1)):
+        for name, mean, recorded in ((names[0], 0.9, 0.85), (names[1], 0.5, 0.02)):
+            numbers = {"mean": times * mean, "largest": 1.5, "recorded_mean": times * recorded, "recorded_largest": 1}
+            policy.motion.append(Motion(measure=measure, dimension=name, **numbers))
+    policy.run_steps = 8
+    policy.by_steps = [BySteps(steps=n, error=n / 50, jump=n / 20, recorded_jump=0.03) for n in (1, 4, 8, 15)]
     return results
 
 
@@ -142,7 +224,7 @@ def swept(best, blocked):
         record.Ranked(policy=best, rank=1, error=0.2),
         record.Ranked(policy=blocked, rank=2, error=0.4, blocked=True, why="It fails the gate's error."),
     ]
-    return results
+    return decided(results, Reason.RANKED)
 
 
 def with_tolerances(results, camera="top", needed=None):
@@ -153,8 +235,8 @@ def with_tolerances(results, camera="top", needed=None):
     shared = {"policy": policy, "unit": "%"}
     results.tolerances = [
         record.ToleranceRecord(name=name, within=0.02, beyond=0.04, needed=needed, tried=tried, **shared),
-        record.ToleranceRecord(name="side.shift", within=None, beyond=None, ignored=True, **shared),
+        record.ToleranceRecord(name="side.shift", within=None, beyond=None, reliance="ignored", **shared),
     ]
     verdict, fields = "fail" if needed else "pass", {"figures": [f"tolerance.{name}"], "blocks": bool(needed)}
-    results.tests, results.exit_status = [outcome("tolerance.shift", verdict, policy, **fields)], int(bool(needed))
-    return results
+    results.tests = [outcome("tolerance.shift", verdict, policy, **fields)]
+    return decided(results)

@@ -1,1 +1,1 @@
-"""What a run shows: the terminal's table, Markdown, HTML and CSV."""
+"""What a command shows. `run.py` and `sweep.py` build a `Document` from stored results, and `as_*.py` render one."""

@@ -1,196 +1,255 @@
-"""What every output opens with: can this policy go on the robot, and if not, what is there to fix?"""
+"""What a run's document opens with: its stored decision in words, and what there is to fix."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from enum import StrEnum
+import math
 
-from probes.analysis.jackknife import episodes_to_decide
-from probes.record import Finding, Outcome, Results
-from probes.report import overview, tolerance, words
+from probes.record import Finding, Outcome, Reason, Results
+from probes.report import gate, outcomes, tolerance, words
+from probes.report.document import Piece, Point, Span
 from probes.support.text import some_of
 
 _WITHIN_REACH = 10  # times a run's episodes
+_MOST_FINDINGS = 3  # of one test
+_BLOCKING = (Reason.TEST_FAILED, Reason.PRECONDITION, Reason.OTHER_TEST_FAILED, Reason.TEST_UNDECIDED)
+_LABELS = {"error": "Error", "fail": "Failed", "unclassified": "Undecided"}
 
 
-class Kind(StrEnum):
-    ERROR = "Error"
-    FAULT = "Fault"
-    FAILED = "Failed"
-    UNDECIDED = "Undecided"
+def headline(results: Results) -> list[Piece]:
+    reason = results.decision.reason
+    if reason is Reason.TEST_RAISED:
+        return ["No answer: a test raised an error."]
 
+    faults = _faults(results)
+    if not faults:
+        return ["Blocked:", *_why_blocked(results)] if reason in _BLOCKING else _why_not_blocked(results)
 
-@dataclass(frozen=True)
-class Point:
-    """A finding, or a test that blocks and that no finding explains."""
-
-    kind: Kind
-    policy: str
-    what: str
-    check: str = ""
-    explains: str = ""  # a sentence that counts the tests
-    is_a_claim: bool = False  # so the table of claims has it too
-
-
-def conclusion(results: Results) -> str:
-    blockers, faults = overview.blockers(results), _faults(results)
-    if any(test.verdict == "error" for test in blockers):
-        return "No answer: a test raised an error."
-    it = some_of(list(dict.fromkeys(point.policy for point in faults))) if len(results.policies) > 1 else "it"
-    found = "1 fault was found" if len(faults) == 1 else f"{len(faults)} faults were found"
-    if faults and (blockers or results.exit_status == 1):
-        return f"Blocked: do not put {it} on the robot yet. {found}."
-    if blockers or results.exit_status == 1:
-        return f"Blocked: {_why_blocked(results)}"
-    if faults:
-        why = (
-            "No test blocks it."
-            if results.baseline
-            else "No test blocks it, and with no --baseline the gate was not run."
-        )
-        return f"Check {it} before it goes on the robot: {found}. {_nothing(results) or why}"
-    if nothing := _nothing(results):
-        return nothing
-    if overview.is_part_of_the_gate(results):
-        return "The selected part of the gate passes. The rest was not run."
+    it = "it"
+    if len(results.policies) > 1:
+        it = some_of(list(dict.fromkeys(fault.policy for fault in faults)))
+    found = "1 fault was found." if len(faults) == 1 else f"{len(faults)} faults were found."
+    if reason in _BLOCKING:
+        return [f"Blocked: do not put {it} on the robot yet.", found]
+    opening = f"Check {it} before it goes on the robot: {found}"
+    if nothing := _why_nothing_was_decided(results):
+        return [opening, *nothing]
     if results.baseline:
-        return "The gate passes: no worse than the baseline."
-    missed = _missed(overview.outcomes(overview.rows(results)))
-    opening = f"Nothing blocks, despite {missed}." if missed else "Nothing blocks."
-    return f"{opening} Keep the robot's set-up within the tolerances below." if results.tolerances else opening
+        return [opening, "No test blocks it."]
+    return [opening, "No test blocks it, and with no --baseline the gate was not run."]
 
 
-def _why_blocked(results: Results) -> str:
-    failed = [test for test in overview.blockers(results) if test.verdict == "fail"]
+def _why_blocked(results: Results) -> list[Piece]:
+    blockers = outcomes.blockers(results)
+    if results.decision.reason is Reason.OTHER_TEST_FAILED:
+        return ["one of your own tests failed. pytest's output names it."]
+    if results.decision.reason is Reason.TEST_UNDECIDED:
+        return _undecided(results) or [f"{_share(results, blockers)} could not be decided."]
+    failed = outcomes.with_verdict(blockers, "fail")
     if rules := [test for test in failed if "gate" in test.markers]:
-        return f"worse than the baseline on {_share(results, rules)}."
-    if failed:
-        return f"{_share(results, failed)} failed."
-    if results.exit_status == 1:
-        return "one of your own tests failed. pytest's output names it."
-    return _undecided(results) or f"{_share(results, overview.blockers(results))} could not be decided."
+        return [f"worse than the baseline on {_share(results, rules)}."]
+    return [f"{_share(results, failed)} failed."]
 
 
-def _nothing(results: Results) -> str:
-    """Why the run decided nothing; or ""."""
-    if all(test.verdict == "skipped" for test in results.tests):
-        return "Nothing was decided: every test was skipped."
-    if results.baseline:
-        why = "Nothing was checked: no rule of the gate that can block was decided."
-        return why if results.exit_status == 10 else ""
-    for policy in results.policies if results.exit_status == 10 else ():
-        if all(test.verdict == "skipped" for test in results.tests if test.policy == policy.name):
-            return f"Nothing was decided about {policy.name}: all of its tests were skipped."
-    if results.tolerances and not any(line.is_decided for line in results.tolerances):
-        return f"No tolerance was decided{_from_episodes(results)}. {_remedy(results, [])}".rstrip()
-    claims = overview.outcomes([row for row in overview.rows(results) if not row.check])
-    if not claims or any(test.verdict in ("pass", "fail") for test in claims):
-        return ""
-    if undecided := [test for test in claims if test.verdict == "unclassified"]:
-        return f"No claim was decided{_from_episodes(results)}. {_remedy(results, undecided)}".rstrip()
-    return "No claim was decided: all of them were skipped."
+def _why_not_blocked(results: Results) -> list[Piece]:
+    reason, nothing = results.decision.reason, _why_nothing_was_decided(results)
+    if reason is Reason.RECORDED:
+        return ["Recorded as a baseline.", *(nothing or _what_was_decided(results))]
+    if nothing:
+        return nothing
+    if reason is Reason.NOTHING_BLOCKS:
+        return ["Nothing blocks.", *_what_was_decided(results)]
+    passes = "The gate passes: no worse than the baseline."
+    if gate.is_partial(results):
+        passes = "The selected part of the gate passes. The rest was not run."
+    if unchecked := gate.unchecked(results):
+        return [passes, f"But {words.count(len(unchecked), 'rule')} could not be checked."]
+    return [passes]
 
 
-def points(results: Results) -> list[Point]:
-    """Worst first. Tests that only lack episodes are left to `undecided`."""
-    left = [test for test in _unexplained(results) if not _lacks_episodes(results, test)]
+def _why_nothing_was_decided(results: Results) -> list[Piece]:
+    """Empty if something was."""
+    decision = results.decision
+    if not outcomes.ran(results.tests):
+        return ["Nothing was decided: every test was skipped."]
+    if decision.reason is Reason.NO_RULE_DECIDED:
+        return ["Nothing was checked: no rule of the gate that can block was decided."]
+    if decision.reason is Reason.ALL_SKIPPED:
+        whom = some_of(decision.policies) or "one of the policies"
+        its = "their" if decision.policies[1:] else "its"
+        return [f"Nothing was decided about {whom}: all of {its} tests were skipped."]
+    if decision.reason is Reason.NO_TOLERANCE_DECIDED:
+        return [f"No tolerance was decided{_from_episodes(results)}.", *_remedy(results, [])]
+
+    claims = outcomes.claims(results)
+    if results.baseline or not claims or outcomes.with_verdict(claims, "pass", "fail"):
+        return []
+    if outcomes.ran(claims):
+        return [f"No claim was decided{_from_episodes(results)}.", *_remedy(results, [])]
+    return ["No claim was decided: all of them were skipped."]
+
+
+def _what_was_decided(results: Results) -> list[Piece]:
+    """Such as "Of 12 claims, 9 pass, 2 fail and 1 is unclassified." """
+    sentences: list[Piece] = []
+    claims = outcomes.ran(outcomes.claims(results))
+    counts = []
+    for verdict, one, several in (
+        ("pass", "passes", "pass"),
+        ("fail", "fails", "fail"),
+        ("unclassified", "is unclassified", "are unclassified"),
+    ):
+        if number := len(outcomes.with_verdict(claims, verdict)):
+            counts.append(f"{number} {one if number == 1 else several}")
+    if counts:
+        listed = " and ".join(filter(None, [", ".join(counts[:-1]), counts[-1]]))
+        sentences.append(f"Of {words.count(len(claims), 'claim')}, {listed}.")
+    if missed := _missed([test for test in outcomes.listed(results) if outcomes.check_of(test)]):
+        sentences.append(f"Among the checks, {missed} did not block.")
+    if any(line.is_decided for line in results.tolerances):
+        sentences.append("Keep the robot's set-up within the tolerances below.")
+    return sentences
+
+
+def points(results: Results, *, claims_are_shown: bool) -> list[Point]:
+    """Errors, faults, and then the tests that block and that no fault explains. See also `besides`."""
     alike: dict[tuple[str, str, str], list[Outcome]] = {}
-    for test in left:
-        alike.setdefault((test.policy, test.verdict, test.case if test.figures else test.detail), []).append(test)
-    found = [*_faults(results), *(_point(results, tests) for tests in alike.values())]
-    return sorted(found, key=lambda point: list(Kind).index(point.kind))
+    for test in _unexplained(results):
+        if not _lacks_episodes(results, test):
+            alike.setdefault((test.policy, test.verdict, test.case if test.figures else test.detail), []).append(test)
+    errors, others = [], []
+    for tests in alike.values():
+        point = _point(results, tests, claims_are_shown)
+        if point.verdict == "error":
+            errors.append(point)
+        else:
+            others.append(point)
+    return [*errors, *_faults(results), *others]
 
 
 def _faults(results: Results) -> list[Point]:
-    """A run that an earlier release stored has no finding for a broken precondition."""
+    faults = []
     diagnosed = {finding.policy for finding in results.findings}
-    broken = [
-        Point(Kind.FAULT, policy.name, f"It breaks a precondition, so no claim can pass. {policy.problem}")
-        for policy in results.policies
-        if policy.problem and policy.name not in diagnosed
-    ]
-    return broken + [Point(Kind.FAULT, f.policy, f.what, f.check, _explains(results, f)) for f in results.findings]
+    for policy in results.policies:
+        if policy.problem and policy.name not in diagnosed:  # as in a run that the first release stored
+            what = f"It breaks a precondition, so no claim can pass. {policy.problem}"
+            faults.append(Point("fail", "Fault", what, policy=words.whose(results, policy.name).text))
+    for finding in results.findings:
+        whose = words.whose(results, finding.policy).text
+        faults.append(Point("fail", "Fault", finding.what, finding.check, _explains(results, finding), whose))
+    return faults
 
 
 def _explains(results: Results, finding: Finding) -> str:
-    missed = _missed([t for t in results.tests if t.policy == finding.policy and t.case in finding.explains])
-    return missed and f"This explains {missed}."
+    explained = [test for test in results.tests if test.policy == finding.policy and test.case in finding.explains]
+    missed = _missed(explained)
+    return f"This explains {missed}." if missed else ""
 
 
 def _missed(tests: list[Outcome]) -> str:
     """Such as "3 failed and 2 undecided tests"; or ""."""
-    verdicts = [test.verdict for test in tests]
-    counts = {"failed": verdicts.count("fail"), "undecided": verdicts.count("unclassified")}
-    parts = " and ".join(f"{count} {name}" for name, count in counts.items() if count)
-    return parts and f"{parts} test{'s' * (sum(counts.values()) > 1)}"
+    failed = len(outcomes.with_verdict(tests, "fail"))
+    undecided = len(outcomes.with_verdict(tests, "unclassified"))
+    if failed and undecided:
+        return f"{failed} failed and {undecided} undecided tests"
+    if failed:
+        return words.count(failed, "failed test")
+    return words.count(undecided, "undecided test") if undecided else ""
 
 
 def _unexplained(results: Results) -> list[Outcome]:
-    explained = {(finding.policy, case) for finding in results.findings for case in finding.explains}
-    left = [test for test in overview.blockers(results) if (test.policy, test.case) not in explained]
-    return [test for test in left if not overview.is_precondition(results, test)]
+    explained: set[tuple[str, str]] = set()
+    for finding in results.findings:
+        explained.update((finding.policy, case) for case in finding.explains)
+    tests = []
+    for test in outcomes.blockers(results):
+        if not test.precondition and (test.policy, test.case) not in explained:
+            tests.append(test)
+    return tests
 
 
-def _point(results: Results, tests: list[Outcome]) -> Point:
-    first = tests[0]
-    kind = {"error": Kind.ERROR, "fail": Kind.FAILED}.get(first.verdict, Kind.UNDECIDED)
-    if need := next((text for test, text in tolerance.needs(results) if test is first), ""):
-        return Point(kind, first.policy, need)
-    detail = first.detail.partition(" Worst episodes:")[0] if "gate" in first.markers else first.detail
-    figures = "" if set(first.markers) & set(overview.CHECKS) else "; ".join(overview.headline(results, first))
-    evidence = [words.sentence(text) for text in (first.title, words.capitalised(figures), detail) if text]
-    same = f"The same goes for {words.count(len(tests) - 1, 'more test')}." if tests[1:] else ""
-    return Point(kind, first.policy, " ".join(evidence), explains=same, is_a_claim=bool(figures) and not detail)
+def _point(results: Results, tests: list[Outcome], claims_are_shown: bool) -> Point:
+    """One point for tests that went wrong in the same way."""
+    test = tests[0]
+    label, whose = _LABELS[test.verdict], words.whose(results, test.policy).text
+    for needed, sentence in tolerance.needs(results):
+        if needed is test:
+            return Point(test.verdict, label, sentence, policy=whose)
+
+    figure = outcomes.first_figure(results, test) if outcomes.check_of(test) is None else None
+    evidence = [test.title]
+    if figure:
+        evidence.append(words.capitalised(words.labelled(results, figure)))
+    if test.findings:
+        evidence += [finding.what for finding in test.findings[:_MOST_FINDINGS]]
+        if rest := test.findings[_MOST_FINDINGS:]:
+            evidence.append(f"It found {len(rest)} more")
+    elif test.detail:
+        evidence.append(gate.explanation(results, test))
+    return Point(
+        test.verdict,
+        label,
+        what=" ".join(map(words.sentence, evidence)),
+        check=" ".join(dict.fromkeys(finding.check for finding in test.findings[:_MOST_FINDINGS])).strip(),
+        note=f"The same goes for {words.count(len(tests) - 1, 'more test')}." if tests[1:] else "",
+        policy=whose,
+        is_repeated=claims_are_shown and figure is not None and not test.detail,
+    )
 
 
-def _lacks_episodes(results: Results, test: Outcome) -> bool:
-    figure = overview.first_figure(results, test)
-    is_a_rule = test.verdict == "unclassified" and "gate" in test.markers
-    return is_a_rule and figure is not None and figure.value is not None
-
-
-def undecided(results: Results) -> str:
-    """One sentence for the undecided rules that block, unless it is the conclusion."""
+def besides(results: Results) -> list[Piece]:
+    """One sentence for all the rules that only lack episodes, unless it is the headline."""
     sentence = _undecided(results)
-    return "" if sentence in conclusion(results) else f"Besides, {sentence}"
+    is_the_headline = results.decision.reason is Reason.TEST_UNDECIDED and not _faults(results)
+    return ["Besides,", *sentence] if sentence and not is_the_headline else []
 
 
 def undecided_rules(results: Results) -> list[Outcome]:
+    """Those that block, that no fault explains, and that more episodes might decide."""
     return [test for test in _unexplained(results) if _lacks_episodes(results, test)]
 
 
-def _undecided(results: Results) -> str:
-    if not (rules := undecided_rules(results)):
-        return ""
-    return f"{_share(results, rules)} could not be decided{_from_episodes(results)}. {_remedy(results, rules)}".rstrip()
+def _lacks_episodes(results: Results, test: Outcome) -> bool:
+    if test.verdict != "unclassified" or "gate" not in test.markers:
+        return False
+    figure = outcomes.first_figure(results, test)
+    return figure is not None and figure.value is not None
+
+
+def _undecided(results: Results) -> list[Piece]:
+    rules = undecided_rules(results)
+    if not rules:
+        return []
+    return [f"{_share(results, rules)} could not be decided{_from_episodes(results)}.", *_remedy(results, rules)]
 
 
 def _share(results: Results, tests: list[Outcome]) -> str:
-    are_rules = all("gate" in test.markers for test in tests)
-    ran = [t for t in (overview.gate_tests(results) if are_rules else results.tests) if t.verdict != "skipped"]
-    noun = "rule" if are_rules else "test"
-    return f"{len(tests)} of {words.count(len(ran), noun)}" if ran[1:] else f"the one {noun} that was run"
+    """Such as "4 of 25 rules"."""
+    if all("gate" in test.markers for test in tests):
+        noun, total = "rule", len(outcomes.ran(outcomes.rules(results)))
+    else:
+        noun, total = "test", len(outcomes.ran(results.tests))
+    return f"{len(tests)} of {words.count(total, noun)}" if total > 1 else f"the one {noun} that was run"
 
 
 def _from_episodes(results: Results) -> str:
-    return f" from {words.count(results.data.counts['data.episodes'], 'episode')}" if results.data else ""
+    return f" from {words.count(words.episodes(results), 'episode')}" if results.data else ""
 
 
-def _remedy(results: Results, tests: list[Outcome]) -> str:
-    """How many episodes would decide them."""
-    episodes = results.data.counts["data.episodes"] if results.data else 0
-    if 0 < episodes < (least := results.registration.content.get("study", {}).get("min_units", 0)):
-        return f"A verdict takes at least {least}."
-    needs = list(_needs(results, tests, episodes))
-    if near := [need for need in needs if need and need <= _WITHIN_REACH * episodes]:
-        them = f"{len(near)} of them" if len(near) < len(tests) else "them" if tests[1:] else "it"
-        return f"About {max(near)} would decide {them}."
+def _remedy(results: Results, rules: list[Outcome]) -> list[Piece]:
+    """How many episodes a verdict takes, or would decide these rules."""
+    if least := words.least_episodes(results):
+        return [least]
+
+    episodes, needs = words.episodes(results), []
+    for rule in rules:
+        figure = outcomes.first_figure(results, rule)
+        if rule.compared and figure and not figure.doubtful:
+            # A rule may rest on only some of the run's episodes.
+            needs.append((rule.compared.episodes_to_decide or math.inf) * episodes / figure.episodes)
+    if within_reach := [need for need in needs if need <= _WITHIN_REACH * episodes]:
+        them = "them" if rules[1:] else "it"
+        if len(within_reach) < len(rules):
+            them = f"{len(within_reach)} of them"
+        return [f"About {5 * math.ceil(max(within_reach) / 5)} would decide {them}."]
+    if not needs:
+        return []
     lie = "They lie near their margins" if needs[1:] else "It lies near its margin"
-    return f"{lie}, so more episodes will hardly help. `probes sweep --margins` offers wider ones." if needs else ""
-
-
-def _needs(results: Results, tests: list[Outcome], episodes: int) -> Iterator[int | None]:
-    """Of the run's episodes, since a rule may rest on only some of them."""
-    for test in tests:
-        figure, margin = overview.first_figure(results, test), test.thresholds.get("margin")
-        if figure and margin and figure.value is not None and figure.low is not None and figure.high is not None:
-            yield episodes_to_decide(figure.value, figure.low, figure.high, episodes, margin)
+    return [f"{lie}, so more episodes will hardly help.", Span("probes sweep --margins", "code"), "offers wider ones."]

@@ -41,7 +41,7 @@ def as_markdown(document: Document, page: str) -> str:
     )
     parts += [f"> [!WARNING]\n> {_line(warning)}" for warning in document.warnings]
     for section in document.sections:
-        parts += [_block(block, page) for block in (*section.brief, *section.further)]
+        parts += [_block(block, page) for block in (*section.brief, *section.further, *section.for_markdown)]
     footer = [_line(sentence) for sentence in document.footer]
     return "\n\n".join([*_within_the_limit(filter(None, parts), page), *footer]) + "\n"
 

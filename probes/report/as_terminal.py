@@ -11,7 +11,7 @@ import rich.text
 from rich.console import Console, Group, RenderableType
 
 from probes.report.document import Badge, Brief, Code, Document, Items, Paragraph, Point, Span, Table, Text, pieces
-from probes.support.text import printable, some_of
+from probes.support.text import printable
 
 _COLOURS = {"pass": "green", "fail": "red", "unclassified": "yellow", "skipped": "dim", "error": "red"}
 _SCREEN, _SCREEN_WITH_A_TABLE = 20, 23  # lines; the rest of 30 is for pytest and the progress
@@ -23,10 +23,8 @@ def as_terminal(document: Document, page: Path, width: int, colour: bool) -> str
     """`page` is the file that has the document in full."""
     screen = _Screen(width, colour)
     brief: list[Brief] = [Paragraph(sentence) for sentence in (*document.besides, document.subject)]
-    further: list[Brief] = []
     for section in document.sections:
         brief += section.brief
-        further += section.further
     brief += [Paragraph(["Warning:", warning]) for warning in document.warnings]
 
     head = screen.lines(_headline(document))
@@ -37,8 +35,11 @@ def as_terminal(document: Document, page: Path, width: int, colour: bool) -> str
     has_a_table = any(isinstance(block, Table) for block in brief)
     room = (_SCREEN_WITH_A_TABLE if has_a_table else _SCREEN) - len(head) - len(tail) - 1
     body = _points(document.points, screen, max(room, _LEAST_ROOM) if has_a_table else room)
-    for lines in _fitting(map(screen.block, further), room - len(body)):
-        tail += lines
+    room -= len(body)
+    for section in document.sections:
+        for lines in _fitting(map(screen.block, section.further), room):
+            tail += lines
+            room -= len(lines)
 
     if page.is_relative_to(Path.cwd()):
         page = page.relative_to(Path.cwd())
@@ -115,8 +116,8 @@ def _point(point: Point) -> RenderableType:
 
 
 def _items(block: Items) -> RenderableType:
-    if block.names:
-        return _text(f"{block.title}: {some_of(block.names)}")
+    if block.gist:
+        return _text(block.gist)
     lines = [_text(item) for item in block.items[:_MOST_ITEMS]]
     if len(block.items) > _MOST_ITEMS:
         lines.append(_text(f"The report has {len(block.items) - _MOST_ITEMS} more."))

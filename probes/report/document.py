@@ -71,11 +71,11 @@ class Code:
 
 @dataclass(frozen=True)
 class Items:
-    """A list. The terminal gives it no title and a line for each item, or one line with the title and `names`."""
+    """A list. The terminal gives it no title and a line for each item, or only `gist` if there is one."""
 
     title: str
     items: Sequence[Text]
-    names: Sequence[str] = ()
+    gist: str = ""
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Key:
+class Legend:
     """What each style of line stands for."""
 
     meanings: Sequence[tuple[str, str]]
@@ -149,7 +149,7 @@ class Fold:
     style: str = ""  # a class of report.css
 
 
-Block = Paragraph | Heading | Code | Items | Facts | Table | Tracks | Plot | Picture | Key | Group | Fold
+Block = Paragraph | Heading | Code | Items | Facts | Table | Tracks | Plot | Picture | Legend | Group | Fold
 Brief = Paragraph | Code | Items | Table  # what needs no graphics
 
 
@@ -163,6 +163,7 @@ class Section:
     examples: Sequence[Block] = ()  # follow the blocks; a page that would be too large loses the last of them
     brief: Sequence[Brief] = ()
     further: Sequence[Brief] = ()  # follows `brief`; in the terminal, only as far as the screen has room
+    for_markdown: Sequence[Brief] = ()  # follows `further`, and never in the terminal
     is_detail: bool = False  # it is folded away, under "More detail"
 
 

@@ -1,110 +1,240 @@
-"""A policy in two charts: where its error is, and which inputs it leans on."""
+"""A policy at a glance: where its error is, which inputs it leans on, and the user's own measures of it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import groupby
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from probes.analysis.reliance import NEGLIGIBLE
+from probes.analysis.reliance import Input, Reliance, inputs_of, reliance
 from probes.data.states import BETWEEN, PHASES
-from probes.record import Examples, Figure, Outcome, PolicyRecord, Results
-from probes.report.axes import Axis
-from probes.report.traces import named_dimensions
+from probes.record import Examples, Figure, PolicyRecord, Results
+from probes.report import context, gate, outcomes, words
+from probes.report.charts import Axis, Mark, Plot, bar, level, upright
+from probes.report.document import (
+    Block,
+    Heading,
+    Items,
+    Paragraph,
+    Piece,
+    Row,
+    Section,
+    Shades,
+    Span,
+    Table,
+    Text,
+    Track,
+    Tracks,
+)
+from probes.report.parts import column, extent, mean, own_measures
 
-PARTS = len(PHASES)  # of an episode
+_FIFTHS = len(PHASES)  # of an episode
+_RELIANCE = {
+    Reliance.USED: "used",
+    Reliance.WEAK: "used, but less than the floor",
+    Reliance.IGNORED: "ignored",
+    Reliance.UNDECIDED: "undecided",
+}
+
+
+def faulty_dimensions(results: Results, policy: str) -> list[int]:
+    """Those that a finding is about, or else those with a rule that failed."""
+    names = set()
+    for finding in results.findings:
+        if finding.policy == policy:
+            names.update(finding.about)
+    if not names:
+        for rule in outcomes.with_verdict(outcomes.rules(results), "fail"):
+            if rule.policy == policy and rule.compared and (key := outcomes.key_of(rule)):
+                names.update([key.part, *rule.compared.dimensions])
+    return [index for index, dimension in enumerate(results.robot.dimensions) if dimension.name in names]
 
 
 @dataclass(frozen=True)
-class ErrorRow:
+class _Error:
+    """That of one dimension, or of all together."""
+
+    measure: str
     label: str
-    is_named: bool  # see `named_dimensions`
+    is_faulty: bool
     mean: float
     standing_still: float | None
-    by_part: list[float | None]
-    rule: Outcome | None  # the gate's
+    by_fifth: list[float | None]
 
 
-@dataclass(frozen=True)
-class Errors:
-    policy: str
-    rows: list[ErrorRow]  # all dimensions together, and then each
-    axis: Axis  # of the bars, the same for every policy
-    largest: float  # of every policy's parts
+def errors_section(results: Results, examples: Examples) -> Section | None:
+    standing_still = {traces.policy: traces.standing_still for traces in examples.traces}
+    errors = {policy.name: _errors(results, policy, standing_still.get(policy.name)) for policy in results.policies}
+    if not any(errors.values()):
+        return None
+    longest = darkest = 0.0  # over all policies, so that their tables can be compared
+    for own in errors.values():
+        for error in own:
+            longest = max(longest, error.mean, error.standing_still or 0)
+            darkest = max(darkest, *(value or 0 for value in error.by_fifth))
 
-
-@dataclass(frozen=True)
-class Reliance:
-    label: str
-    policy: str
-    ratio: Figure | None
-    rule: Outcome | None  # the gate's
-
-    @property
-    def meaning(self) -> str:
-        if not self.ratio or self.ratio.value is None:
-            return "not measured"
-        if self.ratio.value < NEGLIGIBLE:
-            return "ignored"
-        if self.ratio.doubtful:
-            return "too few episodes"
-        if self.ratio.low is not None and self.ratio.low > 1:
-            return "above the floor"
-        return "below the floor" if self.ratio.high is not None and self.ratio.high < 1 else "near the floor"
-
-
-def errors(results: Results, examples: Examples) -> list[Errors]:
-    parts, still = _parts(results), {own.policy: own.standing_still for own in examples.traces}
-    found = {policy.name: list(_rows(results, policy, parts, still.get(policy.name))) for policy in results.policies}
-    every = [row for rows in found.values() for row in rows]
-    axis = Axis(0, 1.05 * max((max(row.mean, row.standing_still or 0) for row in every), default=0) or 1)
-    largest = max((value or 0 for row in every for value in row.by_part), default=0) or 1
-    return [Errors(policy, rows, axis, largest) for policy, rows in found.items() if rows]
-
-
-def _parts(results: Results) -> np.ndarray:
-    """For each of the evenly spaced states, the part of its episode that it lies in; -1 for the others."""
-    states = results.data.states if results.data else []
-    spaced = [index for index, state in enumerate(states) if state.phase in (BETWEEN, *PHASES.values())]
-    parts = np.full(len(states), -1)
-    for _, own in groupby(spaced, key=lambda index: states[index].episode):
-        ordered = sorted(own, key=lambda index: states[index].step)
-        parts[ordered] = PARTS * np.arange(len(ordered)) // len(ordered)
-    return parts
-
-
-def _rows(results: Results, policy: PolicyRecord, parts: np.ndarray, still: list[float] | None) -> Iterator[ErrorRow]:
-    robot, named = results.robot, named_dimensions(results, policy.name)
-    measures: dict[str, int | None] = {"error": None}
-    measures |= {f"error.{robot.dimensions[index].name}": index for index in sorted({*robot.moving, *named})}
-    for measure, index in measures.items():
-        values = np.array(policy.measures.get(measure, []), float)
-        if (mean := _mean(values)) is not None:
-            yield ErrorRow(
-                label="All together" if index is None else robot.labels([index]),
-                is_named=index in named,
-                mean=mean,
-                standing_still=still[index] if still and index is not None else None,
-                by_part=[_mean(values[parts == part]) for part in range(PARTS)],
-                rule=_rule(results, policy.name, measure),
-            )
-
-
-def _mean(values: np.ndarray) -> float | None:
-    return None if np.isnan(values).all() else float(np.nanmean(values))
-
-
-def _rule(results: Results, policy: str, measure: str) -> Outcome | None:
-    return next((t for t in results.tests if t.policy == policy and t.figures[:1] == [f"gate.{measure}"]), None)
-
-
-def reliance(results: Results) -> tuple[list[Reliance], Axis] | None:
-    inputs = {f"other_{camera.name}": f"The {camera.name} camera" for camera in results.robot.cameras}
-    inputs |= {"other_state": "The robot's state", "wrong_instruction": "The instruction"}
-    found = [
-        Reliance(label, p.name, results.figure(f"{name}.ratio", p.name), _rule(results, p.name, f"{name}.effect"))
-        for name, label in inputs.items()
-        for p in results.policies
+    how_to_read: Text = [
+        "The",
+        Span("error", "strong"),
+        "is the distance from the predicted actions to the recorded ones, where 1 is half of a dimension's range. A "
+        "bar is the mean error. The black mark is the error of standing still, so a bar that passes its mark does "
+        "worse than not moving. The cells follow an episode from start to end, and darker is worse.",
     ]
-    ends = [each.ratio.high or each.ratio.value for each in found if each.ratio and each.ratio.value is not None]
-    return (found, Axis(0, 1.05 * max(1.2, *filter(None, ends), 0))) if ends else None
+    blocks: list[Block] = [Paragraph(how_to_read, "quiet")]
+    headings = ["Dimension", "Mean error", "Since the baseline", "From start to end"]
+    if not results.baseline:
+        del headings[2]
+    for policy, own in errors.items():
+        if own:
+            if len(errors) > 1:
+                blocks.append(Heading(policy))
+            rows = [_row(results, policy, error, Axis(0, 1.05 * longest or 1), darkest or 1) for error in own]
+            blocks.append(Table(headings, rows, "errors"))
+    return Section("errors", "Where the error is", blocks)
+
+
+def _errors(results: Results, policy: PolicyRecord, standing_still: list[float] | None) -> list[_Error]:
+    robot, faulty, fifths = results.robot, faulty_dimensions(results, policy.name), _fifths(results)
+    errors = []
+    for index in [None, *sorted({*robot.moving, *faulty})]:
+        measure = "error" if index is None else f"error.{robot.dimensions[index].name}"
+        values = column(policy, measure)
+        if (overall := mean(values)) is None:
+            continue
+        error = _Error(
+            measure=measure,
+            label="All together" if index is None else robot.labels([index]),
+            is_faulty=index in faulty,
+            mean=overall,
+            standing_still=standing_still[index] if standing_still and index is not None else None,
+            by_fifth=[mean(values[fifths == fifth]) for fifth in range(_FIFTHS)],
+        )
+        errors.append(error)
+    return errors
+
+
+def _fifths(results: Results) -> np.ndarray:
+    """For each of the evenly spaced states, the fifth of its episode that it lies in; -1 for the others."""
+    states = results.data.states if results.data else []
+    episodes: dict[str, list[int]] = {}
+    for index, state in enumerate(states):
+        if state.phase == BETWEEN or state.phase in PHASES.values():
+            episodes.setdefault(state.episode, []).append(index)
+    fifths = np.full(len(states), -1)
+    for own in episodes.values():
+        own.sort(key=lambda index: states[index].step)
+        fifths[own] = _FIFTHS * np.arange(len(own)) // len(own)
+    return fifths
+
+
+def _row(results: Results, policy: str, error: _Error, axis: Axis, darkest: float) -> Row:
+    marks: list[Mark] = [bar(error.mean)]
+    if error.standing_still is not None:
+        marks.append(upright(error.standing_still, "benchmark"))
+    cells: list[Text] = [error.label, [Span(f"{error.mean:.2f}", "number"), Plot(marks, axis)]]
+    if results.baseline:
+        cells.append(gate.since_the_baseline(results, policy, error.measure) or "")
+    cells.append(Shades(error.by_fifth, darkest))
+    if error.measure == "error":
+        return Row(cells, "total")
+    return Row(cells, "faulty" if error.is_faulty else "")
+
+
+def reliance_section(results: Results) -> Section | None:
+    tracks, numbers = [], []
+    for given in inputs_of(results.robot):
+        for policy in results.policies:
+            ratio = results.figure(f"{given.condition}.ratio", policy.name)
+            numbers += extent(ratio)
+            tracks.append(_reliance_track(results, policy.name, given, ratio))
+    if not numbers:
+        return None
+    how_to_read: Text = [
+        "Each input is replaced with another episode's. The longer the bar, the more the actions change.",
+        *context.floors(results),
+        "The floor is the upright line, and the thin lines are 95% intervals.",
+    ]
+    chart = Tracks(Axis(0, 1.05 * max(1.2, *numbers)), tracks, "bars")
+    return Section("reliance", "What the policy leans on", [Paragraph(how_to_read, "quiet"), chart])
+
+
+def _reliance_track(results: Results, policy: str, given: Input, ratio: Figure | None) -> Track:
+    marks: list[Mark] = [upright(1, "reference")]
+    value: list[Piece] = [words.whose(results, policy)]
+    if ratio is None or ratio.value is None:
+        value.append(Span("not measured", "quiet"))
+    else:
+        marks.append(bar(ratio.value))
+        if ratio.low is not None and ratio.high is not None:
+            marks.append(level((ratio.low, ratio.high), "reference"))
+        meaning = "undecided: too few episodes" if ratio.doubtful else _RELIANCE[_reliance_on(results, policy, given)]
+        value += [Span(f"{ratio.value:.3g}", "strong", str(ratio)), Span(f"({meaning})", "quiet")]
+    if change := gate.since_the_baseline(results, policy, f"{given.condition}.effect"):
+        value.append(replace(change, text=f"{change.text} since the baseline"))
+    return Track(words.capitalised(given.label), marks, value)
+
+
+def _reliance_on(results: Results, policy: str, given: Input) -> Reliance:
+    ratio = results.figure(f"{given.condition}.ratio", policy)
+    if ratio is None:
+        return Reliance.UNDECIDED
+    largest = 0.0
+    if most := results.figure(f"{given.condition}.max_ratio", policy):
+        largest = math.inf if most.value is None else most.value
+    return reliance(ratio.low, ratio.high, doubtful=ratio.doubtful, largest=largest)
+
+
+def own_measures_section(results: Results) -> Section | None:
+    rows = []
+    items: list[Text] = []
+    for name in own_measures(results):
+        for policy in results.policies:
+            values = column(policy, name)
+            values = values[~np.isnan(values)]
+            if not len(values):
+                continue
+            label: list[Piece] = [name, words.whose(results, policy.name)]
+            spread = [f"{number:.3g}" for number in (values.mean(), values.min(), np.median(values), values.max())]
+            change = gate.since_the_baseline(results, policy.name, name)
+            cells: list[Text] = [label, *spread, f"{len(values):,}"]
+            if results.baseline:
+                cells.append(change or "")
+            rows.append(Row(cells))
+            said = f"{name}{words.for_whom(results, policy.name)}: mean {spread[0]}, largest {spread[-1]}"
+            items.append([said, f"({change.text} since the baseline)" if change else ""])
+    if not rows:
+        return None
+    headings = ["Measure", "Mean", "Smallest", "Median", "Largest", "States"]
+    if results.baseline:
+        headings.append("Since the baseline")
+    how_to_read = "Those that your probes define with @measure, in their own units. states.csv has each state's value."
+    blocks: list[Block] = [Paragraph(how_to_read, "quiet"), Table(headings, rows)]
+    return Section("measures", "Your own measures", blocks, further=[Items("Your own measures", items)])
+
+
+def weaknesses_of_a_baseline(results: Results, policy: str) -> list[str]:
+    """What would make a gate against this policy worth little."""
+    warnings = []
+    gap = results.figure("baseline.zero_velocity.difference", policy)
+    if gap and gap.value is not None and gap.value >= 0:
+        warnings.append(
+            f"This baseline does no better than standing still (its error is {gap.value:.2g} higher), "
+            "so a checkpoint that passes its gate may be useless."
+        )
+    for given in inputs_of(results.robot):
+        ratio = results.figure(f"{given.condition}.ratio", policy)
+        if not given.is_camera or ratio is None:
+            continue
+        answer = _reliance_on(results, policy, given)
+        if answer is Reliance.IGNORED:
+            opening = f"This baseline ignores {given.label}"
+        elif answer is Reliance.WEAK:
+            opening = f"This baseline nearly ignores {given.label}"
+        elif ratio.doubtful and reliance(ratio.value, ratio.value).is_slight:
+            opening = f"This baseline may not use {given.label}, though the episodes are too few to tell"
+        else:
+            continue
+        warnings.append(
+            f"{opening}: another scene's image moves its actions by {ratio.value:.2g} of the floor. "
+            "Its gate may not notice a checkpoint that is blind there."
+        )
+    return warnings

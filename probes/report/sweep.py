@@ -1,166 +1,236 @@
-"""What a sweep shows: the ranking, the margins that it offers, and each measure against the training step."""
+"""The document of a sweep: the ranking, the margins that it offers, and each measure against the training step."""
 
-import csv
-import io
 import json
 import shlex
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 
-import numpy as np
+from probes.analysis.measures import FLOOR, JUMP, LURCH
+from probes.record import Finding, Ranked, Reason, Results, Spread
+from probes.report import context, words
+from probes.report.charts import Axis, Dot, Line, Mark, Plot
+from probes.report.document import (
+    Block,
+    Brief,
+    Code,
+    Document,
+    Group,
+    Items,
+    Legend,
+    Paragraph,
+    Piece,
+    Row,
+    Section,
+    Span,
+    Table,
+    Text,
+)
+from probes.report.parts import column, mean, own_measures
+from probes.support.text import some_of
 
-from probes.gate.comparison import is_a_share
-from probes.record import Finding, Ranked, Results, Spread
-from probes.report import words
-from probes.report.axes import Axis
-from probes.report.intervals import conditions
-from probes.report.states import as_text
-from probes.support.text import printable, some_of
-
-HEADINGS = ("Rank", "Checkpoint", "Error", "Error above the best", "")
-_MOST_REASONS = 6
-
-
-def conclusion(results: Results) -> str:
-    best, *others = results.ranking
-    if best.blocked:
-        return "Put none of them on the robot: every checkpoint is blocked."
-    tied = sum(place.tied_with_best for place in others)
-    rest = f" {tied} more cannot be told apart from it." if tied else ""
-    if blocked := sum(place.blocked for place in others):
-        rest += f" {blocked} of the others {'is' if blocked == 1 else 'are'} blocked."
-    if findings(results, best):
-        return f"The best is {best.policy}, but it has a fault. Check that before it goes on the robot.{rest}"
-    return f"The best is {best.policy}: try it on the robot first.{rest}"
-
-
-def findings(results: Results, place: Ranked) -> list[Finding]:
-    return [finding for finding in results.findings if finding.policy == place.policy]
+_HEADINGS = ("Rank", "Checkpoint", "Error", "Error above the best", "")
+_DASHES = 4  # styles of line, for training runs
 
 
-def standing(results: Results, place: Ranked) -> str:
-    if place.blocked:
-        return "blocked" if place.rank else "not run"
-    tie = "best" if place.rank == 1 else "tied with the best" if place.tied_with_best else "behind the best"
-    return ", ".join(filter(None, [tie, "has a fault" * bool(findings(results, place))]))
-
-
-def cells(results: Results, place: Ranked) -> list[str]:
-    rise = words.change(place.above_best) if place.above_best and place.rank != 1 else ""
-    error = f"{place.error:.3g}" if place.rank else ""
-    return [str(place.rank or "-"), place.policy, error, rise, standing(results, place)]
-
-
-def problems(results: Results) -> list[str]:
-    """Each checkpoint's worst finding, or else why it is blocked. Those that share one are named together."""
-    named: dict[str, list[str]] = {}
-    for place in sorted(results.ranking, key=lambda place: bool(place.rank)):
-        if text := next((f"{each.what} {each.check}" for each in findings(results, place)), place.why):
-            named.setdefault(text, []).append(place.policy)
-    return [f"{some_of(names)}: {text}" for text, names in named.items()]
-
-
-def remarks(results: Results) -> Iterator[str]:
-    found = problems(results)
-    yield from found[:_MOST_REASONS]
-    if found[_MOST_REASONS:]:
-        yield f"The report has {len(found) - _MOST_REASONS} more."
-
-
-def next_step(results: Results) -> list[str]:
-    """The ranking's names are short, and no --policy takes them."""
-    best = [
-        policy
-        for policy in results.policies
-        if (policy.name, False) == (results.ranking[0].policy, results.ranking[0].blocked)
+def sweep_document(results: Results) -> Document:
+    sections = [
+        _ranking_section(results),
+        _margins_section(results),
+        _curves_section(results),
+        context.data_section(results),
+        context.again_section(results),
+        context.limits_section(results),
     ]
-    return [
-        printable(f"To run the best, give --policy {shlex.quote(policy.spec)}")
-        for policy in best
-        if results.spreads is None
-    ]
-
-
-def explanation(results: Results) -> str:
-    return (
-        f"The error is the mean distance from the recorded actions over the {results.robot.executed} steps that the "
-        "robot runs. It predicts success only weakly, so take the order as a shortlist for the robot."
+    return Document(
+        question="Which checkpoint should go on the robot?",
+        name=context.names(results),
+        subject=context.subject(results, words.count(len(results.policies), "checkpoint")),
+        created=results.created,
+        headline=_headline(results),
+        exit_status=results.exit_status,
+        is_cautious=bool(_findings(results, results.ranking[0])),
+        small_print=context.LIMIT,
+        warnings=context.warnings(results),
+        sections=[section for section in sections if section],
+        footer=context.footer(results),
     )
 
 
-def margins(results: Results) -> Iterator[str]:
+def _has_a_best(results: Results) -> bool:
+    return results.decision.reason is Reason.RANKED
+
+
+def _headline(results: Results) -> Text:
+    reason = results.decision.reason
+    if reason is Reason.NONE_SOUND:
+        return "Put none of them on the robot: every checkpoint is blocked."
+    if reason is Reason.TOO_FEW_EPISODES:
+        return [
+            f"No checkpoint can be chosen from {words.count(words.episodes(results), 'episode')}.",
+            words.least_episodes(results) or "Give the sweep more.",
+        ]
+    if not _has_a_best(results):
+        return "No answer: a test raised an error."
+
+    best, *others = results.ranking
+    sentences: list[Piece] = [f"The best is {best.policy}: try it on the robot first."]
+    if _findings(results, best):
+        sentences = [f"The best is {best.policy}, but it has a fault. Check that before it goes on the robot."]
+    if tied := sum(place.tied_with_best for place in others):
+        sentences.append(f"{tied} more cannot be told apart from it.")
+    if blocked := sum(place.blocked for place in others):
+        sentences.append(f"{blocked} of the others {'is' if blocked == 1 else 'are'} blocked.")
+    return sentences
+
+
+def _findings(results: Results, place: Ranked) -> list[Finding]:
+    return [finding for finding in results.findings if finding.policy == place.policy]
+
+
+def _ranking_section(results: Results) -> Section:
+    table = Table(_HEADINGS, [_row(results, place) for place in results.ranking], "ranking")
+    explanation = _explanation(results)
+    how_to_read = (
+        "A checkpoint is blocked if it has a proven fault, fails preflight (the checks for silent mistakes, such as "
+        "wrong units), or is clearly worse than the best on a rule of the gate. Brackets hold intervals, of which "
+        "each end is a one-sided 95% bound."
+    )
+    brief: list[Brief] = [table, Items("What is wrong", _problems(results)), Paragraph(explanation)]
+    if _has_a_best(results) and results.spreads is None:
+        specs = {policy.name: policy.spec for policy in results.policies}  # no --policy takes a ranking's short names
+        brief.append(Code([f"To run the best, give --policy {shlex.quote(specs[results.ranking[0].policy])}"]))
+    return Section("ranking", "The ranking", [Paragraph([explanation, how_to_read], "quiet"), table], brief=brief)
+
+
+def _steps(results: Results) -> list[int]:
+    """The numbers of steps that the errors are over, in order. The last release ranked all on the robot's own."""
+    return sorted({place.steps for place in results.ranking if place.steps}) or [results.robot.executed]
+
+
+def _explanation(results: Results) -> str:
+    steps = _steps(results)
+    over = f"the first {words.count(steps[0], 'step')} of each chunk."
+    if len(steps) > 1:
+        over = "the steps that a checkpoint runs. Each is compared with the best over those that both would run."
+    return (
+        f"The error is the mean distance from the recorded actions over {over} It predicts success only weakly, so "
+        "take the order as a shortlist for the robot."
+    )
+
+
+def _row(results: Results, place: Ranked) -> Row:
+    rise = words.change_with_interval(place.above_best) if place.above_best and place.rank != 1 else ""
+    error = "" if place.error is None else f"{place.error:.3g}"
+    if place.steps and len(_steps(results)) > 1:
+        error += f" ({words.count(place.steps, 'step')})"
+    cells = [str(place.rank or "-"), place.policy, error, rise, _standing(results, place)]
+
+    findings = _findings(results, place)
+    below: list[Text] = [[finding.what, Span(finding.check, "strong")] for finding in findings]
+    if place.why and not (findings and place.unsound):
+        below.append(Span(place.why, "note"))
+    return Row(cells, "faulty" if place.blocked else "", below)
+
+
+def _standing(results: Results, place: Ranked) -> str:
+    if place.blocked:
+        return "blocked" if place.rank else "not run"
+    if not _has_a_best(results):
+        standing = "undecided"
+    elif place.rank == 1:
+        standing = "best"
+    else:
+        standing = "tied with the best" if place.tied_with_best else "behind the best"
+    return f"{standing}, has a fault" if _findings(results, place) else standing
+
+
+def _problems(results: Results) -> list[str]:
+    """Each checkpoint's worst finding, or else why it is blocked. Those that share one are named together."""
+    policies: dict[str, list[str]] = {}
+    for place in sorted(results.ranking, key=lambda place: place.rank is not None):
+        findings = _findings(results, place)
+        if problem := str(findings[0]) if findings else place.why:
+            policies.setdefault(problem, []).append(place.policy)
+    return [f"{some_of(names)}: {problem}" for problem, names in policies.items()]
+
+
+def _margins_section(results: Results) -> Section | None:
     """How far the checkpoints differ, and then TOML for a registration."""
-    if results.spreads is None:
-        return
-    yield "Taken as equally good, each checkpoint was gated against each other one:"
+    if not results.spreads:
+        return None
+    lines = ["Taken as equally good, each checkpoint was gated against each other one:"]
     width = max(len(spread.rule) for spread in results.spreads)
     for spread in results.spreads:
+        largest = words.change(spread.largest, in_points=spread.in_points)
+        margin = words.change(spread.margin, in_points=spread.in_points)
         blocks = f"blocks {spread.blocked} of {spread.pairs} pairs" if spread.blocked else "blocks none"
-        change, margin = (_change(spread, value) for value in (spread.largest, spread.margin))
-        yield f"  {spread.rule:{width}}  differs by up to {change}; the margin of {margin} {blocks}"
-    if not (narrow := [spread for spread in results.spreads if spread.blocked]):
-        yield "The registered margins block none of them."
-        return
-    yield "These lines in your registration would block none of them:"
-    yield "[claims.gate]"
-    for spread in narrow:
-        key = (
-            spread.rule
-            if spread.rule.isidentifier() and spread.rule.isascii()
-            else json.dumps(spread.rule, ensure_ascii=False)
+        lines.append(f"  {spread.rule:{width}}  differs by up to {largest}; the margin of {margin} {blocks}")
+    if too_narrow := [spread for spread in results.spreads if spread.blocked]:
+        lines += ["These lines in your registration would block none of them:", "[claims.gate]"]
+        lines += map(_setting, too_narrow)
+    else:
+        lines.append("The registered margins block none of them.")
+    return Section("margins", "Margins", [Code(lines)], brief=[Code(lines)])
+
+
+def _setting(spread: Spread) -> str:
+    """A line of TOML."""
+    key = spread.rule
+    if not (key.isidentifier() and key.isascii()):
+        key = json.dumps(key, ensure_ascii=False)
+    if spread.offered:
+        return f"{key}.margin = {spread.offered}"
+    return f"{key}.advisory = true  # no margin would do"
+
+
+def _curves_section(results: Results) -> Section | None:
+    ranked = {place.policy: place for place in results.ranking if place.rank}
+    places = [ranked[policy.name] for policy in results.policies if policy.name in ranked]
+    is_training = all(place.step is not None for place in places)
+    if not is_training:  # policies that are no steps of a run are numbered in the order given
+        places = [place.model_copy(update={"step": number}) for number, place in enumerate(places, 1)]
+    across = Axis.linear(place.step for place in places)
+    across = replace(across, title="training step" if is_training else "policy, in the order given")
+    runs = list(dict.fromkeys(place.run for place in places))
+    styles = {run: f"run run{index % _DASHES}" for index, run in enumerate(runs)}
+
+    curves = []
+    for title, means in _means(results, places).items():
+        marks: list[Mark] = []
+        for run, style in styles.items():
+            own = [place for place in places if place.run == run and place.policy in means]
+            marks.append(Line([place.step or 0 for place in own], [means[place.policy] for place in own], style))
+            marks += [Dot(place.step or 0, means[place.policy], place.blocked, place.policy) for place in own]
+        plot = Plot(
+            marks, across, Axis.linear(means.values()), "wide", "xy", "y", f"{title}, against the {across.title}"
         )
-        yield f"{key}.margin = {spread.offered}" if spread.offered else f"{key}.advisory = true  # no margin would do"
+        curves.append(Group([plot], Span(title, "strong")))
+    if not curves:
+        return None
+
+    how_to_read = (
+        "Each mark is a checkpoint's mean over the states, and a hollow one is blocked. An error that rises again on "
+        "held-out episodes shows overfitting. An effect is how far that change of the input moves the actions: one "
+        "that falls toward 0 shows an input that the policy has stopped using. The floor is how far the policy "
+        "differs from itself when no input changes."
+    )
+    blocks: list[Block] = [Paragraph(how_to_read, "quiet")]
+    if len(runs) > 1:
+        blocks.append(Legend([(style, run) for run, style in styles.items()]))
+    blocks.append(Group(curves, style="panels"))
+    return Section("curves", "Over the course of training" if is_training else "Side by side", blocks)
 
 
-def _change(spread: Spread, value: float) -> str:
-    return f"{100 * value:+z.0f}{' points' if is_a_share(spread.measure) else '%'}"
-
-
-def ranking_table(results: Results) -> str:
-    """`ranking.csv`"""
-    buffer, specs = io.StringIO(), {policy.name: policy.spec for policy in results.policies}
-    writer = csv.writer(buffer, lineterminator="\n")
-    writer.writerow(["policy", "rank", "tied_with_best", "blocked", "step", "error", "above_best", "why", "spec"])
-    for place in results.ranking:
-        facts = (place.rank, place.tied_with_best, place.blocked, place.step, place.error)
-        rise = place.above_best.value if place.above_best else None
-        writer.writerow([as_text(place.policy), *facts, rise, as_text(place.why), as_text(specs[place.policy])])
-    return buffer.getvalue()
-
-
-@dataclass(frozen=True)
-class Curves:
-    """One measure's mean against the step, with a line for each training run. Places are in percent."""
-
-    title: str
-    across: Axis
-    up: Axis
-    lines: list[list[tuple[float, float, Ranked]]]
-
-
-def runs(results: Results) -> list[str]:
-    return list(dict.fromkeys(place.run for place in _in_order(results)))
-
-
-def curves(results: Results) -> list[Curves]:
-    """Policies that are no steps of a run are numbered in the order given."""
-    places, policies = _in_order(results), {policy.name: policy for policy in results.policies}
-    is_numbered = all(place.step is not None for place in places)
-    steps = {place.policy: place.step or 0 if is_numbered else number for number, place in enumerate(places, 1)}
-    titles = {f"error.steps_{results.robot.executed}": "Error", "floor": "Floor"}
-    titles |= {f"{name}.effect": f"Effect: {words.condition_label(name)}" for name in conditions(results)}
-    found = []
-    for measure, title in titles.items():
-        columns = {p.policy: np.array(policies[p.policy].measures.get(measure, []), float) for p in places}
-        if means := {name: float(np.nanmean(each)) for name, each in columns.items() if not np.isnan(each).all()}:
-            across, up = Axis.linear(steps.values()), Axis.linear(means.values())
-            points = [
-                (across.at(steps[p.policy]), 100 - up.at(means[p.policy]), p) for p in places if p.policy in means
-            ]
-            found.append(Curves(title, across, up, [[p for p in points if p[2].run == run] for run in runs(results)]))
-    return found
-
-
-def _in_order(results: Results) -> list[Ranked]:
-    places = {place.policy: place for place in results.ranking if place.rank}
-    return [places[policy.name] for policy in results.policies if policy.name in places]
+def _means(results: Results, places: list[Ranked]) -> dict[str, dict[str, float]]:
+    """For each chart's title, each checkpoint's mean."""
+    charts = {"Error": {place.policy: place.error for place in places if place.error is not None}}
+    measures = {measure.name: words.capitalised(measure.label) for measure in (FLOOR, LURCH, JUMP)}
+    for name, label in words.measured_conditions(results).items():
+        measures[f"{name}.effect"] = f"Effect: {label}"
+    measures |= {name: name for name in own_measures(results)}
+    ranked = {place.policy for place in places}
+    for measure, title in measures.items():
+        charts[title] = {}
+        for policy in results.policies:
+            if policy.name in ranked and (value := mean(column(policy, measure))) is not None:
+                charts[title][policy.name] = value
+    return {title: means for title, means in charts.items() if means}

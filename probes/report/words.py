@@ -1,12 +1,12 @@
 """What the reports call things, and how they write numbers."""
 
-import re
+from dataclasses import dataclass
 
-from probes.gate.comparison import is_a_share
+from probes.analysis.measures import EFFECT, Key
+from probes.data.states import PHASES
 from probes.predictions.chunks import Floor
-from probes.record import Figure
-
-SIGNS = {"pass": "✓", "fail": "✗", "unclassified": "?", "skipped": "○", "error": "!"}
+from probes.record import Figure, Results
+from probes.report.document import Span
 
 GUESSES = {"zero_velocity": "Standing still", "mean_action": "The mean action", "previous_action": "The last action"}
 
@@ -16,9 +16,8 @@ FLOORS = {
     "disagree about the same steps.",
 }
 
-_CONDITIONS = {
-    "camera_swap": "The other camera's view",
-    "unseen_camera": "A camera at an unseen pose",
+_VIEWS = {"camera_swap": "The other camera's view", "unseen_camera": "A camera at an unseen pose"}
+_STATE_AND_WORDS = {
     "other_state": "Another episode's arm state",
     "wrong_instruction": "A wrong instruction",
     "no_instruction": "No instruction",
@@ -26,59 +25,102 @@ _CONDITIONS = {
     "feasible_instruction": "Another feasible instruction",
 }
 
-_FIGURES = {
-    r".*\.ratio": "ratio",
-    r".*\.ratio\.(early|middle|late)": r"\1 ratio",
-    r".*\.ratio\.early_minus_late": "early minus late",
-    r".*\.ratio\.minus_.*": "difference of ratios",
-    r"wrong_instruction\.ratio\.where_.*": "a wrong one's ratio",
-    r".*\.error_change": "change in error",
-    r"baseline\.zero_velocity\.difference": "error minus that of standing still",
-    r"baseline\.mean_action\.difference": "error minus that of the mean action",
-    r"baseline\.previous_action\.difference": "error minus that of the last action",
-    r"closed_loop\.success\.(.*)": r"success, \1 view",
-    r"closed_loop\.unseen_minus_trained": "unseen minus trained",
-    r"agreement\.ratio": "distance over the floor",
-    r"closed_loop\.named_task": "named task's share",
-}
+
+def condition_labels(results: Results) -> dict[str, str]:
+    """The suite's own conditions for this robot, in reading order."""
+    labels = dict(_VIEWS)
+    for camera in sorted(camera.name for camera in results.robot.cameras):
+        labels[f"other_{camera}"] = f"Another scene's {camera} image"
+    return labels | _STATE_AND_WORDS
 
 
-def condition_label(name: str) -> str:
-    camera = name.removeprefix("other_")
-    return _CONDITIONS.get(name, name if camera == name else f"Another scene's {camera} image")
+def measured_conditions(results: Results) -> dict[str, str]:
+    """The label of each condition that was measured: the suite's, and then the user's own."""
+    measured = set()
+    for policy in results.policies:
+        for column in policy.measures:
+            key = Key.parse(column)
+            if key and key.measure is EFFECT:
+                measured.add(key.subject)
+    labels = {name: label for name, label in condition_labels(results).items() if name in measured}
+    for name in sorted(measured):
+        labels.setdefault(name, name)
+    return labels
 
 
-def in_reading_order(conditions: set[str]) -> list[str]:
-    """The views, the cameras, the rest of the study's, and the user's own."""
-    known = list(_CONDITIONS)
-    order = [*known[:2], *sorted(name for name in conditions - {*known} if name.startswith("other_")), *known[2:]]
-    return [name for name in order if name in conditions] + sorted(conditions - {*order})
-
-
-def figure_label(name: str) -> str:
+@dataclass(frozen=True)
+class Naming:
     """What a figure is, beside a claim that says what it is of."""
-    matches = ((re.fullmatch(pattern, name), label) for pattern, label in _FIGURES.items())
-    return next((match.expand(label) for match, label in matches if match), name)
+
+    label: str
+    word: str = ""  # where a table has no room for the label
+    is_a_rise: bool = False  # so it is written with its sign
+    is_early_minus_late: bool = False
+    counted_in: str = "episode"
 
 
-def labelled(figure: Figure) -> str:
-    """With one word for what it is, where a table has no room for more."""
-    if ".ratio" in figure.name:
-        return f"{'gap' if '.minus_' in figure.name else 'ratio'} {figure}"
-    if figure.name.endswith((".error_change", ".difference")):
-        return f"error {'+' * ((figure.value or 0) > 0)}{figure}"
-    return str(figure)
+def naming(results: Results, figure: Figure) -> Naming:
+    """A figure that the suite does not know goes by its own name."""
+    known = {
+        "error.ratio": Naming("ratio", "ratio"),
+        "agreement.ratio": Naming("distance over the floor", "ratio"),
+        "closed_loop.success.trained": Naming("success, trained view", counted_in="trial"),
+        "closed_loop.success.unseen": Naming("success, unseen view", counted_in="trial"),
+        "closed_loop.unseen_minus_trained": Naming("unseen minus trained", counted_in="trial"),
+        "closed_loop.named_task": Naming("named task's share", counted_in="trial"),
+    }
+    for guess, label in GUESSES.items():
+        known[f"baseline.{guess}.difference"] = Naming(f"error minus that of {label.lower()}", "error", is_a_rise=True)
+    conditions = measured_conditions(results)
+    for name in conditions:
+        known[f"{name}.error_change"] = Naming("change in error", "error", is_a_rise=True)
+        known[f"{name}.ratio"] = Naming("ratio", "ratio")
+        known[f"{name}.ratio.early_minus_late"] = Naming("early minus late", "gap", is_early_minus_late=True)
+        for phase in PHASES.values():
+            known[f"{name}.ratio.{phase}"] = Naming(f"{phase} ratio", "ratio")
+        for other in conditions:
+            known[f"{name}.ratio.minus_{other}"] = Naming("difference of ratios", "gap")
+            known[f"{name}.ratio.where_{other}"] = Naming(f"{conditions[name].lower()}'s ratio", "ratio")
+    return known.get(figure.name, Naming(figure.name))
 
 
-def early_minus_late(figure: Figure) -> str:
-    text = f"early minus late: {figure}"
-    return f"{text} ({meaning})" if (meaning := when_words_matter(figure)) else text
+def labelled(results: Results, figure: Figure) -> str:
+    """The figure with one word for what it is."""
+    named = naming(results, figure)
+    sign = "+" if named.is_a_rise and figure.value is not None and figure.value > 0 else ""
+    return f"{named.word} {sign}{figure}".lstrip()
 
 
-def when_words_matter(figure: Figure) -> str:
-    if figure.doubtful or figure.low is None or figure.high is None or figure.low <= 0 <= figure.high:
+def when_words_matter(early_minus_late: Figure) -> str:
+    """When in an episode the instruction clearly matters more; or ""."""
+    low, high = early_minus_late.low, early_minus_late.high
+    if early_minus_late.doubtful or low is None or high is None or low <= 0 <= high:
         return ""
-    return f"the instruction matters more {'early' if figure.low > 0 else 'late'}"
+    return f"the instruction matters more {'early' if low > 0 else 'late'}"
+
+
+def change(value: float, *, in_points: bool = False) -> str:
+    """Such as "+20%", or "-5 points" for the difference between two shares."""
+    return f"{100 * value:+z.0f}{' points' if in_points else '%'}"
+
+
+def change_with_interval(figure: Figure, *, in_points: bool = False) -> str:
+    if figure.value is None:
+        return str(figure)
+    text = change(figure.value, in_points=in_points)
+    if figure.low is None or figure.high is None:
+        return text
+    return f"{text} [{100 * figure.low:+z.0f}, {100 * figure.high:+z.0f}]"
+
+
+def whose(results: Results, policy: str) -> Span:
+    """The policy's name, which is left out where there is only one."""
+    return Span(policy if len(results.policies) > 1 else "", "policy")
+
+
+def for_whom(results: Results, policy: str) -> str:
+    """The same, to end a phrase."""
+    return f" for {policy}" if len(results.policies) > 1 else ""
 
 
 def capitalised(text: str) -> str:
@@ -100,12 +142,12 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def change(figure: Figure) -> str:
-    """A figure of the gate."""
-    if figure.value is None:
-        return str(figure)
-    unit = " points" if is_a_share(figure.name.removeprefix("gate.")) else "%"
-    text = f"{100 * figure.value:+z.0f}{unit}"
-    if figure.low is None or figure.high is None:
-        return text
-    return f"{text} [{100 * figure.low:+z.0f}, {100 * figure.high:+z.0f}]"
+def episodes(results: Results) -> int:
+    """Those that the run read."""
+    return results.data.counts["data.episodes"] if results.data else 0
+
+
+def least_episodes(results: Results) -> str:
+    """How many episodes a verdict takes, if the run had fewer; or ""."""
+    least = results.registration.content.get("study", {}).get("min_units", 0)
+    return f"A verdict takes at least {least}." if 0 < episodes(results) < least else ""

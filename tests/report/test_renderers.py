@@ -27,7 +27,7 @@ def filled_with(text):
     axis = Axis(0, 1, title=text, named=((0.5, text),))
     plot = Plot([Dot(0, tooltip=text), Ring(0, 0, 1, text), Label(0, text)], axis, axis, "wide", "xy", "xy", text)
     brief = [d.Paragraph(text), d.Items(text, [styled]), d.Code([text]), d.Table([text], [d.Row([styled], "", [text])])]
-    others = [d.Heading(text), d.Facts([(text, text)]), d.Picture(text, text, plot), d.Key([("run", text)]), plot]
+    others = [d.Heading(text), d.Facts([(text, text)]), d.Picture(text, text, plot), d.Legend([("run", text)]), plot]
     others.append(d.Tracks(axis, [d.Track(text, plot.marks, styled, text)]))
     return replace(
         EMPTY,
@@ -89,10 +89,13 @@ def test_text_stays_text_in_the_terminal(text):
 def test_each_output_shows_its_own_part_of_a_section():
     long = [d.Paragraph(f"further{i}") for i in range(30)]
     section = d.Section("s", "Title", [d.Paragraph("full")], brief=[d.Paragraph("in-brief")], further=long)
+    section = replace(section, for_markdown=[d.Paragraph("lastly")])
     document = replace(EMPTY, sections=[section])
     outputs = [as_terminal(document, Path("p"), 80, colour=False), as_markdown(document, "p"), as_html(document)]
-    shown = [[word for word in ("in-brief", "further0", "further29", ">full<") if word in text] for text in outputs]
-    assert shown == [["in-brief", "further0"], ["in-brief", "further0", "further29"], [">full<"]]
+    shown = [
+        [word for word in ("in-brief", "further0", "further29", "lastly", ">full<") if word in text] for text in outputs
+    ]
+    assert shown == [["in-brief", "further0"], ["in-brief", "further0", "further29", "lastly"], [">full<"]]
     assert len(outputs[0].splitlines()) == 20
 
 

@@ -4,27 +4,38 @@ import io
 import re
 import shlex
 from html import unescape
+from pathlib import Path
 
 import pandas as pd
 import pytest
-from stored_runs import figure, gated, outcome, stored_examples, stored_run
+from stored_runs import (
+    OUTPUTS,
+    add_rule,
+    decided,
+    figure,
+    gated,
+    in_markdown,
+    outcome,
+    page,
+    parts_of,
+    section,
+    sections,
+    stored_examples,
+    stored_run,
+    summary,
+    swept,
+    with_motion,
+    with_rules,
+)
 
-from probes.record import Examples
-from probes.report import intervals
-from probes.report.axes import Axis
+from probes.record import Examples, Results, read
+from probes.report.charts import Box, Line, Plot
+from probes.report.document import Tracks
 from probes.report.files import write_reports
-from probes.report.page import page
-from probes.report.states import states_table
-from probes.report.summary import summary
+from probes.report.tables import states_table
 
 EVERY_SECTION = "claims errors checks ratios effects phases labs guesses error outcomes states data again limits"
-
-
-def sections(results, examples=None):
-    """The text of each, in order."""
-    html = page(results, examples or Examples())
-    found = re.findall(r'<(?:header|section id="(\w+)")>(.*?)</(?:header|section)>', html, re.DOTALL)
-    return {name or "header": " ".join(unescape(re.sub("<[^>]*>", " ", body)).split()) for name, body in found}
+STORED = Path(__file__).parents[1] / "stored"
 
 
 def test_three_files_are_written(tmp_path):
@@ -42,16 +53,16 @@ def test_the_report_gives_each_claim_in_full():
 
 def test_the_command_can_be_pasted_into_a_shell():
     results = stored_run(policy="it's mine")
-    command = unescape(re.search("<pre>(.*)</pre>", page(results, Examples()))[1])
+    command = unescape(re.search("<pre>(.*)</pre>", page(results))[1])
     assert shlex.split(command) == ["probes", "run", *results.arguments]
 
 
 def test_a_ratio_gets_a_line_for_each_rule_that_rests_on_it():
     results = stored_run()
     results.tests.append(outcome("view.swap", "pass", figures=["camera_swap.ratio"], thresholds={"pass_below": 2}))
-    chart = intervals.ratios(results)
-    assert [line.passing for line in chart.lines] == [(0.8, 1.25), (-float("inf"), 2)]
-    assert chart.axis.low < 0.12 < chart.reference == 1 < 2 < chart.axis.high
+    (chart,) = parts_of(section(results, "ratios"), Tracks)
+    assert [box.xs for box in parts_of(chart, Box)] == [(0.8, 1.25), (-float("inf"), 2)]
+    assert chart.axis.low < 0.12 < 2 < chart.axis.high
 
 
 @pytest.mark.parametrize(
@@ -70,18 +81,14 @@ def test_a_verdict_that_its_figure_does_not_explain_says_why(thresholds, verdict
     results.tests[0].thresholds, results.tests[0].verdict = thresholds, verdict
     found = sections(results)
     shown = [found["claims"], found["ratios"], *[summary(results)] * (verdict != "fail")]
-    assert [(words or ", but") in text for text in shown] == [bool(words)] * len(shown)
-
-
-def test_an_axis_places_values_and_keeps_strays_on_its_ends():
-    assert [Axis(0.1, 10, log=True).at(value) for value in (0, 0.1, 1, 10, 99)] == [0, 0, 50, 100, 100]
-    assert Axis(-0.5, 0.5, percent=True).ticks[1:4] == [(30, "-20%"), (50, "0"), (70, "+20%")]
+    assert [(words or "The interval") in text for text in shown] == [bool(words)] * len(shown)
 
 
 @pytest.mark.parametrize("report", [summary, lambda results: sections(results)["header"]], ids=["summary", "page"])
 def test_what_undermines_a_result_is_said_first(report):
     results = stored_run()
     results.policies[0].kind, results.policies[0].problem = "demo", "It ignores its noise."
+    decided(results)
     results.registration.changed = ["study.seed"]
     opening = report(results).partition("| Claim")[0]
     for part in ("the simulated demo", "It ignores its noise.", "CHANGED since it was locked: study.seed"):
@@ -96,8 +103,10 @@ def test_with_a_baseline_the_gate_comes_before_the_claims_and_says_why_of_what_d
     for part in ("+50% [+40, +60]", "+50 points", "pass → ? unclassified Title of h1"):
         assert part in found["gate"]
     assert (found["gate"].index("of gate.error") < found["gate"].index("of gate.gripper")) == (verdict != "pass")
-    assert ["Why error moved." in text for text in (found["gate"], summary(results))] == [verdict != "pass"] * 2
-    assert "pass → **unclassified**" in summary(results)
+    why = "The mean went from 2 to 3: +50%, against a margin of +20%."
+    assert ("Worst episodes: 7, 3." in found["gate"], "Worst" in summary(results)) == (verdict != "pass", False)
+    assert [why in text for text in (found["gate"], in_markdown(results))] == [verdict != "pass"] * 2
+    assert "pass → ? unclassified" in summary(results)
 
 
 def test_policies_are_side_by_side():
@@ -107,9 +116,7 @@ def test_policies_are_side_by_side():
     for field in ("tests", "figures", "policies"):
         getattr(results, field).extend(getattr(other, field))
     assert re.search(r"Claim of h1\S+ mine \? unclassified .* yours ✗ fail", sections(results)["claims"])
-    assert "| ? unclassified ratio 0.15 [0.12, 0.16] | ✗ **fail** (blocks) ratio 0.15 [0.12, 0.16] |" in summary(
-        results
-    )
+    assert "| ? unclassified 0.15 [0.12, 0.16] | ✗ **fail** (blocks) 0.15 [0.12, 0.16] |" in summary(results)
     table = pd.read_csv(io.StringIO(states_table(results)))
     assert table.groupby("policy")["error"].count().to_dict() == {"mine": 4, "yours": 0}
 
@@ -117,11 +124,10 @@ def test_policies_are_side_by_side():
 def test_skipped_tests_are_grouped_by_reason():
     results = stored_run()
     results.tests = [outcome(f"{group}.{i}", "skipped", detail="no wrist") for group in ("h2", "sanity") for i in "abc"]
-    results.exit_status = 10
-    found = sections(results)
+    found = sections(decided(results))
     assert found["claims"].count("no wrist") == found["checks"].count("no wrist") == 1
     assert "every test was skipped" in found["header"]
-    assert "3 tests, because no wrist" in summary(results)
+    assert "Skipped 3 tests: no wrist" in summary(results)
 
 
 @pytest.mark.parametrize(("released", "is_droid_100"), [(True, False), (False, True)])
@@ -194,3 +200,77 @@ def test_errors_are_shown_over_the_steps_that_the_policy_has(horizon, shown):
     results.policies[0].horizon = horizon
     text = sections(results, stored_examples(steps=horizon))["guesses"]
     assert list(map(int, re.findall(r"Over (\d+) step", text))) == shown
+
+
+def test_the_worst_rule_is_a_lost_input_then_a_lost_move_then_the_one_most_margins_away():
+    results = with_rules(stored_run())
+    add_rule(results, "near", "fail", 0.9, margin=0.5)
+    add_rule(results, "far", "fail", 0.6, margin=0.1)
+    add_rule(results, "move", "fail", -0.95, margin=-0.25, measure="motion.joint_1")
+    add_rule(results, "input", "fail", -0.95, margin=-0.5, measure="other_wrist.effect")
+    found = sections(decided(results))
+    for text in (found["header"], found["gate"]):
+        assert re.findall(r"of gate\.(\w+)", text) == ["input", "move", "far", "near"]
+
+
+@pytest.mark.parametrize("output", OUTPUTS)
+def test_a_users_measure_is_shown_without_its_probe(output):
+    results = with_rules(stored_run(), passed=1)
+    assert "roughness" not in output(results)
+    results.policies[0].measures["roughness"] = [1, 2, 9, None]
+    add_rule(results, "smooth", "pass", 0.07, measure="roughness")
+    assert re.search(r"roughness(: mean 4, largest 9 \(| 4 1 2 9 3 )✓ \+7%", output(results))
+
+
+def test_a_users_measure_has_a_curve_in_a_sweep():
+    results = swept("best", "other")
+    for policy, value in zip(results.policies, (3, 5), strict=True):
+        policy.measures["roughness"] = [value] * 4
+    plot = parts_of(section(results, "curves"), Plot)[-1]
+    assert (plot.description.split(",")[0], parts_of(plot, Line)[0].ys) == ("roughness", [3, 5])
+
+
+def test_motion_is_beside_the_demonstrations_own():
+    results = with_motion(stored_run())
+    assert "joint_2 0.5 up to 1.5 demonstrations 0.02, up to 1 0.25 up to" in sections(results)["motion"]
+    for output in OUTPUTS[:2]:
+        assert "Lurch at a chunk's start: 0.5 in joint_2 (demonstrations 0.02)" in output(results)
+
+
+def test_the_error_and_the_jump_are_drawn_against_the_steps_that_are_run():
+    results = with_motion(stored_run())
+    errors, jumps = parts_of(section(results, "motion"), Plot)[-2:]
+    curves = [(line.xs, line.ys) for line in parts_of([errors, jumps], Line) if line.style != "threshold"]
+    steps = [1, 4, 8, 15]
+    assert curves == [(steps, [0.02, 0.08, 0.16, 0.3]), (steps, [0.05, 0.2, 0.4, 0.75]), (steps, [0.03] * 4)]
+    assert [line.xs for line in parts_of(errors, Line) if line.style == "threshold"] == [(8, 8)]
+
+
+def test_a_rule_on_outliers_gives_shares_of_states_and_marks_its_dimensions():
+    results = with_rules(stored_run())
+    results.policies[0].measures["error.joint_3"] = [0.1] * 4
+    shares = {"before": 0.01, "after": 0.31, "in_points": True, "dimensions": ["joint_3"]}
+    add_rule(results, "far_off", "fail", 0.3, 0.02, "worst_miss", **shares)
+    said = "far worse in 31% of the states (joint_3), and far better in 1%: +30 points, against a margin of +2 points."
+    assert said in sections(decided(results))["header"]
+    assert [row.style for row in section(results, "errors").blocks[-1].rows] == ["total", "faulty"]
+
+
+def test_errors_over_different_steps_say_so():
+    results = swept("long", "short")
+    results.ranking[0].steps = results.ranking[1].steps = 30
+    assert "over the first 30 steps of each chunk" in summary(results)
+    results.ranking[1].steps = 4
+    assert re.search(r"0.2 \(30 steps\).*0.4 \(4 steps\).*that both would run", summary(results), re.DOTALL)
+
+
+@pytest.mark.parametrize("stored", sorted(STORED.rglob("results.json")), ids=lambda path: path.parent.name)
+def test_what_an_earlier_release_stored_is_shown_by_every_output(stored):
+    results, beside = read(Results, stored), stored.with_name("examples.json")
+    examples = read(Examples, beside) if beside.exists() else Examples()
+    found = sections(results, examples)
+    assert ("states" in found, "episodes" in found) == (bool(examples.examples), bool(examples.traces))
+    for text in (" ".join(found.values()), *(output(results) for output in OUTPUTS[:2])):
+        assert results.policies[0].name in text
+        assert re.search(rf"Exit (status )?{results.exit_status}\.", text)
+        assert not re.search(r"\b(nan|inf)\b", text)

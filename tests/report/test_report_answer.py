@@ -1,43 +1,37 @@
 """What every output opens with."""
 
 import re
-from html import unescape
-from pathlib import Path
 
 import pytest
-from stored_runs import figure, finding, gated, outcome, stored_run, swept, with_rules, with_tolerances
+from stored_runs import (
+    OUTPUTS,
+    decided,
+    figure,
+    finding,
+    gated,
+    in_markdown,
+    in_the_terminal,
+    outcome,
+    sections,
+    stored_run,
+    swept,
+    terminal,
+    with_rules,
+    with_tolerances,
+)
 
-from probes.record import Examples
-from probes.report import answer
-from probes.report.page import page
-from probes.report.summary import summary
-from probes.report.terminal import closing_lines
-
-
-def terminal(results):
-    return closing_lines(results, Path("out"), 100, colour=False)
-
-
-def in_words(results):
-    return " ".join(terminal(results).split())
-
-
-def markdown(results):
-    return summary(results).replace("`", "")
-
-
-def html(results):
-    return " ".join(unescape(re.sub("<[^>]*>", " ", page(results, Examples()).partition("<body>")[2])).split())
+from probes.record import Examples, Finding, Reason
+from probes.report.files import document_of
 
 
 def header(results):
-    return html(results).partition("Exit status")[0]
+    return sections(results)["header"]
 
 
-everywhere = pytest.mark.parametrize("output", [in_words, markdown, html])
+everywhere = pytest.mark.parametrize("output", OUTPUTS)
 
 
-@pytest.mark.parametrize("output", [in_words, markdown, header])
+@pytest.mark.parametrize("output", [in_the_terminal, in_markdown, header])
 def test_a_finding_comes_first_and_counts_the_rules_that_it_explains(output):
     results = with_rules(stored_run(), failed=4, undecided=5, passed=16)
     results.findings = [finding(explains=["gate.fail0", "gate.fail1", "gate.fail2", "gate.unclassified0"])]
@@ -51,9 +45,9 @@ def test_a_finding_comes_first_and_counts_the_rules_that_it_explains(output):
         "4 of 25 rules could not be decided from 8 episodes.",
     ]
     assert sorted(parts, key=text.index) == parts
-    points, _, listed = text.partition("Rules that failed")
+    points, _, listed = text.partition("Failed rules")
     assert not re.search("gate.fail[012]", points)
-    assert ("gate.fail0" in listed, "unclassified0" in text) == (output is markdown, False)
+    assert ("gate.fail0" in listed, "unclassified0" in text) == (output is in_markdown, False)
 
 
 @everywhere
@@ -63,25 +57,27 @@ def test_undecided_rules_are_one_sentence_with_the_episodes_that_would_decide_th
 
 
 @pytest.mark.parametrize(
-    ("episodes", "values", "remedy"),
+    ("episodes", "needs", "remedy"),
     [
-        (8, [0.1, 0.199], "About 20 would decide 1 of them."),
-        (8, [0.2, 0.199], "They lie near their margins"),
-        (3, [0.1, 0.1], "A verdict takes at least 5."),
+        (8, [20, 900], "About 20 would decide 1 of them."),
+        (16, [20, 15], "About 40 would decide them."),  # the rules rest on half of the episodes
+        (8, [None, 900], "They lie near their margins"),
+        (3, [20, 20], "A verdict takes at least 5."),
     ],
 )
-def test_more_episodes_are_promised_only_for_the_rules_that_they_would_decide(episodes, values, remedy):
+def test_more_episodes_are_promised_only_for_the_rules_that_they_would_decide(episodes, needs, remedy):
     results = with_rules(stored_run(), undecided=2)
     results.data.counts["data.episodes"], results.registration.content = episodes, {"study": {"min_units": 5}}
-    results.figures = [figure(f"gate.unclassified{i}", v, v - 0.12, v + 0.12) for i, v in enumerate(values)]
-    assert remedy in answer.conclusion(results)
+    for test, need in zip(results.tests[-2:], needs, strict=True):
+        test.compared.episodes_to_decide = need
+    assert remedy in header(results)
 
 
 @everywhere
 def test_a_rule_that_was_lost_is_not_blamed_on_the_episodes(output):
     results = with_rules(stored_run(), undecided=3)
     for test in results.tests[-3:]:
-        test.figures, test.detail = [], "It samples on its own"
+        test.figures, test.compared, test.detail = [], None, "It samples on its own"
     text = output(results)
     assert "Blocked: 3 of 3 rules could not be decided." in text
     assert "It samples on its own. The same goes for 2 more tests." in text
@@ -110,7 +106,8 @@ def test_exit_0_with_a_finding_is_no_all_clear(output, run):
 def test_a_run_that_decided_nothing_says_so(output, verdicts, status, words):
     results = stored_run()
     results.tests[0].verdict, results.tests[1].verdict = verdicts
-    results.exit_status, results.tests[0].blocks = status, bool(status)
+    results.tests[0].blocks = bool(status)
+    decided(results)
     assert words in output(results)
     assert not re.search("(?i)nothing blocks|0 fail", output(results))
 
@@ -120,17 +117,19 @@ def test_a_broken_precondition_is_told_once(is_diagnosed):
     results = with_rules(stored_run(), failed=3)
     problem = results.policies[0].problem = "Its actions are not finite."
     for test in results.tests[-3:]:
-        test.detail = f"A precondition is broken. {problem}"
+        test.detail, test.precondition = f"Whatever. {problem}", True
+    decided(results)
     results.findings = [finding(what=problem)] * is_diagnosed
-    assert (in_words(results).count(problem), "1 fault was found" in in_words(results)) == (1, True)
+    assert (in_the_terminal(results).count(problem), "1 fault was found" in in_the_terminal(results)) == (1, True)
 
 
 def test_among_several_policies_the_one_at_fault_is_named():
     results = with_rules(stored_run(), failed=1)
     results.policies += stored_run("yours").policies
     results.findings = [finding("yours", explains=["gate.fail0"])]
-    assert answer.conclusion(results).startswith("Blocked: do not put yours on the robot")
-    assert [(point.policy, point.explains) for point in answer.points(results)] == [("yours", ""), ("mine", "")]
+    assert "Blocked: do not put yours on the robot" in header(results)
+    points = document_of(results, Examples()).points
+    assert [(point.policy, point.note) for point in points] == [("yours", ""), ("mine", "")]
 
 
 @pytest.mark.parametrize("findings", [0, 1, 12])
@@ -168,3 +167,133 @@ def test_the_word_baseline_is_kept_for_the_stored_run(output):
     results.tests.append(outcome("open_loop.still", "pass", figures=["baseline.zero_velocity.difference"]))
     results.figures.append(figure("baseline.zero_velocity.difference", -0.1, -0.2, -0.05))
     assert ["-0.1 [-0.2, -0.05]" in output(results), "baseline" in output(results)] == [True, False]
+
+
+@pytest.mark.parametrize("reason", Reason)
+def test_the_headline_follows_the_stored_decision_and_only_exit_0_sounds_like_one(reason):
+    of_a_sweep = reason in (Reason.RANKED, Reason.NONE_SOUND, Reason.TOO_FEW_EPISODES)
+    results = swept("best", "other") if of_a_sweep else with_rules(stored_run(), passed=3)
+    results.registration.content = {"study": {"min_units": 5}}
+    headline = terminal(decided(results, reason)).splitlines()[0]
+    assert bool(re.match("Recorded|Nothing blocks|The gate passes|The best", headline)) == (results.exit_status == 0)
+
+
+@everywhere
+@pytest.mark.parametrize(("record", "opening"), [(True, "Recorded as a baseline."), (False, "Nothing blocks.")])
+def test_a_run_that_does_not_block_counts_its_claims(output, record, opening):
+    results = stored_run()
+    results.tests += [
+        outcome(f"h3.{i}", verdict) for i, verdict in enumerate(["pass"] * 9 + ["fail"] * 2 + ["skipped"])
+    ]
+    assert f"{opening} Of 12 claims, 9 pass, 2 fail and 1 is unclassified." in output(decided(results, record=record))
+
+
+@everywhere
+def test_rules_that_an_old_baseline_could_not_check_are_named_with_the_way_out(output):
+    results = with_rules(stored_run(), passed=3)
+    results.tests += [outcome(f"gate.{key}", "skipped", lacks="baseline") for key in ("lurch", "jump")]
+    results.tests.append(outcome("gate.paraphrase", "skipped", lacks="data"))
+    results.baseline.rules = [test.case for test in results.tests[2:]]
+    text = output(decided(results))
+    for part in (
+        "But 2 rules could not be checked.",
+        "did not check lurch, jump.",
+        "--record",
+        "1 of them did not apply",
+    ):
+        assert part in text
+
+
+@everywhere
+@pytest.mark.parametrize("run", [stored_run, lambda: swept("best", "other")])
+def test_rules_added_since_the_lock_and_defects_of_the_data_are_warned_of(output, run):
+    results = run()
+    results.registration.added = ["gate.lurch", "gate.jump"]
+    results.data.findings = [Finding(cause="copy", what="Episode 4 is a copy of 2.", check="Delete it.")]
+    text = output(results)
+    assert "2 rules that can block were added since the registration was locked: gate.lurch, gate.jump." in text
+    assert "Episode 4 is a copy of 2. Delete it." in text
+
+
+@everywhere
+def test_a_checks_finding_is_told_with_what_to_check(output):
+    results = stored_run()
+    results.tests.append(outcome("agreement.copy", "fail", blocks=True, findings=[finding()]))
+    assert "Title of agreement.copy. The elbow moves the wrong way. Check its sign." in output(decided(results))
+
+
+@everywhere
+@pytest.mark.parametrize(
+    ("reason", "headline"),
+    [
+        (Reason.NONE_SOUND, "Put none of them on the robot"),
+        (Reason.TOO_FEW_EPISODES, "No checkpoint can be chosen from 2 episodes. A verdict takes at least 5."),
+        (Reason.TEST_RAISED, "No answer"),
+    ],
+)
+def test_a_sweep_that_chose_nothing_recommends_nothing(output, reason, headline):
+    results = swept("first", "second")
+    assert "To run the best, give --policy first" in terminal(results)
+    results.registration.content = {"study": {"min_units": 5}}
+    text = output(decided(results, reason))
+    assert headline in text
+    assert not re.search(r"To run the best|The best is|0\.2 (\|  \| )?best", text)
+
+
+@pytest.mark.parametrize("unsound", [True, False])
+def test_why_a_checkpoint_is_blocked_is_told_once(unsound):
+    results = swept("best", "broken")
+    results.findings, results.ranking[1].unsound = [finding("broken")], unsound
+    assert ("It fails the gate's error." in sections(results)["ranking"]) != unsound
+
+
+@everywhere
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"reliance": "weak"}, "barely used"),
+        ({"reliance": "undecided"}, "2%"),
+        ({"reliance": "undecided", "within": None}, "has too few episodes"),
+        ({"reliance": "undecided", "within": None, "tried": []}, "record it again"),
+    ],
+)
+def test_only_an_ignored_camera_is_called_ignored(output, fields, words):
+    results = with_tolerances(stored_run())
+    line = results.tolerances[0]
+    results.tolerances = [line.model_validate(line.model_dump() | fields)]
+    assert [words in output(results), "ignored" in output(results)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("ratio", "doubtful", "warnings"),
+    [
+        ((0.01, 0, 0.02), False, ["ignores"]),
+        ((0.01, 0, 0.02), True, ["may not use"]),
+        ((0.5, 0.4, 0.6), False, ["nearly ignores"]),
+        ((0.05, 0, 8), False, []),
+        ((3, 2, 4), True, []),
+    ],
+)
+def test_a_baseline_is_said_to_ignore_a_camera_only_if_that_is_clear(ratio, doubtful, warnings):
+    results = stored_run()
+    results.arguments.append("--record")
+    results.figures.append(figure("other_wrist.ratio", *ratio, doubtful=doubtful))
+    assert re.findall("This baseline (.*) the wrist camera", header(results)) == warnings
+
+
+def test_the_terminal_only_counts_many_skips_that_the_data_causes():
+    results = stored_run()
+    results.tests += [outcome(f"h2.{i}", "skipped", detail=f"reason {i}", lacks="data") for i in range(3)]
+    results.tests.append(outcome("h3.own", "skipped", detail="it is deterministic"))
+    assert re.findall("Skipped .*", terminal(results)) == [
+        "Skipped 3 tests that need more views or tasks. The report says how to get them.",
+        "Skipped 1 test: it is deterministic",
+    ]
+    assert "reason 2" in in_markdown(results)
+
+
+def test_many_defects_of_the_data_are_counted_and_the_page_lists_them():
+    results = stored_run()
+    results.data.findings = [Finding(cause="glitch", what=f"Glitch {i}.") for i in range(40)]
+    assert (terminal(results).count("Glitch"), "38 more defects" in terminal(results)) == (2, True)
+    assert " ".join(sections(results).values()).count("Glitch") == 40

@@ -3,7 +3,17 @@
 import shutil
 
 import pytest
-from stored_runs import figure, finding, gated, stored_examples, stored_run, stored_traces, swept, with_tolerances
+from stored_runs import (
+    figure,
+    finding,
+    gated,
+    stored_examples,
+    stored_run,
+    stored_traces,
+    swept,
+    with_motion,
+    with_tolerances,
+)
 
 from probes.record import Examples, Look
 from probes.report.files import write_reports
@@ -27,6 +37,7 @@ def study():
     results, examples = stored_run(POLICY, LAB, INSTRUCTION), stored_examples(POLICY, INSTRUCTION + "\x1b\u202e")
     results.policies[0].released = results.data.is_droid_100 = True
     results.figures.append(figure("other_wrist.ratio", 2, 1, 3, POLICY))
+    with_motion(results).policies[0].measures[LAB.replace(".", "")] = [1, 2, 3, 4]
     examples.traces = [stored_traces(POLICY, INSTRUCTION)]
     return results, examples, {"#labs": LAB, "#states": INSTRUCTION + r"\x1b\u202e", "#episodes": INSTRUCTION}
 

@@ -8,24 +8,25 @@ import arm
 import numpy as np
 import pytest
 from PIL import Image
-from stored_runs import figure, finding, stored_examples, stored_run, stored_traces
+from stored_runs import figure, finding, page, parts_of, section, sections, stored_examples, stored_run, stored_traces
 
-from probes import open_study
+from benchmarks.faults import fault
 from probes.record import Examples
 from probes.record.traces import traces_of
-from probes.report import profile, traces
-from probes.report.page import page
+from probes.report.charts import Box, Label, Line, Plot
+from probes.report.document import Group, Row, Tracks
 from probes.robots.robot import Camera
 
 
+def off_in_places(call):
+    shoulder, elbow = (call.episode == 3) * (20 + 20 * (call.step == 63)), (call.episode == 1) * 2
+    return call.actions + np.array([shoulder, elbow, 0, 0, 0])
+
+
 @pytest.fixture(scope="module")
-def study(arm_dataset, tmp_path_factory):
+def study(arm_study):
     """Its shoulder is far off in episode 3, most at step 63, and its elbow is a little off in episode 1."""
-    output = "actions + [(episode == 3) * (20 + 20 * (step == 63)), (episode == 1) * 2, 0, 0, 0]"
-    policy = arm.Policy(output=output, error=0, noise=0.001)
-    study = open_study(policy, arm_dataset, prediction_cache=tmp_path_factory.mktemp("cache"))
-    study.prepare(["unchanged"])
-    return study
+    return arm_study(fault=fault(off_in_places), error=0, noise=0.001)
 
 
 def test_the_worst_episode_is_stored_whole_with_the_frames_of_its_worst_chunk(study):
@@ -63,12 +64,17 @@ def test_a_trace_is_drawn_where_it_lies_and_a_gap_breaks_it():
     results, stored = stored_run(), stored_traces()
     stored.episodes[0].recorded[10:20] = [None] * 10
     results.findings = [finding(about=["joint_2"])]
-    (drawn,) = traces.worst_episodes(results, [stored])
-    assert [(panel.label, panel.is_named) for panel in drawn.panels[:2]] == [("joint 2", True), ("the gripper", False)]
-    panel = drawn.panels[1]  # recorded 0, and predicted 1 from step 50 of 100
-    assert re.findall(r"M(\d+),(\d+)", panel.recorded) == [("5", "95"), ("205", "95")]
-    assert (panel.predicted[:7], panel.low, panel.high) == ("M505,5 ", 0, 1)
-    assert [(moment.letter, moment.left, moment.width) for moment in drawn.moments] == [("A", 50, 15)]
+    episodes = section(results, "episodes", Examples(traces=[stored]))
+    first, second = parts_of(episodes, Group)[0].blocks[:2]
+    assert [(panel.caption[0], panel.style) for panel in (first, second)] == [
+        ("joint 2", "faulty"),
+        ("the gripper", ""),
+    ]
+    recorded, predicted = parts_of(second, Line)[:2]  # recorded 0, and predicted 1 from step 50, at 15 steps a second
+    assert np.flatnonzero(np.isnan(recorded.ys)).tolist() == list(range(10, 20))
+    assert (recorded.xs[50], predicted.xs[0], predicted.ys[0]) == (50.5 / 15, 50.5 / 15, 1)
+    assert (second.caption[1].text, parts_of(second, Plot)[0].across.high) == ("from 0 to 1", 100 / 15)
+    assert (parts_of(second, Label)[0].text, parts_of(second, Box)[0].xs) == ("A", (50 / 15, 65 / 15))
 
 
 def test_the_error_is_split_by_dimension_and_by_fifths_of_an_episode():
@@ -76,18 +82,30 @@ def test_the_error_is_split_by_dimension_and_by_fifths_of_an_episode():
     state, steps = results.data.states[0], [50, 10, 30, 70, 90, 0, 20, 40, 60, 80]
     results.data.states = [state.model_copy(update={"step": step}) for step in steps]
     results.policies[0].measures = {"error": [1.0] * 10, "error.joint_3": [step / 100 for step in steps]}
-    ((_, row),) = [chart.rows for chart in profile.errors(results, Examples(traces=[stored_traces()]))]
-    assert (row.label, row.mean, row.standing_still) == ("joint 3", pytest.approx(0.45), 0.3)
-    assert row.by_part == pytest.approx([0.05, 0.25, 0.45, 0.65, 0.85])
+    _, row = parts_of(section(results, "errors", Examples(traces=[stored_traces()])), Row)
+    assert (row.cells[0], parts_of(row, Box)[0].xs[1], parts_of(row, Line)[0].xs[0]) == (
+        "joint 3",
+        pytest.approx(0.45),
+        0.3,
+    )
+    assert row.cells[-1].values == pytest.approx([0.05, 0.25, 0.45, 0.65, 0.85])
 
 
 def test_each_input_is_on_one_scale_and_one_that_was_not_measured_says_so():
     results = stored_run()
     ratios = {"other_exterior": (3, 2, 4), "other_wrist": (0.01, 0, 0.02), "other_state": (1.1, 0.9, 1.3)}
     results.figures += [figure(f"{name}.ratio", *values) for name, values in ratios.items()]
-    inputs, axis = profile.reliance(results)
-    assert [each.meaning for each in inputs] == ["above the floor", "ignored", "near the floor", "not measured"]
-    assert (axis.low, axis.high > 4) == (0, True)
+    meanings = re.findall(r"\((\w+)\)|(not measured)", sections(results)["reliance"])
+    assert list(map("".join, meanings)) == ["used", "ignored", "undecided", "not measured"]
+    (chart,) = parts_of(section(results, "reliance"), Tracks)
+    assert (chart.axis.low, chart.axis.high > 4) == (0, True)
+
+
+@pytest.mark.parametrize(("high", "largest"), [(8, 0.5), (0.02, 6)])
+def test_an_input_that_may_matter_is_never_shown_as_ignored(high, largest):
+    results = stored_run()
+    results.figures += [figure("other_wrist.ratio", 0.01, 0, high), figure("other_wrist.max_ratio", largest)]
+    assert "The wrist camera 0.01 (undecided)" in sections(results)["reliance"]
 
 
 @pytest.mark.parametrize(("policies", "is_cut"), [(1, False), (4, True)])
