@@ -10,11 +10,18 @@ WRITER := tests/lerobot_writer
 # Packages are compiled as they are first imported, not as they are installed.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: study test test-slow test-openpi test-openpi-torch test-lerobot test-lerobot-writer lint
+# Tests run in several processes, whose threads would only wait for each other.
+ci test test-slow: export OMP_NUM_THREADS = 1
+ci test test-slow: export OPENBLAS_NUM_THREADS = 1
+
+.PHONY: ci study test test-slow test-openpi test-openpi-torch test-lerobot test-lerobot-writer lint
 .PHONY: bench bench-lerobot bench-sweep lerobot-runs scale coverage proof rig-proof diagnosis-proof rehearsal experiment
 
 study: .venv/core
 	.venv/bin/pytest --record
+
+# For `make -j`, which starts these in order: environments are built while tests run, and the short ones come last.
+ci: test-slow test-lerobot test-openpi test test-openpi-torch lint
 
 test: .venv/extras
 	.venv/bin/pytest tests --ignore $(WRITER) -m "not slow" -n 2 --dist loadfile -rfEs

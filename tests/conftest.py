@@ -104,13 +104,23 @@ def real_data():
     return folder
 
 
+class Unpacked:
+    """`unpacked / name` is the folder of a real dataset, which is unpacked when a test first asks for it."""
+
+    def __init__(self, archives, folder):
+        self._archives, self._folder = archives, folder
+
+    def __truediv__(self, path):
+        name = Path(path).parts[0]
+        if not (self._folder / name).exists():
+            with tarfile.open(self._archives / f"{name}.tar.xz") as archive:
+                archive.extractall(self._folder, filter="data")
+        return self._folder / path
+
+
 @pytest.fixture(scope="session")
 def unpacked(real_data, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("real")
-    for name in ("droid_100_lowres", "droid_7", "g1_bottle", "gr1_sim", "koch_screwdriver", "bridge_rlds"):
-        with tarfile.open(real_data / f"{name}.tar.xz") as archive:
-            archive.extractall(folder, filter="data")
-    return folder
+    return Unpacked(real_data, tmp_path_factory.mktemp("real"))
 
 
 @pytest.fixture

@@ -2,16 +2,22 @@
 
 import constructed
 
+from benchmarks.faults import fault
+
+
+def off_in_dim_light(call):
+    return call.actions + 0.5 * (call.obs[constructed.WRIST][0, 0, 1] == 1)
+
 
 def test_the_example_probe_gets_the_cache_a_verdict_and_the_report(probes):
     assert probes("init").status == 0
-    dimmed = "actions + 0.5 * (obs['observation/wrist_image_left'][0, 0, 1] == 1)"
-    run = probes.run("-m", "lighting or sanity", "-n", 2, output=dimmed)
+    dimmed = fault(off_in_dim_light)
+    run = probes.run("-m", "lighting or sanity", "-n", 2, "--episodes", 10, fault=dimmed)
     assert (run.verdicts["lighting.dim_lights"], run.verdicts["sanity_conditions.inputs"]) == ("fail", "pass")
     assert run.tests["lighting.dim_lights"]["id"].startswith("probe_dim_lights.py::")
     assert "Dimming the lights" in (run.folder / "report.html").read_text()
     probes.count("load")
-    assert probes.run("-m", "lighting", output=dimmed).figures["dim_lights.ratio"] > 5
+    assert probes.run("-m", "lighting", "--episodes", 10, fault=dimmed).figures["dim_lights.ratio"] > 5
     assert probes.count("load") == 0
     assert probes("init").status == 4
 

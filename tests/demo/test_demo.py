@@ -31,6 +31,7 @@ def first_episodes(count, cameras="varied"):
 
 @pytest.fixture(scope="module")
 def policy():
+    """Training it takes over a minute, so its tests are slow ones."""
     return load_policy(Recipe(), Cache.at())
 
 
@@ -112,6 +113,7 @@ def test_the_view_changes_only_the_exterior_image():
     assert [key for key in trained if not np.array_equal(trained[key], unseen[key])] == [EXTERIOR]
 
 
+@pytest.mark.slow
 def test_the_policy_does_its_tasks_and_every_claim_gets_a_verdict(policy, probes):
     probes.dataset = "demo"
     shared = ("--policy", "demo", "--prediction-cache", Cache.at().folder.parent, "--episodes", 40)
@@ -127,6 +129,7 @@ def test_the_policy_does_its_tasks_and_every_claim_gets_a_verdict(policy, probes
     assert "the simulated demo, not π0.5" in run.output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", [EXTERIOR, WRIST, JOINTS, "prompt"])
 def test_the_policy_needs_each_input(policy, key):
     other, _ = Tabletop().reset(seed=1000)
@@ -134,6 +137,7 @@ def test_the_policy_needs_each_input(policy, key):
     assert np.mean([Loop(misled, Tabletop()).trial(seed, "trained")[0] for seed in range(20)]) <= 0.5
 
 
+@pytest.mark.slow
 def test_the_noise_decides_the_actions(policy):
     obs, _ = Tabletop().reset(seed=0)
     first, other, again = (policy.infer(obs, noise=noise)["actions"] for noise in (NOISE, -NOISE, NOISE))
@@ -141,6 +145,7 @@ def test_the_noise_decides_the_actions(policy):
     assert np.abs(first - other).mean() > 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [
