@@ -1,6 +1,7 @@
 """The sheet and the maps, on policies whose tolerances are known by construction."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,9 +9,12 @@ import sighted
 from command import Command
 from hypothesis import given
 from hypothesis import strategies as st
+from studies import Studies
 
-from probes import Estimate, SetupError, disturbance, open_study
+from probes import Estimate, SetupError, disturbance
 from probes.conditions import DISTURBANCES, images
+from probes.gate.tolerances import shrunk
+from probes.record import ToleranceRecord
 from probes.support.errors import LostRuleError, NotApplicableError
 from probes.tolerance import Sheet
 from probes.tolerance.records import tolerance_records
@@ -22,20 +26,29 @@ def data(tmp_path_factory):
     return sighted.write(tmp_path_factory.mktemp("sighted") / "data", 10)
 
 
+@pytest.fixture(scope="module")
+def studies(data):
+    return Studies(sighted.Policy, data, data.parent / "cache")
+
+
 @pytest.fixture
-def sheet_of(data, tmp_path):
-    def make(registration="", wrap=lambda policy: policy, episodes=10, **settings):
-        (file := tmp_path / "preregistration.toml").write_text(f"format = 1\n[claims.tolerance]\n{registration}")
-        policy = sighted.Policy([1] * 5, **settings)
-        study = open_study(wrap(policy), data, episodes=episodes, registration=file, prediction_cache=data.parent)
-        policy._scales = study.sample.robot.scales
-        return Sheet(study)
+def sheet_of(studies):
+    def make(wrap=lambda policy: policy, episodes=10, **settings):
+        policy = sighted.Policy(studies.sample(episodes).robot.scales, **settings)
+        return Sheet(studies(policy=wrap(policy), episodes=episodes))
 
     return make
 
 
-def found(sheet, key):
-    return sheet.tolerance(sheet.study.registration.cases[f"tolerance.{key}"])
+@pytest.fixture
+def no_maps(monkeypatch):
+    """They take more predictions than a line does."""
+    monkeypatch.setattr("probes.tolerance.sheet.occlusion_maps", lambda *_: [])
+
+
+def found(sheet, key, **registered):
+    case = sheet.study.registration.cases[f"tolerance.{key}"]
+    return sheet.tolerance(case.model_copy(update={"advisory": "needed" not in registered} | registered))
 
 
 @pytest.mark.parametrize(
@@ -52,8 +65,7 @@ def found(sheet, key):
         ("delay", 0.14, 0.1, 0.2),
     ],
 )
-def test_the_true_tolerance_lies_between_two_neighbouring_doses(sheet_of, monkeypatch, name, truth, within, beyond):
-    monkeypatch.setattr("probes.tolerance.sheet.occlusion_maps", lambda *_: [])
+def test_the_true_tolerance_lies_between_two_neighbouring_doses(sheet_of, no_maps, name, truth, within, beyond):
     tolerance = found(sheet_of(reads=name, tolerates=truth), f"top_{name}")
     assert (tolerance.within, tolerance.beyond) == (within, beyond)
     assert len(tolerance.tried) == 3
@@ -84,7 +96,7 @@ def test_a_map_finds_the_one_region_that_a_policy_reads(sheet_of):
 
 
 def test_an_ignored_camera_is_not_praised(sheet_of):
-    tolerance = found(sheet_of("side_shift.needed = 0.03"), "side_shift")
+    tolerance = found(sheet_of(), "side_shift", needed=0.03)
     assert tolerance.estimate.doubt == "the policy ignores the side camera"
     assert math.isnan(tolerance.estimate.value)
 
@@ -109,11 +121,17 @@ def blind_where(is_blind):
     [(8, lambda episode, step: episode == 3), (10, lambda episode, step: step > 10)],
     ids=["in all episodes but one", "only at the start"],
 )
-def test_a_camera_that_is_needed_in_some_states_is_neither_ignored_nor_tolerant(sheet_of, episodes, is_blind):
+def test_a_camera_that_is_needed_in_some_states_is_neither_ignored_nor_tolerant(sheet_of, no_maps, episodes, is_blind):
     sheet = sheet_of(wrap=blind_where(is_blind), episodes=episodes)
     found(sheet, "top_shift")
     (line,) = tolerance_records([sheet])
     assert (line.ignored, line.reliance, line.within) == (False, "undecided", 0.02)
+
+
+def test_a_line_that_an_earlier_release_called_ignored_decides_nothing():
+    stored = {"policy": "it", "name": "top.shift", "unit": "%", "within": None, "beyond": None, "ignored": True}
+    line = ToleranceRecord.model_validate(stored)
+    assert (line.ignored, line.is_decided, line.target, line.what) == (False, False, "top", "shift")
 
 
 def test_a_camera_that_is_barely_used_is_measured_and_not_praised(sheet_of):
@@ -125,10 +143,10 @@ def test_a_camera_that_is_barely_used_is_measured_and_not_praised(sheet_of):
 
 def test_a_percentage_typed_for_a_fraction_is_refused(sheet_of):
     with pytest.raises(SetupError, match=r"Write 3% as 0\.03"):
-        found(sheet_of("top_shift.needed = 3"), "top_shift")
+        found(sheet_of(), "top_shift", needed=3)
 
 
-def test_too_few_episodes_give_no_tolerance(sheet_of):
+def test_too_few_episodes_give_no_tolerance(sheet_of, no_maps):
     estimate = found(sheet_of(episodes=3), "top_shift").estimate
     assert estimate.doubt == "it takes 5 episodes, not 3"
     assert math.isnan(estimate.value)
@@ -157,15 +175,14 @@ def test_a_needed_dose_is_not_skipped_when_the_policy_samples_on_its_own(sheet_o
         def infer(self, obs):
             return {"actions": np.random.default_rng().normal(size=(30, 5))}
 
-    sheet = sheet_of("top_shift.needed = 0.03", wrap=lambda _: Own())
+    sheet = sheet_of(wrap=lambda _: Own())
     with pytest.raises(LostRuleError, match="samples on its own"):
-        found(sheet, "top_shift")
+        found(sheet, "top_shift", needed=0.03)
     with pytest.raises(NotApplicableError):
         found(sheet, "top_zoom")
 
 
-def test_a_users_own_disturbance_gets_a_line_and_its_mistakes_are_named(sheet_of, monkeypatch):
-    monkeypatch.setattr("probes.tolerance.sheet.occlusion_maps", lambda *_: [])
+def test_a_users_own_disturbance_gets_a_line_and_its_mistakes_are_named(sheet_of, no_maps, monkeypatch):
     for name in ("shade", "crop"):
         monkeypatch.setitem(DISTURBANCES, name, None)
         del DISTURBANCES[name]
@@ -178,13 +195,15 @@ def test_a_users_own_disturbance_gets_a_line_and_its_mistakes_are_named(sheet_of
     def crop(image, dose):
         return image[1:]
 
-    line = '"{{camera}}_{0}" = {{ measure = "{{camera}}.{0}", doses = [1.5, 3, 6], claim = "It may." }}\n'
-    sheet = sheet_of("".join(map(line.format, ("shade", "crop", "fog"))), reads="brightness", tolerates=0.5)
-    assert str(found(sheet, "top_shade").estimate) == "tolerance.top.shade = 1.5 [1.5, 3]"
+    def line(name):
+        return found(sheet, "top_shift", name=f"tolerance.top_{name}", measure=f"top.{name}", doses=[1.5, 3, 6])
+
+    sheet = sheet_of(reads="brightness", tolerates=0.5)
+    assert str(line("shade").estimate) == "tolerance.top.shade = 1.5 [1.5, 3]"
     with pytest.raises(SetupError, match="crop must return what it was given"):
-        found(sheet, "top_crop")
+        line("crop")
     with pytest.raises(SetupError, match=r"no disturbance of top called 'fog'\. There are: shift"):
-        found(sheet, "top_fog")
+        line("fog")
 
 
 def test_a_shift_moves_the_image_by_that_share_of_its_width_in_each_of_four_directions():
@@ -219,25 +238,37 @@ def registered(command, text):
     (command.folder / "preregistration.toml").write_text(f"format = 1\n{text}")
 
 
-def test_registered_needs_pass_fail_or_stay_undecided(command):
-    registered(command, "[claims.tolerance]\ntop_shift.needed = 0.015\nside_shift.needed = 0.015")
-    passed = command.run("-m", "tolerance", "-k", "top_shift or top_zoom")
-    assert (passed.status, passed.figures["tolerance.top.shift"]) == (0, 0.02), passed.output
-    failed = command.run("-m", "tolerance", "-k", "top_shift", tolerates=0.007)
-    assert (failed.status, failed.verdicts) == (1, {"tolerance.top_shift": "fail"})
-    ignored = command.run("-m", "tolerance", "-k", "side_shift")
-    assert (ignored.status, ignored.results["tolerances"][0]["ignored"]) == (10, True)
+def test_a_sheet_is_held_to_the_registered_needs_and_then_to_its_baseline(command):
+    needs = "[claims.tolerance]\ntop_shift.needed = 0.03\nside_shift.needed = 0.03\n"
+    own = 'top_far = { measure = "top.shift", doses = [0.32], needed = 0.32, claim = "It may." }\n'
+    registered(command, needs + own)
+    recorded = command.run("-m", "tolerance", "-k", "shift or far", "--record", "--episodes=5", tolerates=0.11)
+    verdicts = [recorded.verdicts[f"tolerance.{key}"] for key in ("top_shift", "top_far", "side_shift")]
+    assert verdicts == ["pass", "fail", "unclassified"], recorded.output
+    lines = {(line["reliance"], line["ignored"], line["within"]) for line in recorded.results["tolerances"]}
+    assert lines == {("used", False, 0.08), ("used", False, 0), ("ignored", True, None)}
 
-
-def test_a_tolerance_that_shrank_is_reported_and_blocks_once_registered(command):
-    baseline = command.run("-m", "tolerance", "-k", "top_shift", "--record", "--episodes=5", tolerates=0.11).folder
-    gate = ("--baseline", baseline, "-m", "gate or tolerance", "-k", "shrunk or motion_start")
-    noisier = {"tolerates": 0.03, "spread": 0.5}  # by its own floor it would tolerate more than the baseline
-    reported = command.run(*gate, **noisier)
-    assert (reported.status, reported.verdicts["tolerance_kept.all"]) == (0, "fail"), reported.output
-    assert "top.shift was tolerated up to 8%" in reported.tests["tolerance_kept.all"]["detail"]
     registered(command, "[claims.tolerance_kept]\nall.advisory = false")
-    assert [command.run(*gate, **each).status for each in (noisier, {"tolerates": 0.11})] == [1, 0]
+    noisier = {"tolerates": 0.03, "spread": 0.5}  # by its own floor it would tolerate more than the baseline
+    run = command.run("--baseline", recorded.folder, "-m", "tolerance", "-k", "shrunk", **noisier)
+    assert (run.status, run.verdicts) == (1, {"tolerance_kept.all": "fail"}), run.output
+    assert "top.shift was tolerated up to 8%" in run.tests["tolerance_kept.all"]["detail"]
+
+
+def test_a_need_that_is_undecided_blocks(command):
+    registered(command, "[claims.tolerance]\nside_shift.needed = 0.03")
+    run = command.run("-m", "tolerance", "-k", "side_shift or side_zoom", "--episodes=5")
+    assert (run.status, [test["blocks"] for test in run.results["tests"]]) == (10, [True, False]), run.output
+
+
+def test_a_policy_keeps_its_own_tolerances_and_losing_one_is_advisory(sheet_of, no_maps):
+    sheet = sheet_of(tolerates=0.11)
+    found(sheet, "top_shift")
+    results = SimpleNamespace(tolerances=tolerance_records([sheet]))
+    baseline = SimpleNamespace(results=results, columns=sheet.study.columns, steps_for=lambda study: 30)
+    case = sheet.study.registration.cases["tolerance_kept.all"]
+    assert [len(shrunk(sheet_of(tolerates=each).study, baseline, case)) for each in (0.11, 0.03)] == [0, 1]
+    assert case.advisory
 
 
 def test_a_sheet_that_was_asked_for_and_has_no_line_does_not_exit_0(command):
