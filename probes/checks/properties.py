@@ -19,11 +19,16 @@ _ASSUMED = presets.default().robot  # by a caller that names no robot
 _FILLS = {"grey": 128, "black": 0, "white": 255, "red": (255, 0, 0), "static": None}
 
 
+def _keyword(name: str) -> str:
+    """What an `Example` calls a camera or a part of the state: its name, but `seed_` for `seed`, and so on."""
+    return f"{name}_" if name.rstrip("_") in ("size", "text", "times", "seed") else name
+
+
 def _plainest(robot: Robot) -> dict[str, Any]:
     return {
-        **{camera.name: "grey" for camera in robot.cameras},
+        **{_keyword(camera.name): "grey" for camera in robot.cameras},
         "size": robot.cameras[0].sizes[0] if robot.cameras else None,
-        **{part.name: part.home if len(part.home) > 1 else part.home[0] for part in robot.state},
+        **{_keyword(part.name): part.home if len(part.home) > 1 else part.home[0] for part in robot.state},
         "text": "",
         "times": 1,  # the instruction is `text`, this many times
         "seed": 0,  # of the noise
@@ -35,13 +40,16 @@ class Example:
     or `seed`. Its repr is the Python that makes it again.
     """
 
-    def __init__(self, **changes: Any) -> None:
+    def __init__(self, /, **changes: Any) -> None:
         self.changes = changes
 
     def observation(self, robot: Robot = _ASSUMED) -> Observation:
         given = _plainest(robot) | self.changes
-        frames = {c.name: _frame(given[c.name], self.changes.get("size", c.sizes[0])) for c in robot.cameras}
-        state = [number for part in robot.state for number in np.ravel(given[part.name])]
+        frames, state = {}, list[float]()
+        for camera in robot.cameras:
+            frames[camera.name] = _frame(given[_keyword(camera.name)], self.changes.get("size", camera.sizes[0]))
+        for part in robot.state:
+            state.extend(np.ravel(given[_keyword(part.name)]))
         return Inputs(cameras=frames, state=state, prompt=given["text"] * given["times"], robot=robot).observation()
 
     def actions(self, policy: Policy, robot: Robot = _ASSUMED) -> np.ndarray:
@@ -74,9 +82,9 @@ def examples(robot: Robot = _ASSUMED) -> Any:
 
     plainest = _plainest(robot)
     drawn = {
-        **{camera.name: st.sampled_from(list(_FILLS)) for camera in robot.cameras},
+        **{_keyword(camera.name): st.sampled_from(list(_FILLS)) for camera in robot.cameras},
         "size": st.sampled_from(robot.cameras[0].sizes if robot.cameras else [None]),
-        **{part.name: numbers(part) for part in robot.state},
+        **{_keyword(part.name): numbers(part) for part in robot.state},
         "text": st.text(max_size=30) | st.sampled_from(["pick up the cup ", "把杯子放进碗里"]),
         "times": st.sampled_from([1, 100]),
         "seed": st.integers(0, 9),

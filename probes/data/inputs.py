@@ -1,6 +1,5 @@
 """All that a policy is shown at one step."""
 
-import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -37,27 +36,35 @@ class Frame:
 
 @dataclass(frozen=True, slots=True, init=False)
 class Inputs:
-    """A camera, or a part of the state, can also be read and given under its own name: see `Robot.input_names`."""
+    """A camera, or a part of the state, can also be read and given under its own name: see `Robot.input_names`.
+
+    Where that name is one of this class's own, such as `robot`, it means ours. `cameras` and `state` always serve.
+    """
 
     cameras: Mapping[str, Frame]
     state: tuple[float, ...]
     prompt: str
     robot: Robot = field(compare=False, repr=False)
 
-    def __init__(self, *values: Any, robot: Robot | None = None, **named: Any) -> None:
+    def __init__(self, /, *values: Any, robot: Robot | None = None, **named: Any) -> None:
         """`values` are in the order of the robot's input names."""
         robot = robot or presets.default().robot
-        named |= dict(zip(robot.input_names, values, strict=False))
         cameras, state = dict(named.pop("cameras", {})), named.pop("state", ())
-        cameras |= {camera.name: named.pop(camera.name) for camera in robot.cameras if camera.name in named}
+        named.update(zip(robot.input_names, values, strict=False))
+        for camera in robot.cameras:
+            if camera.name in named:
+                cameras[camera.name] = named.pop(camera.name)
         if named.keys() & robot.state_slices.keys():
-            parts = [named.pop(name, state[place]) for name, place in robot.state_slices.items()]
-            state = [number for part in parts for number in np.ravel(part)]
-        fields = {"cameras": cameras, "state": tuple(map(float, state)), "prompt": named.pop("prompt"), "robot": robot}
+            parts = [np.ravel(named.pop(name, state[place])) for name, place in robot.state_slices.items()]
+            state = np.concatenate(parts)
+        prompt = named.pop("prompt")
+
         if unknown := [*named, *(cameras.keys() ^ {camera.name for camera in robot.cameras})]:
             raise TypeError(f"This robot's inputs are {', '.join(robot.input_names)}; `{unknown[0]}` does not fit.")
-        if len(state) != (width := sum(len(part.home) for part in robot.state)):
+        width = sum(len(part.home) for part in robot.state)
+        if len(state) != width:
             raise TypeError(f"This robot's state has {width} numbers, not {len(state)}.")
+        fields = {"cameras": cameras, "state": tuple(map(float, state)), "prompt": prompt, "robot": robot}
         for name, value in fields.items():
             object.__setattr__(self, name, value)
 
@@ -72,9 +79,10 @@ class Inputs:
     def __hash__(self) -> int:
         return hash(self.digest)
 
-    def replace(self, *, cameras: Mapping[str, Frame] | None = None, **changes: Any) -> "Inputs":
-        """`cameras` may hold only those that change."""
-        return dataclasses.replace(self, cameras={**self.cameras, **(cameras or {})}, **changes)
+    def replace(self, /, *, cameras: Mapping[str, Frame] | None = None, **changes: Any) -> "Inputs":
+        """These inputs with some changed. `cameras` may hold only those that change."""
+        kept = {"state": self.state, "prompt": self.prompt, "robot": self.robot}
+        return Inputs(cameras={**self.cameras, **(cameras or {})}, **(kept | changes))
 
     def differences(self, other: "Inputs") -> set[str]:
         """The names of the cameras and the parts of the state that differ, and "prompt" if that does."""

@@ -120,13 +120,22 @@ class Evidence:
     @cached_property
     def roughness(self) -> np.ndarray:
         """The size of each dimension's steps, over the spread of its values within episodes. A constant has 0."""
-        steps = np.concatenate([np.diff(actions, axis=0) for actions in self.episodes])
-        centred = np.concatenate([actions - actions.mean(axis=0) for actions in self.episodes])
-        return np.sqrt(np.square(steps).sum(axis=0) / np.maximum(np.square(centred).sum(axis=0), 1e-300))
+        return _roughness(self.episodes, [np.diff(actions, axis=0) for actions in self.episodes])
+
+    @cached_property
+    def state_roughness(self) -> np.ndarray:
+        """The same for each number of the state."""
+        return _roughness([states for states, _ in self.tracks], self.state_changes)
 
     def steps(self, index: int, apart: int = 1) -> np.ndarray:
         """A dimension's changes over so many steps, within episodes."""
         return np.concatenate([actions[apart:, index] - actions[:-apart, index] for actions in self.episodes])
+
+
+def _roughness(episodes: Sequence[np.ndarray], steps: Sequence[np.ndarray]) -> np.ndarray:
+    centred = np.concatenate([values - values.mean(axis=0) for values in episodes])
+    squares = np.square(np.concatenate(steps)).sum(axis=0)
+    return np.sqrt(squares / np.maximum(np.square(centred).sum(axis=0), 1e-300))
 
 
 def _correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ __all__ = ["Evidence", "Reading", "Track", "read_kind"]
 FOLLOWS_CLEARLY = 0.4
 _CHANGES, _CHANGES_CLEARLY = 0.5, 0.7  # the correlation with the state's change
 _SATURATED = 0.85  # the correlation that tells a rate which sits at its limits from a gripper
+_WHITE = 1.25  # a state as rough as this is noise, which correlates with the change of its own echo
 _RESTS = 0.25  # the share of the steps that a rate spends near zero
 
 
@@ -38,7 +39,7 @@ def read_kind(evidence: Evidence, index: int, name: str, *, may_grip: bool) -> R
         why = f"follows state {target.number}, {target.lag} steps ahead and within {target.score:.0%} of its spread"
         return Reading(Kind.POSITION, target.number, why, is_clear=target.score < FOLLOWS_CLEARLY)
 
-    if rate and _spans_zero(evidence, index):
+    if rate and _spans_zero(evidence, index) and evidence.state_roughness[rate.number] < _WHITE:
         is_a_rate = rate.score > _CHANGES
         if evidence.is_two_sided(index):
             is_a_rate = rate.score > _SATURATED and not naming.is_a_gripper(name)

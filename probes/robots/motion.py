@@ -10,49 +10,64 @@ import numpy as np
 
 from probes.robots import naming
 from probes.robots.evidence import Evidence
+from probes.robots.grippers import may_grip
 from probes.robots.robot import Dimension, Kind
 
 # Of `Evidence.roughness`. White noise has 1.4, and recorded positions under 0.3.
 NOISE, _ROUGH = 0.9, 0.35
-_FLICKERS, _FEW_LEVELS = 6, 4  # changes in an episode, among so many values
+_REVERSALS = 6  # in an episode, at the least, for jitter
+_FEW_LEVELS = 4  # different values in an episode
+_NARROW = 0.03  # travel, as a share of the size of the values
 # Travel within an episode, as a share of the largest among dimensions of its kind, or of any kind:
 _SHORT, _TINY, _TINY_AMONG_ALL = 0.15, 0.05, 0.01
 
 
 def jittering(evidence: Evidence, dimensions: Sequence[Dimension]) -> set[int]:
     """The dimensions that show nothing but noise, beside others that move smoothly."""
-    smooth = [each for index, each in enumerate(dimensions) if 0 < evidence.roughness[index] < _ROUGH]
+    smooth = [index for index in range(len(dimensions)) if 0 < evidence.roughness[index] < _ROUGH]
+    smooth = [index for index in smooth if not may_grip(evidence, index, dimensions[index].name)]
+    is_of_positions = any(dimensions[index].kind is Kind.POSITION for index in smooth)
     found = set()
     for index, dimension in enumerate(dimensions):
-        if dimension.kind is Kind.RATE or naming.is_a_speed(dimension.name) or not smooth:
+        is_a_rate = naming.is_a_speed(dimension.name) or (dimension.kind is Kind.RATE and dimension.follows is not None)
+        could_be_a_rate = dimension.kind is not Kind.POSITION and dimension.low <= 0 <= dimension.high
+        if not smooth or is_a_rate or (could_be_a_rate and not is_of_positions):
             continue  # a rate may be as rough as noise
-        has_a_smooth_position = any(each.kind is Kind.POSITION for each in smooth)
-        could_be_a_rate = dimension.kind is Kind.COMMAND and dimension.low < 0 < dimension.high
-        if could_be_a_rate and not has_a_smooth_position:
-            continue
-        if _is_noise(evidence, index) or _flickers(evidence, index):
+        if _is_noise(evidence, index) or _flickers(evidence, index, dimension.name):
             found.add(index)
     return found
 
 
 def _is_noise(evidence: Evidence, index: int) -> bool:
-    """In a very short episode even one switch is rough, so noise must also turn back often."""
-    turns = []
-    for actions in evidence.episodes:
-        steps = np.diff(actions[:, index])
-        turns.append(np.count_nonzero(np.diff(np.sign(steps[steps != 0]))))
-    return evidence.roughness[index] > NOISE and np.median(turns) >= _FLICKERS
+    """Whether it is as rough as noise. One switch is rough too in a very short episode, so it must turn back often."""
+    least = _ROUGH if _is_narrow(evidence, index) and not _holds(evidence, index) else NOISE
+    return evidence.roughness[index] > least and _reversals(evidence, index) >= _REVERSALS
 
 
-def _flickers(evidence: Evidence, index: int) -> bool:
+def _flickers(evidence: Evidence, index: int, name: str) -> bool:
     """Whether it goes to and fro between a few ticks of an encoder, as no gripper does."""
     levels = np.median([len(np.unique(actions[:, index])) for actions in evidence.episodes])
-    changes = np.median([np.count_nonzero(np.diff(actions[:, index])) for actions in evidence.episodes])
-    if levels > _FEW_LEVELS or changes < _FLICKERS:
+    if levels > _FEW_LEVELS or evidence.travel[index] == 0:
         return False
+    reversals = _reversals(evidence, index)
+    if _is_narrow(evidence, index):
+        return reversals >= _REVERSALS or naming.is_a_joint(name)
     seconds = np.median([len(actions) for actions in evidence.episodes]) / evidence.rate
-    is_narrow = evidence.travel[index] < _TINY * abs(evidence.first[index])
-    return bool(changes > 2 * seconds or is_narrow)
+    return reversals >= max(_REVERSALS, float(seconds))
+
+
+def _reversals(evidence: Evidence, index: int) -> float:
+    """How often it turns back in the usual episode."""
+    counts = []
+    for actions in evidence.episodes:
+        steps = np.diff(actions[:, index])
+        counts.append(np.count_nonzero(np.diff(np.sign(steps[steps != 0]))))
+    return float(np.median(counts))
+
+
+def _is_narrow(evidence: Evidence, index: int) -> bool:
+    """Whether it travels little for the size of its values. Alone this proves nothing: its origin may be far."""
+    return bool(evidence.travel[index] < _NARROW * abs(evidence.first[index]))
 
 
 def with_motion(
@@ -128,6 +143,8 @@ def _doubt(evidence: Evidence, index: int, dimension: Dimension, share: float, j
         return f"It travels {_percent(among_all)} as far as the largest dimension."
     if dimension.kind is Kind.RATE:
         return ""
+    if share < _SHORT and _is_narrow(evidence, index):
+        return f"It stays within {evidence.travel[index]:.2g} of {evidence.first[index]:.3g}."
     if evidence.travel[index] < dimension.scale / 2:
         return "It differs between episodes far more than it travels within one."
     others = [evidence.roughness[other] for other in joints if other != index]

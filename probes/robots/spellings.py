@@ -24,6 +24,7 @@ _SETTLE = "Settle it with `rotations` under [robot]."
 _POSE_WIDTHS = (6, 7)  # of one arm's x, y, z, roll, pitch and yaw, with or without a gripper
 _STILL, _STILL_IF_ROUGH = 0.01, 0.1  # radians of travel in an episode, under which a rotation is idle
 _IDLE_SCALE = 0.5  # radians, about as far as a working wrist turns
+_FASTEST = 3.0  # radians a second, which no hand exceeds for a quarter of the time
 _MOST_STEPS = 5000  # that are laid beside the state
 
 
@@ -65,7 +66,7 @@ def chosen_rotations(chosen: Sequence[RotationChoice], evidence: Evidence, names
                 f"robot.rotations calls {', '.join(choice.dimensions)} a quaternion, and their length is about "
                 f"{np.median(np.linalg.norm(values, axis=1)):.2g}, not always 1. Correct it in your registration."
             )
-        in_degrees = _turn_of(values) == DEGREES if choice.degrees is None else choice.degrees
+        in_degrees = _turn_of(evidence, numbers) == DEGREES if choice.degrees is None else choice.degrees
         rotation = Rotation(
             spelling=choice.spelling,
             dimensions=numbers,
@@ -87,7 +88,7 @@ def _named(evidence: Evidence, names: Sequence[str], start: int, wrapping: dict[
         rotation = Rotation(spelling=Spelling.QUATERNION, dimensions=numbers, evidence="named so, and of length 1")
         return rotation if has_unit_length(values) else None
     wraps = [wrapping[number] for number in numbers if number in wrapping]
-    turn = wraps[0].turn if wraps else _turn_of(values)
+    turn = wraps[0].turn if wraps else _turn_of(evidence, numbers)
     if naming.is_a_speed(names[start]) or np.abs(values).max() > 2 * turn:
         return None
 
@@ -126,8 +127,14 @@ def _in_a_pose(evidence: Evidence, names: Sequence[str], angle: Rotation) -> Rot
     return None
 
 
-def _turn_of(angles: np.ndarray) -> float:
-    return DEGREES if np.abs(angles).max() > 1.5 * RADIANS else RADIANS
+def _turn_of(evidence: Evidence, numbers: Sequence[int]) -> float:
+    """A whole turn in the unit of these angles: degrees, unless they are small and slow enough for radians."""
+    angles = evidence.actions[:, list(numbers)]
+    if np.abs(angles).max() > 2 * RADIANS or np.ptp(angles, axis=0).max() > 1.1 * RADIANS:
+        return DEGREES
+    steps = np.concatenate([evidence.steps(number) for number in numbers])
+    speeds = np.abs(steps - RADIANS * np.round(steps / RADIANS)) * evidence.rate
+    return DEGREES if len(speeds) and np.quantile(speeds, 0.75) > _FASTEST else RADIANS
 
 
 def _completed(rotation: Rotation, evidence: Evidence, names: Sequence[str]) -> Rotation:

@@ -1,8 +1,7 @@
 """Which columns of a dataset are a robot's cameras, its state and its action."""
 
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,6 +14,8 @@ from probes.support.errors import SetupError
 
 # Figures are named `error.<dimension>` and conditions `other_<camera>`, where these words already mean something.
 _TAKEN = re.compile(r"|state|prompt|actions|early|middle|late|start|success|failure|ratio|effect|steps_\d+|lab\..*")
+# A gripper's figures are named `<gripper>.acts`, so no dimension may be called as these measures are.
+_MEASURES = re.compile(r"baseline|error|floor|motion|along|behind|worst_miss|worst_jolt|spearman_with_floor")
 _STATE = ("observation.state", "observation/state", "state", "observation/proprio", "observation/robot_state")
 _NO_STATE = re.compile(r"embedding|timestamp|instruction|has_|reward|extrinsic|intrinsic")
 _NO_ACTION = re.compile(r"terminate|is_pad")
@@ -30,6 +31,8 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True)
 class Wiring:
+    """Its repr is part of the key of each cached sample, so a new field would make every user read theirs again."""
+
     preset: Robot | None
     rate: float
     cameras: dict[str, str]  # the column of each camera that a policy is given, by the camera's name
@@ -48,10 +51,13 @@ class Wiring:
 
     @property
     def state_names(self) -> list[str]:
-        """What each part of the state is called: its column, unless it is the only one."""
+        """What each part of the state is called: `state` if it is the only one, or else as its column is."""
         if len(self.state) == 1:
             return ["state"]
-        return [piece.column for piece in self.state]
+        names: list[str] = []
+        for piece in self.state:
+            names.append(_unused(piece.column, {*self.cameras, "cameras", *names}))
+        return names
 
     @property
     def numbers(self) -> tuple[str, ...]:
@@ -72,24 +78,40 @@ def wire(
     reads: Sequence[str] = (),
 ) -> Wiring:
     """For a robot that has no preset. `reads` has the columns that the policy reads, where it says."""
-    if (rate := choices.rate or rate) is None:
+    rate = choices.rate or rate
+    if rate is None:
         raise SetupError(
             "The dataset does not store its rate. Add the line `robot.rate = <steps a second>` at the top of "
             "preregistration.toml (or `rate = ...` under [robot] there), or of the file that --registration names."
         )
     numeric = [name for name, column in columns.items() if column.holds is Holds.NUMBERS]
     action = _known(choices.action, numeric, "action") if choices.action else _action_columns(numeric)
-    usual = list(dict.fromkeys([*_state_columns(numeric, action), *(name for name in reads if name in numeric)]))
-    state = usual if choices.state is None else _known(choices.state, numeric, "state")
+    if choices.state is None:
+        state = _state_columns(numeric, action)
+        state += [name for name in dict.fromkeys(reads) if name in numeric and name not in state]
+    else:
+        state = _known(choices.state, numeric, "state")
+
     every = camera_names([name for name, column in columns.items() if column.holds is Holds.IMAGES])
     hidden = cameras_among(every, [unseen], "data.columns.unseen") if unseen else {}
-    given = {name: column for name, column in every.items() if name not in hidden and (column in reads or not reads)}
-    cameras = given if choices.cameras is None else cameras_among(every, choices.cameras, "robot.cameras")
-    pair = list(cameras_among(every, choices.interchangeable or [], "robot.interchangeable").items())
-    pair.sort(key=lambda camera: camera[0] not in cameras)
-    if choices.interchangeable and (len(pair) < 2 or pair[0][0] not in cameras):
-        raise SetupError("robot.interchangeable must name two cameras, at least one of which the policy is given.")
-    views = {"camera_swap": pair[1] if pair else None, "unseen_camera": next(iter(hidden.items()), None)}
+    if choices.cameras is None:
+        cameras = {name: column for name, column in every.items() if name not in hidden}
+        if reads:
+            cameras = {name: column for name, column in cameras.items() if column in reads}
+    else:
+        cameras = cameras_among(every, choices.cameras, "robot.cameras")
+    if "prompt" in (*state, *cameras.values()):
+        raise SetupError(
+            "The column `prompt` holds no text, and a policy is given its instruction under that key. "
+            "Rename the column, or leave it out with `cameras` or `state` under [robot] in your registration."
+        )
+
+    swapped, views = next(iter(cameras), None), {}
+    if choices.interchangeable:
+        swapped, other = _interchangeable(every, cameras, choices.interchangeable)
+        views["camera_swap"] = (other, every[other])
+    for name, column in hidden.items():
+        views["unseen_camera"] = (name, column)
     return Wiring(
         preset=None,
         rate=rate,
@@ -97,9 +119,19 @@ def wire(
         state=tuple(Piece(name, 0, columns[name].width) for name in state),
         action=tuple(Piece(name, 0, columns[name].width) for name in action),
         names=_dimension_names({name: columns[name] for name in action}),
-        swapped=pair[0][0] if pair else next(iter(cameras), None),
-        views={condition: view for condition, view in views.items() if view},
+        swapped=swapped,
+        views=views,
     )
+
+
+def _interchangeable(every: Mapping[str, str], given: Mapping[str, str], chosen: Sequence[str]) -> tuple[str, str]:
+    """The camera whose place is taken, which the policy must be given, and the one that takes it."""
+    pair = list(cameras_among(every, chosen, "robot.interchangeable"))
+    if len(pair) == 2 and pair[0] in given:
+        return pair[0], pair[1]
+    if len(pair) == 2 and pair[1] in given:
+        return pair[1], pair[0]
+    raise SetupError("robot.interchangeable must name two cameras, at least one of which the policy is given.")
 
 
 def _known(chosen: Sequence[str], numeric: Sequence[str], key: str) -> list[str]:
@@ -132,18 +164,24 @@ def _state_columns(numeric: Sequence[str], action: Sequence[str]) -> list[str]:
 
 def camera_names(columns: Sequence[str]) -> dict[str, str]:
     """Each column by its last part, or by as many of its last parts as tell it from the others."""
-    parts = {column: re.split(r"[./]", column) for column in columns}
+    words = {column: re.split(r"[./]", column) for column in columns}
+    names: dict[str, str] = {}
+    for column, own in words.items():
+        name = "_".join(["camera", *own])
+        for count in range(1, len(own) + 1):
+            is_shared = any(words[other][-count:] == own[-count:] for other in columns if other != column)
+            if not is_shared and not _TAKEN.fullmatch("_".join(own[-count:])):
+                name = "_".join(own[-count:])
+                break
+        names[_unused(name, names)] = column
+    return names
 
-    def name(column: str) -> str:
-        for count in range(1, len(parts[column]) + 1):
-            ending = parts[column][-count:]
-            if sum(other[-count:] == ending for other in parts.values()) == 1 and not _TAKEN.fullmatch(
-                "_".join(ending)
-            ):
-                return "_".join(ending)
-        return "_".join(["camera", *parts[column]])
 
-    return {name(column): column for column in columns}
+def _unused(name: str, used: Container[str]) -> str:
+    """The name, with as many underscores after it as set it apart from those in use."""
+    while name in used:
+        name += "_"
+    return name
 
 
 def cameras_among(every: Mapping[str, str], chosen: Sequence[str], key: str) -> dict[str, str]:
@@ -154,14 +192,20 @@ def cameras_among(every: Mapping[str, str], chosen: Sequence[str], key: str) -> 
 
 
 def _dimension_names(action: Mapping[str, Column]) -> tuple[str, ...]:
-    """The dataset's own, where it has one that no other dimension has."""
-
-    def own(name: str, column: Column) -> Sequence[str]:
-        if column.names or len(action) == 1:
-            return column.names or [""] * column.width
+    """The dataset's own names, and `action_<index>` where one is missing, repeated or taken."""
+    own: list[str] = []
+    for name, column in action.items():
         last = re.split(r"[./]", name)[-1]
-        return [last] if column.width == 1 else [f"{last}_{index}" for index in range(column.width)]
-
-    names = [each.strip() for name, column in action.items() for each in own(name, column)]
-    counts = Counter(names)
-    return tuple(f"action_{i}" if counts[n] > 1 or _TAKEN.fullmatch(n) else n for i, n in enumerate(names))
+        if column.names:
+            own += [each.strip() for each in column.names]
+        elif len(action) == 1:
+            own += [""] * column.width
+        elif column.width == 1:
+            own.append(last.strip())
+        else:
+            own += [f"{last}_{index}".strip() for index in range(column.width)]
+    names, single = [], {name for name in own if own.count(name) == 1}
+    for index, name in enumerate(own):
+        is_usable = name in single and not _TAKEN.fullmatch(name) and not _MEASURES.fullmatch(name)
+        names.append(name if is_usable else _unused(f"action_{index}", single))
+    return tuple(names)
