@@ -3,82 +3,105 @@
 import csv
 import tomllib
 
+import arm
 import pytest
-from command import Command
+from gating import swept
+
+from benchmarks.faults import fault
 
 POLICIES = ["arm:policy", "arm:second", "arm:third", "arm:fourth"]
+NEGATED = fault("negated", dims=[arm.SHOULDER])
 
 
 @pytest.fixture(scope="module")
-def command(tmp_path_factory, arm_dataset):
-    return Command(tmp_path_factory.mktemp("sweeps"), arm_dataset)
+def study(arm_study):
+    def make(episodes=5, **settings):
+        return arm_study((), episodes=episodes, **settings)
+
+    return make
 
 
-def sweep(command, each, *options):
-    command.runs += 1
-    out = command.folder / f"sweep{command.runs}"
-    given = ("--dataset", command.dataset, "--out", out, "--episodes", 5, *options)
-    run = command("sweep", *POLICIES[: len(each)], *given, out=out, each=each)
-    return run, list(csv.DictReader((out / "ranking.csv").read_text().splitlines())) if out.exists() else []
+@pytest.fixture(scope="module")
+def sound(study):
+    return study()
 
 
-def test_checkpoints_are_ranked_with_ties_the_blocked_last_and_the_damaged_unranked(command):
-    each = [{"error": 0.05, "top": 0, "output": "actions / 57"}, {"output": "1 / 0"}, {"seed": 1}, {"seed": 2}]
-    run, rows = sweep(command, each)
+def test_one_that_is_a_little_worse_is_not_tied_and_one_that_is_blind_fails_the_gate(study, sound):
+    sweep = swept(worse=study(error=0.11), blind=study(error=0.105, side=0), sound=sound)
+    assert [(name, place.tied_with_best, place.blocked) for name, place in sweep.places.items()] == [
+        ("sound", True, False),
+        ("worse", False, False),
+        ("blind", False, True),
+    ]
+    assert (sweep.status, "other_side" in sweep.places["blind"].why) == (0, True)
+
+
+def test_if_every_checkpoint_has_a_joint_negated_none_is_best_and_it_exits_1(study):
+    sweep = swept(first=study(fault=NEGATED), second=study(seed=1, fault=NEGATED))
+    assert (sweep.status, sweep.ranking.best, sweep.blocked) == (1, None, {"first", "second"})
+    assert "shoulder.pos" in sweep.places["first"].why
+
+
+@pytest.mark.parametrize("where", [{"steps": (27, 30)}, {"steps": (28, 29), "course": (0.4, 0.46)}])
+def test_one_that_is_far_off_somewhere_is_neither_the_best_nor_the_yardstick(study, sound, where):
+    wild = study(error=0.02, noise=0.02, fault=fault("pushed", halves=2, dims=[arm.ELBOW], **where))
+    sweep = swept(wild=wild, sound=sound)
+    assert (sweep.status, sweep.ranking.best, sweep.blocked) == (0, "sound", {"wild"})
+
+
+def test_a_short_chunk_does_not_shorten_the_comparison_of_the_others(study, sound):
+    late = study(error=0.05, fault=fault("pushed", halves=0.5, steps=(10, 30)))
+    sweep = swept(short=study(horizon=4, seed=1), late=late, sound=sound)
+    assert (sweep.ranking.best, sweep.blocked) == ("sound", {"late"})
+    assert [sweep.places[name].steps for name in ("sound", "late", "short")] == [30, 30, 4]
+
+
+def test_a_short_chunk_is_still_the_best_if_the_long_one_is_far_worse_on_its_steps(study):
+    assert swept(long=study(error=0.2), short=study(horizon=8)).ranking.best == "short"
+
+
+def test_three_episodes_tie_nothing_and_exit_10(study):
+    sweep = swept(good=study(3, error=0.02), bad=study(3, error=0.34))
+    assert (sweep.status, [place.tied_with_best for place in sweep.places.values()]) == (10, [False, False])
+
+
+def test_no_margin_is_offered_that_admits_a_reversed_joint(study, sound):
+    sweep = swept(sound=sound, other=study(seed=1), reversed=study(fault=fault("reversed_motion", dims=[arm.ELBOW])))
+    assert {(spread.pairs, spread.offered == spread.margin) for spread in sweep.ranking.spreads()} == {(2, True)}
+
+
+def sweep_command(command, each, *arguments):
+    out = command.folder / "swept"
+    run = command("sweep", *arguments, "--dataset", command.dataset, "--out", out, "--episodes", 5, out=out, each=each)
+    return run, list(csv.DictReader((out / "ranking.csv").read_text().splitlines()))
+
+
+def test_the_command_ranks_ties_first_then_the_blocked_and_then_the_damaged(on_the_arm):
+    quick = {"noise": 0}
+    each = [quick | {"fault": fault("scaled", times=1 / 57)}, {"fault": fault("raises")}, quick | {"seed": 1}, quick]
+    (on_the_arm.folder / "half copied").mkdir()
+    run, rows = sweep_command(on_the_arm, each, *POLICIES, "half copied", "run/300")
     assert run.status == 0, run.output
     assert {row["policy"] for row in rows[:2]} == {"arm:third", "arm:fourth"}
     assert [(row["rank"], row["tied_with_best"], row["blocked"]) for row in rows] == [
         *[("1", "True", "False"), ("2", "True", "False")],
-        *[("3", "False", "True"), ("", "False", "True")],
+        *[("3", "False", "True"), *[("", "False", "True")] * 3],
     ]
-    assert ["preflight" in rows[2]["why"], "ZeroDivisionError" in rows[3]["why"]] == [True, True]
+    assert ["preflight" in rows[2]["why"], "raised" in rows[3]["why"]] == [True, True]
     assert run.output.count("Sampling episodes: 0/") == 1
-    command.count("load")
-    again, same = sweep(command, each)
-    assert (same, command.count("load")) == (rows, 1)  # only the one that gave nothing
-    page = (again.folder / "report.html").read_bytes()
-    assert (command("report", again.folder).status, (again.folder / "report.html").read_bytes()) == (0, page)
+    page = (run.folder / "report.html").read_bytes()
+    assert (on_the_arm("report", run.folder).status, (run.folder / "report.html").read_bytes()) == (0, page)
+    assert on_the_arm("sweep", "no/such/run").is_one_message("is not a folder")
 
 
-def test_one_that_is_a_little_worse_is_not_tied_and_one_that_is_blind_fails_the_gate(command):
-    _, rows = sweep(command, [{"error": 0.11}, {"error": 0.105, "side": 0}, {}])
-    assert [(row["policy"], row["tied_with_best"], row["blocked"]) for row in rows] == [
-        ("arm:third", "True", "False"),
-        ("arm:policy", "False", "False"),
-        ("arm:second", "False", "True"),
-    ]
-    assert "other_side" in rows[2]["why"]
-
-
-def test_it_exits_1_if_none_is_sound_and_4_for_a_mistyped_name(command):
-    assert sweep(command, [{"output": "actions * np.nan"}, {"output": "actions / 57"}])[0].status == 1
-    assert command("sweep", "no/such/run").is_one_message("is not a folder")
-
-
-def test_the_margins_that_are_offered_block_none_of_the_checkpoints(command):
-    each = [{}, {"error": 0.15, "seed": 1, "side": 0.8}]
-    run, _ = sweep(command, each, "--margins")
+def test_the_margins_that_are_offered_block_none_of_the_checkpoints(on_the_arm):
+    each = [{"noise": 0}, {"noise": 0, "error": 0.14, "seed": 1, "side": 0.8}]
+    run, _ = sweep_command(on_the_arm, each, *POLICIES[:2], "--margins")
+    (finding,) = [found for found in run.results["findings"] if found["cause"] == "noise"]
+    assert ("the best one" in finding["what"], "sampler" in finding["check"]) == (True, False)
     offered = "[claims.gate]" + run.output.partition("[claims.gate]")[2].partition("Exit")[0]
     assert {"error", "other_side"} <= tomllib.loads(offered)["claims"]["gate"].keys()
-    (command.folder / "wider.toml").write_text(offered)
-    again, _ = sweep(command, each, "--margins", "--registration", "wider.toml")
-    assert "The registered margins block none of them." in again.output
-
-
-def test_a_folder_that_is_damaged_or_a_step_that_has_gone_does_not_stop_the_rest(command):
-    (command.folder / "half copied").mkdir()
-    out = command.folder / "rest"
-    run = command(
-        "sweep", "half copied", "run/300", "arm:policy", "--dataset", command.dataset, "--episodes", 2, "--out", out
-    )
-    rows = csv.DictReader((out / "ranking.csv").read_text().splitlines())
-    assert [(row["policy"], row["rank"]) for row in rows] == [("arm:policy", "1"), ("half copied", ""), ("run/300", "")]
-    assert run.status == 0
-
-
-def test_a_deterministic_checkpoint_is_not_told_to_check_its_sampler(on_the_arm):
-    each = [{"noise": 0, "error": 0.1}, {"noise": 0, "error": 0.135, "seed": 1}]
-    done = on_the_arm("sweep", "arm:policy", "arm:second", "--dataset", on_the_arm.dataset, each=each)
-    (finding,) = [each for each in done.results["findings"] if each["policy"] == "arm:second"]
-    assert finding["what"].endswith("times as much as in the best one.")
-    assert "sampler" not in finding["check"]
+    (on_the_arm.folder / "wider.toml").write_text(offered)
+    on_the_arm.count("load")
+    again, _ = sweep_command(on_the_arm, each, *POLICIES[:2], "--margins", "--registration", "wider.toml")
+    assert ("The registered margins block none of them." in again.output, on_the_arm.count("load")) == (True, 0)
