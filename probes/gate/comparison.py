@@ -19,13 +19,13 @@ from probes.analysis.reliance import NEGLIGIBLE
 from probes.analysis.study import Study
 from probes.analysis.table import Table
 from probes.gate.margins import Comparison
+from probes.gate.outliers import find_outliers
 from probes.predictions.chunks import Floor, Noise
 from probes.record import PolicyRecord
 from probes.registration.schema import Case
 from probes.support.errors import LostRuleError, NotApplicableError, NotRecordedError
 
-_WORST = 3  # episodes, or dimensions, that are named
-_USUAL = 0.99  # the quantile of the amounts by which the baseline is the worse one
+_WORST = 3  # episodes that are named
 
 
 @dataclass(frozen=True)
@@ -93,11 +93,11 @@ def compare(candidate: Measured, baseline: Measured, states: States, rule: Case)
         raise LostRuleError(f"The baseline has {key} in {had.sum()} states, and this run lacks it in {lost}")
 
     jackknife = Jackknife(Units(states.episodes, states.pairs.get(key.condition or "")).at(had), states.least)
-    expressed, dimensions = key.measure.expressed, []
+    expressed, outliers = key.measure.expressed, None
+    new, old = candidate.columns[column][had], baseline.columns[column][had]
     if expressed is Expressed.OUTLIERS:
-        new, old, dimensions = _outliers(candidate, baseline, had, key, rule)
-    else:
-        new, old = candidate.columns[column][had], baseline.columns[column][had]
+        outliers = find_outliers(candidate.columns, baseline.columns, had, key, rule)
+        new, old = outliers.candidates.astype(float), outliers.baselines.astype(float)
     if expressed is Expressed.POINTS or key.measure is JUMP:
         _require_enough_episodes(key, len(jackknife.ids), states)
     after, before = jackknife.mean(new), jackknife.mean(old)
@@ -121,29 +121,8 @@ def compare(candidate: Measured, baseline: Measured, states: States, rule: Case)
         before=float(before[0]),
         after=float(after[0]),
         worst=worst,
-        dimensions=dimensions,
+        outliers=outliers,
     )
-
-
-def _outliers(
-    candidate: Measured, baseline: Measured, at: np.ndarray, key: Key, rule: Case
-) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """The states in which the candidate is far worse in some dimension, those in which the baseline is, and where.
-
-    Two equally good policies are each the worse one by the same amounts. So the baseline's worst states show what is
-    usual between the two, and far is `rule.limit` times that, and at least `rule.negligible`.
-    """
-    ours, theirs, counts = np.zeros(at.sum()), np.zeros(at.sum()), Counter[str]()
-    for column in baseline.columns:
-        part = Key.parse(column) if column.startswith(str(key)) else None
-        if part is None or part.measure is not key.measure or not part.part or key.part not in ("", part.part):
-            continue
-        excess = candidate.columns[column][at] - baseline.columns[column][at]
-        far = max(rule.negligible, (rule.limit or 1) * np.quantile(-excess, _USUAL))
-        ours[excess > far] = 1
-        theirs[-excess > far] = 1
-        counts[part.part] = int(np.sum(excess > far))
-    return ours, theirs, [name for name, count in counts.most_common(_WORST) if count]
 
 
 def has_something_to_lose(baseline: Measured, rule: Case) -> bool:
@@ -206,7 +185,8 @@ def _as_a_fraction(jackknife: Jackknife, name: str, after: np.ndarray, before: n
     A ratio is as likely to be halved as to be doubled, so its interval is made even on a log scale.
     """
     reference = np.where(np.abs(before) < least, least, before)
-    fractions = np.where(after == reference, 0, np.sign(reference) * (quotient(after, reference) - 1))
+    fractions = np.where(after == reference, 0, quotient(after, reference) - 1)
+    fractions = np.where(reference < 0, -fractions, fractions)
     change = jackknife.estimate(name, fractions)
     ratio, reach = 1 + change.value, change.high - change.value
     if not reach < 3 * ratio:  # it is too near 0 to have a logarithm

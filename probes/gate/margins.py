@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from probes.analysis.estimates import Estimate
 from probes.analysis.jackknife import episodes_to_decide
 from probes.analysis.measures import Expressed
+from probes.gate.outliers import Outliers
 from probes.record import Compared, finite
 from probes.registration.schema import Case
 
@@ -21,7 +22,7 @@ class Comparison(Estimate):
     before: float = math.nan  # the baseline's mean; of outliers, the share of the states in which it is far worse
     after: float = math.nan
     worst: list[str] = field(default_factory=list)  # episodes
-    dimensions: list[str] = field(default_factory=list)  # that the outliers are in
+    outliers: Outliers | None = None  # of a rule on those
     is_lost: bool = False  # the baseline has the rule, and the candidate does not
 
     @classmethod
@@ -83,7 +84,7 @@ class Comparison(Estimate):
         return Compared(
             measure=str(self.rule.measure),
             in_points=self.in_points,
-            dimensions=self.dimensions,
+            dimensions=self.outliers.dimensions if self.outliers else [],
             before=finite(self.before),
             after=finite(self.after),
             worst=self.worst,
@@ -95,9 +96,11 @@ class Comparison(Estimate):
     def summary(self) -> str:
         """The change in one sentence."""
         change = f"{self._shown(self.value)}, against a margin of {self._shown(self.margin)}"
-        if self.expressed is not Expressed.OUTLIERS:
+        if self.outliers is None:
             return f"The mean went from {self.before:.3g} to {self.after:.3g}: {change}."
-        where = f" ({', '.join(self.dimensions)})" if self.dimensions else ""
+        where = ""
+        if names := self.outliers.dimensions:
+            where = f" ({', '.join(names)}, by {self.outliers.size / 2:.0%} of the range)"
         return (
             f"It is far worse in {self.after:.0%} of the states{where}, and far better in {self.before:.0%}: {change}."
         )

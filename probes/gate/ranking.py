@@ -59,15 +59,23 @@ class Ranking:
         return float(np.nanmean(self._studies[name].columns[RUN_ERROR.name][self._states.counted]))
 
     def _why_far_off(self, name: str, others: Sequence[str]) -> str:
-        """A checkpoint that is far worse than any other in some states has a fault, however low its mean error is."""
-        rules = [rule for rule in self._rules if Key.of(str(rule.measure)).measure.expressed is Expressed.OUTLIERS]
+        """A checkpoint that is far worse than another in some states has a fault, however low its mean error is.
+
+        The other one is no witness if its own outliers are larger by the rule's `limit`.
+        """
         for other in others:
-            if other == name:
+            if other == name or not (ours := self._largest_outliers(name, other)):
                 continue
-            for comparison in gate(*self._pair(name, other), self._states, rules):
-                if comparison.blocks and not comparison.doubt:
-                    return f"Against {other} it fails the gate's {comparison.rule.key}. {comparison.summary}"
+            theirs = self._largest_outliers(other, name)
+            if theirs is None or _size(theirs) < (ours.rule.limit or 1) * _size(ours):
+                return f"Against {other} it fails the gate's {ours.rule.key}. {ours.summary}"
         return ""
+
+    def _largest_outliers(self, candidate: str, baseline: str) -> Comparison | None:
+        """Of the rules on outliers that block the candidate, the one whose outliers are the largest."""
+        rules = [rule for rule in self._rules if Key.of(str(rule.measure)).measure.expressed is Expressed.OUTLIERS]
+        comparisons = gate(*self._pair(candidate, baseline), self._states, rules)
+        return max((each for each in comparisons if each.blocks and not each.doubt), key=_size, default=None)
 
     def _best(self) -> str | None:
         """Of those that run the most steps, the one with the lowest error, unless another plainly beats it."""
@@ -114,6 +122,10 @@ class Ranking:
         horizon = min(one.predictions.horizon, other.predictions.horizon)
         run_steps = min(one.run_steps, other.run_steps)
         return Measured.of_study(one, horizon, run_steps), Measured.of_study(other, horizon, run_steps)
+
+
+def _size(comparison: Comparison) -> float:
+    return comparison.outliers.size if comparison.outliers else 0
 
 
 def _failed(comparisons: Sequence[Comparison]) -> list[str]:

@@ -174,10 +174,16 @@ def outliers(after, before):
 )
 def test_an_outlier_is_far_worse_than_the_baseline_and_than_is_usual_between_the_two(worse_by, better_by, share):
     found = outliers(1 + np.tile([worse_by, -better_by, 0, 0, 0, 0, 0, 0], 40), np.ones(320))
-    assert (found.value, found.dimensions, found.blocks) == (share, ["b.pos"] * (share > 0), share > 0)
+    assert (found.value, found.outliers.dimensions, found.blocks) == (share, ["b.pos"] * (share > 0), share > 0)
 
 
 def test_a_few_outliers_of_the_baselines_own_are_set_against_the_candidates():
     after, before = np.zeros(320), np.zeros(320)
     after[:8], before[-3:] = 2, 2
     assert outliers(after, before).value == pytest.approx(5 / 320)
+
+
+@pytest.mark.parametrize(("level", "blocks"), [(2, False), (0.1, True)])
+def test_what_is_worse_everywhere_is_an_outlier_only_if_that_is_much_for_the_baseline(level, blocks):
+    before = np.full(320, level)
+    assert outliers(before + np.tile([0.5, 0.7], 160), before).blocks is blocks

@@ -1,0 +1,54 @@
+"""The states in which one policy is far worse than another, in any one dimension. A mean would dilute them."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from probes.analysis.blocks import Columns
+from probes.analysis.measures import Key
+from probes.registration.schema import Case
+
+_NAMED = 3  # dimensions
+_USUAL = 0.99  # the quantile of the amounts by which the baseline is the worse one
+_EVERYWHERE = 0.5  # of the baseline's median: so much more in every state is left to the rules on means
+
+
+@dataclass(frozen=True)
+class Outliers:
+    candidates: np.ndarray  # for each state, whether the candidate is far worse there
+    baselines: np.ndarray
+    dimensions: list[str]  # those with the most of the candidate's
+    size: float  # the median amount by which it is worse in them, in scales
+
+
+def find_outliers(candidate: Columns, baseline: Columns, at: np.ndarray, key: Key, rule: Case) -> Outliers:
+    """Those of a measure that has a column for each dimension, among the states `at`.
+
+    Two equally good policies are each the worse one by the same amounts. So the states in which the baseline is the
+    worse one show what is usual between the two. Far is `rule.limit` times that, and at least `rule.negligible`.
+    """
+    candidates, baselines = np.zeros(at.sum(), bool), np.zeros(at.sum(), bool)
+    counts, sizes = Counter[str](), []
+    for dimension, column in _columns_by_dimension(key, baseline).items():
+        before = baseline[column][at]
+        excess = candidate[column][at] - before
+        everywhere = np.clip(np.median(excess), 0, _EVERYWHERE * np.median(before))
+        usual = np.quantile(everywhere - excess, _USUAL)
+        far = max(rule.negligible, (rule.limit or 1) * usual)
+        is_far_worse = excess - everywhere > far
+        candidates |= is_far_worse
+        baselines |= everywhere - excess > far
+        if is_far_worse.any():
+            counts[dimension] = int(is_far_worse.sum())
+            sizes.extend(excess[is_far_worse])
+    dimensions = [name for name, _ in counts.most_common(_NAMED)]
+    return Outliers(candidates, baselines, dimensions, float(np.median(sizes)) if sizes else 0)
+
+
+def _columns_by_dimension(key: Key, columns: Columns) -> dict[str, str]:
+    """Every dimension's, unless the key names one."""
+    if key.part:
+        return {key.part: str(key)}
+    prefix = f"{key}."
+    return {name.removeprefix(prefix): name for name in columns if name.startswith(prefix)}
