@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from probes.checks.agreement import Agreement
 from probes.fixtures import verdict_of
 from probes.gate.baseline import Baseline
 from probes.gate.decision import Mode, decide_run
@@ -13,7 +14,7 @@ from probes.gate.sweep import decide_sweep, faults_of
 from probes.record import Decision, Reason, RegistrationRecord, Results
 from probes.record.measurements import data_record, policy_record
 from probes.support.errors import BrokenPolicyError, LostRuleError, NotApplicableError
-from tests_behavioral import test_gate
+from tests_behavioral import test_agreement, test_gate
 
 
 def measured(study):
@@ -76,6 +77,14 @@ def gated(study, baseline, rules=None):
             ending = error
         tests[case.key] = outcome_of(ending, case, mode, test_id=case.name, policy="it", markers={"gate"})
     return Gated(tests, decide_run(list(tests.values()), mode))
+
+
+def agreed(first, copy):
+    """The verdict of `-m agreement`."""
+    case = first.registration.cases["agreement.copy"]
+    for study in (first, copy):
+        study.prepare(study.needs_of([case]))
+    return verdict_of(test_agreement.test_copy_agrees_with_the_first_policy, Agreement(first, copy), case).outcome
 
 
 @dataclass

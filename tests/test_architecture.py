@@ -14,12 +14,14 @@ STEPS = ORDER.split()
 
 
 def imports(path):
-    """Each in full: `from a import b` gives `a.b`."""
+    """Each in full, those inside functions too: `from a import b` gives `a.b`."""
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import):
             yield from (name.name for name in node.names)
         elif isinstance(node, ast.ImportFrom):
             yield from (f"{node.module}.{name.name}" for name in node.names)
+        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith(("import_module", "needing", "require")):
+            yield from (given.value for given in node.args if isinstance(given, ast.Constant))
 
 
 LIBRARY = {
@@ -34,7 +36,7 @@ def importers(word):
 
 def test_the_library_imports_neither_the_fixtures_nor_the_suite():
     assert importers("fixtures") == importers("tests_behavioral") == set()
-    assert importers("pytest") == {"probes.lost_ini", "probes.commands.run"}
+    assert importers("pytest") == {"probes.lost_ini", "probes.commands.run", "probes.commands.rig"}
 
 
 def test_no_step_imports_a_later_one():
@@ -49,10 +51,28 @@ def test_no_step_imports_a_later_one():
     assert backwards == []
 
 
+def test_imports_inside_functions_and_by_name_are_seen(tmp_path):
+    (tmp_path / "it.py").write_text("def it():\n from a import b\n import c\n importlib.import_module('d.e')")
+    assert set(imports(tmp_path / "it.py")) == {"a.b", "c", "d.e"}
+
+
+def test_only_the_robots_import_droids_modules():
+    own = {module[-1] for module in LIBRARY if module[1] == "robots" and module[-1].startswith("droid")}
+    files = [path for folder in ("probes", "fixtures", "tests_behavioral") for path in (ROOT / folder).rglob("*.py")]
+    importing = {path for path in files for name in imports(path) if own & set(name.split("."))}
+    assert {path.parent.name for path in importing} == {"robots"}
+
+
+def test_the_plugin_decides_nothing():
+    """Exit statuses of verdicts, and margins, belong to the library."""
+    code = "\n".join(path.read_text() for path in (ROOT / "fixtures").glob("*.py"))
+    assert re.findall(r"\.margin\b|undecided_blocks|\.advisory\b|Reason\.", code) == []
+
+
 def test_a_cached_study_imports_no_model_and_no_reader(probes):
-    probes.run()
+    probes.run("--episodes", 2)
     probes.environment["PYTHONPROFILEIMPORTTIME"] = "1"
-    imported = {line.rpartition("|")[2].strip() for line in probes.run().output.splitlines()}
+    imported = {line.rpartition("|")[2].strip() for line in probes.run("--episodes", 2).output.splitlines()}
     assert "probes.analysis.study" in imported
     assert not imported & {"jax", "tensorflow", "openpi", "ray", "av"}
 

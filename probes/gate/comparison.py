@@ -5,7 +5,6 @@ They compare means, since a median hides a fault in a minority of states.
 """
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 

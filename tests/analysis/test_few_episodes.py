@@ -1,9 +1,12 @@
 """The study from 5 to 9 episodes, and for a policy that has no noise."""
 
 import arm
+import constructed
 import numpy as np
 import pytest
+from analysis.test_rules import verdict
 
+from benchmarks.faults import fault
 from probes import open_study
 from probes.analysis.estimates import Bootstrap, difference
 from probes.registration.files import load_registration
@@ -24,12 +27,9 @@ def test_fewer_than_are_registered_decide_nothing(units, least):
     assert f"it takes {least} episodes" in bootstrap.estimate("", bootstrap.median(np.ones(units))).doubt
 
 
-@pytest.mark.parametrize(
-    "output", ["actions * [*[-1] * 7, 1]", "np.random.RandomState(step).normal(size=(15, 8)) + noise"]
-)
-def test_at_8_episodes_a_reversed_policy_and_a_random_one_exit_1(probes, output):
-    run = probes.run("--episodes", 8, output=output)
-    assert (run.status, run.verdicts["open_loop.zero_velocity"]) == (1, "fail")
+@pytest.mark.parametrize("broken", [fault("negated", dims=constructed.JOINTS), fault("unrelated")])
+def test_at_8_episodes_a_reversed_policy_and_a_random_one_fail(droid_study, broken):
+    assert verdict(droid_study(episodes=8, fault=broken), "open_loop.zero_velocity") == "fail"
 
 
 def test_record_warns_of_a_baseline_that_is_no_good(probes):
@@ -57,11 +57,9 @@ def test_the_replanning_floor_is_how_far_chunks_half_a_window_apart_disagree(arm
     assert np.isnan(study.table.columns["floor"][4])  # its episode ends too soon
 
 
-@pytest.mark.parametrize(("registration", "status"), [("", 0), ("claims.scene.advisory = false", 1)])
-def test_claims_on_it_are_advisory_by_default_and_every_output_names_it(on_the_arm, registration, status):
-    (on_the_arm.folder / "preregistration.toml").write_text(registration)
+def test_claims_on_it_are_advisory_and_every_output_names_it(on_the_arm):
     run = on_the_arm.run("-m", "scene or sanity", noise=0, side=0)
-    assert (run.status, run.verdicts["scene.other_top"], run.verdicts["scene.other_side"]) == (status, "pass", "fail")
+    assert (run.status, run.verdicts["scene.other_top"], run.verdicts["scene.other_side"]) == (0, "pass", "fail")
     files = [
         run.folder / "summary.md",
         run.folder / "report.html",

@@ -16,10 +16,11 @@ from probes.predictions.chunks import Chunks
 from probes.predictions.noise import draw_noise
 from probes.predictions.requests import requests_for
 from probes.registration.files import load_registration
-from probes.robots.droid import DROID
+from probes.robots import presets
 from probes.support.errors import NotApplicableError
 
 REGISTRATION = load_registration()
+DROID = presets.default().robot
 SCALE = REGISTRATION.actions
 chunks = arrays(float, (3, 8), elements=st.integers(-200, 200).map(lambda n: n / 100))
 
@@ -130,9 +131,10 @@ def test_figures_are_medians_on_the_same_states_and_resample_pairs_where_there_a
 
 
 def test_noise_depends_on_the_seed_episode_step_and_draw_alone(sample):
-    fewer = dataclasses.replace(sample, episodes=sample.episodes[4:], states=sample.states[32:])
+    first = [state.episode for state in sample.states].index(sample.episodes[4])
+    fewer = dataclasses.replace(sample, episodes=sample.episodes[4:], states=sample.states[first:])
     whole, part = (requests_for(n, s, REGISTRATION.study) for n, s in (("unchanged", sample), ("other_wrist", fewer)))
-    np.testing.assert_array_equal(whole[32].noise((15, 32)), part[0].noise((15, 32)))
+    np.testing.assert_array_equal(whole[first].noise((15, 32)), part[0].noise((15, 32)))
     assert len({draw.tobytes() for request in whole.values() for draw in request.noise((15, 32))}) == 4 * len(whole)
 
 

@@ -12,14 +12,18 @@ import pytest
 from command import ROOT, Command
 
 import probes as library
+from benchmarks.faults import fault
 from probes.conditions import CONDITIONS
+from probes.gate.baseline import Baseline
 from probes.support.cache import write_together
 
 
 @pytest.mark.parametrize("file", ["taken/junit.xml", "/dev/full"])
 def test_a_junit_file_that_cannot_be_written(probes, file):
     (probes.folder / "taken").touch()
-    assert probes.run("-m", "h1", f"--junitxml={file}").is_one_message(f"--junitxml {file} cannot be written")
+    assert probes.run("-m", "h1", "--episodes", 2, f"--junitxml={file}").is_one_message(
+        f"--junitxml {file} cannot be written"
+    )
 
 
 @pytest.mark.parametrize(
@@ -34,14 +38,14 @@ def test_a_junit_file_that_cannot_be_written(probes, file):
 )
 def test_a_policy_that_exits_or_describes_itself_wrongly(probes, code, words):
     (probes.folder / "mine.py").write_text(f"import sys, constructed\n{code}")
-    assert probes.run("-m", "h1", "--policy", "mine:make").is_one_message(words)
+    assert probes.run("-m", "h1", "--episodes", 2, "--policy", "mine:make").is_one_message(words)
 
 
 @pytest.mark.parametrize(
     ("code", "workers", "words"),
     [
         ("def unchanged(state): pass", 0, "cannot be called unchanged"),
-        ("def floor(state): pass", 2, "cannot be called floor"),
+        pytest.param("def floor(state): pass", 2, "cannot be called floor", marks=pytest.mark.slow),
         ("def camera_swap(state): pass", 0, "already a condition called camera_swap"),
         ("def mine(state): return 1 / 0", 0, "ZeroDivisionError"),
         ("def mine(state): return state.inputs.wrist", 0, "returned a Frame"),
@@ -50,7 +54,7 @@ def test_a_policy_that_exits_or_describes_itself_wrongly(probes, code, words):
 def test_a_condition_that_will_not_do(probes, code, workers, words):
     (probes.folder / "preregistration.toml").touch()
     (probes.folder / "probe_mine.py").write_text(f"from probes import condition\n@condition('wrist')\n{code}")
-    assert probes.run("-m", "sanity", "-n", workers).is_one_message(words)
+    assert probes.run("-m", "sanity", "--episodes", 2, "-n", workers).is_one_message(words)
 
 
 @pytest.mark.parametrize("name", ["run[v2]", "a::b"])
@@ -105,26 +109,31 @@ def test_a_condition_that_is_defined_again_is_predicted_again(study_of, monkeypa
 
 
 def test_a_run_that_failed_preflight_is_no_baseline_and_does_not_replace_a_sound_one(probes):
-    good = probes.run("-m", "gate or preflight", "--record")
+    options = ("-m", "preflight", "--record", "--episodes", 2)
+    good = probes.run(*options)
     before = {path.name: path.read_bytes() for path in good.folder.iterdir()}
-    bad = probes.run("-m", "gate or preflight", "--record", "--out", good.folder, output="np.zeros((15, 8))")
+    bad = probes.run(*options, "--out", good.folder, fault=fault("constant", value=0))
     beside = good.folder.with_name(f"{good.folder.name}-failed")
     assert (bad.status, f"{beside.name}/report.html" in bad.output) == (1, True)
     assert {path.name: path.read_bytes() for path in good.folder.iterdir()} == before
-    assert probes.run("--baseline", beside).is_one_message("did not pass preflight_output.varies")
+    with pytest.raises(library.SetupError, match=r"did not pass preflight_output\.varies"):
+        Baseline.load(beside)
 
 
 def test_record_makes_a_baseline_even_if_no_selected_test_reads_the_data(probes):
-    recorded = probes.run("-m", "properties", "-k", "plausible", "--record", output="np.zeros((15, 8)) + noise / 9")
-    assert recorded.results["data"]["counts"]["data.episodes"] == 40
+    (probes.folder / "mine.py").write_text(
+        "class make:\n noise_shape = (15, 8)\n def infer(self, obs, noise): return {'actions': noise / 9}"
+    )
+    recorded = probes.run("-m", "properties", "-k", "plausible", "--record", "--episodes", 2, "--policy", "mine:make")
+    assert recorded.results["data"]["counts"]["data.episodes"] == 2
 
 
 def test_results_appear_whole_or_not_at_all(probes):
-    out = probes.run("-m", "h1", swap=1).folder
+    out = probes.run("-m", "h1", "--episodes", 2, swap=1).folder
     (out / "states.csv").unlink()
     before = {path.name: path.read_bytes() for path in out.iterdir()}
     (out / "states.csv").mkdir()
-    assert probes.run("-m", "h1", "--out", out, swap=3).is_one_message("unchanged")
+    assert probes.run("-m", "h1", "--episodes", 2, "--out", out, swap=3).is_one_message("unchanged")
     assert {path.name: path.read_bytes() for path in out.iterdir() if path.name != "states.csv"} == before
 
 

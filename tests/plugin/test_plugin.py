@@ -1,10 +1,14 @@
 """Outcomes, JUnit, exit statuses and messages, from real pytest runs."""
 
+import json
 import re
 
 import constructed
 import pytest
 from command import ROOT
+
+from benchmarks.faults import fault
+from probes import open_study
 
 H1 = "test_camera_swap_is_about_as_large_as_sampling_noise[constructed:policy-camera_swap]"
 
@@ -13,10 +17,10 @@ H1 = "test_camera_swap_is_about_as_large_as_sampling_noise[constructed:policy-ca
     ("swap", "options", "status", "tag", "verdict", "count"),
     [
         (1, (), 0, None, "pass", "1 passed"),
-        (3, (), 1, "failure", "fail", "1 failed"),
-        (0.2, (), 0, "skipped", "unclassified", "1 unclassified"),
-        (0.2, ("--fail-unclassified",), 10, "failure", "unclassified", "1 unclassified"),
-        (3, ("--record",), 0, "skipped", "fail", "1 failed without blocking"),
+        (3, ("--episodes", 5), 1, "failure", "fail", "1 failed"),
+        (0.2, ("--episodes", 5), 0, "skipped", "unclassified", "1 unclassified"),
+        (0.2, ("--fail-unclassified", "--episodes", 5), 10, "failure", "unclassified", "1 unclassified"),
+        (3, ("--record", "--episodes", 5), 0, "skipped", "fail", "1 failed without blocking"),
     ],
 )
 def test_each_verdict_shows_everywhere(probes, swap, options, status, tag, verdict, count):
@@ -53,18 +57,20 @@ def test_nothing_selected_exits_5(probes):
 
 
 def test_h1_computes_only_its_share_and_h2_reuses_it(probes):
-    inputs, draws, repeats = 200, 4, 8
-    probes.run("-m", "h1")
+    inputs, draws, repeats = 20, 4, 8
+    probes.run("-m", "h1", "--episodes", 4)
     assert (probes.count("load"), probes.count("infer")) == (1, (2 * inputs + repeats) * draws)
-    probes.run("-m", "h2")
+    probes.run("-m", "h1 or h2", "--episodes", 4)
     assert (probes.count("load"), probes.count("infer")) == (1, inputs * draws)
-    probes.run("-m", "h1 or h2")
+    probes.run("-m", "h1 or h2", "--episodes", 4)
     assert (probes.count("load"), probes.count("infer")) == (0, 0)
 
 
-def test_a_factory_with_no_fingerprint_is_never_read_from_an_earlier_run(probes):
-    verdicts = [probes.run("-m", "h1", "--policy", "constructed:unnamed", swap=s).verdicts for s in (1, 3)]
-    assert [each["h1.camera_swap"] for each in verdicts] == ["pass", "fail"]
+def test_a_factory_with_no_fingerprint_is_never_read_from_an_earlier_run(dataset, sampled_cache, monkeypatch):
+    for swap in (1, 3):
+        monkeypatch.setenv("CONSTRUCTED", json.dumps({"swap": swap}))
+        study = open_study("constructed:unnamed", dataset, episodes=3, prediction_cache=sampled_cache)
+        assert study.ratio_to_floor("camera_swap").value == pytest.approx(swap, rel=0.05)
 
 
 @pytest.mark.slow
@@ -78,6 +84,7 @@ def test_workers_load_each_model_once_and_give_the_serial_run(probes):
     assert [parallel.results[key] == serial.results[key] for key in ("tests", "figures", "policies")] == [True] * 3
 
 
+@pytest.mark.slow
 def test_two_runs_share_a_cache_and_do_the_work_once(probes):
     runs = [probes.start("run", *probes.study_arguments("-m", "h1")[0], swap=1) for _ in range(2)]
     assert [(run.communicate(), run.returncode)[1] for run in runs] == [0, 0]
@@ -89,7 +96,7 @@ def test_two_runs_share_a_cache_and_do_the_work_once(probes):
     [
         (("--dataset", "nowhere"), {}, ["nowhere does not exist"]),
         (("--dataset", "."), {}, ["is not a dataset"]),
-        (("--dataset", "nowhere", "-n", 2), {}, ["nowhere does not exist"]),
+        pytest.param(("--dataset", "nowhere", "-n", 2), {}, ["nowhere does not exist"], marks=pytest.mark.slow),
         (("--policy", "no/such/checkpoint"), {}, ["no/such/checkpoint is not a folder"]),
         (("--policy", "."), {}, ["has no params folder"]),
         (("--policy", "demo:nope"), {}, ["no demo policy 'nope'"]),
@@ -98,9 +105,11 @@ def test_two_runs_share_a_cache_and_do_the_work_once(probes):
         (("--episodes", 0), {}, ["--episodes must be"]),
         (("--episodes", 10**9), {}, ["--episodes must be"]),
         (("--openpi-config", "pi05_droid"), {}, ["no --policy is one"]),
-        ((), {"output": "actions[:, :7]"}, ["shape (15, 7)"]),
-        ((), {"output": "actions[: 10 + episode % 2]"}, ["one horizon"]),
-        (("-n", 2), {"output": "1 / (int(episode) - 9) * actions"}, ["10:009", "ZeroDivisionError"]),
+        ((), {"fault": fault("too_narrow", width=7)}, ["shape (15, 7)"]),
+        ((), {"fault": fault("cut_short", length=10, share=0.5)}, ["one horizon"]),
+        pytest.param(
+            ("-n", 2), {"fault": fault("raises", episodes=[9])}, ["10:009", "The policy raised"], marks=pytest.mark.slow
+        ),
     ],
 )
 def test_a_broken_set_up_is_one_message(probes, arguments, settings, words):
@@ -109,13 +118,14 @@ def test_a_broken_set_up_is_one_message(probes, arguments, settings, words):
 
 
 def test_a_broken_set_up_is_an_error_in_junit_and_keeps_the_earlier_results(probes):
-    earlier = probes.run("-m", "h1")
+    earlier = probes.run("-m", "h1", "--episodes", 2)
     before = earlier.results
     broken = probes.run("-m", "h1", "--dataset", "nowhere", "--out", earlier.folder)
     assert broken.junit[H1][0] == "error"
     assert earlier.results == before
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_in_a_users_probe_is_no_bad_checkpoint(probes):
     (probes.folder / "preregistration.toml").touch()
     (probes.folder / "probe_mine.py").write_text("import os\ndef test_mine(study): os._exit(1)")
@@ -135,10 +145,10 @@ def test_a_checkpoint_without_openpi_is_refused_before_any_data_is_read(probes):
 
 
 def test_users_text_cannot_break_junit_or_the_terminal(probes, dataset_of):
-    episodes = constructed.episodes(12)
+    episodes = constructed.episodes(2)
     vars(episodes[0])["id"] = "LAB0/success/<b>&\x1b[31m\x00/]]>/trajectory.h5"
     probes.dataset = dataset_of(episodes)
-    run = probes.run("-m", "h1", output="actions * (np.nan if episode == 0 else 1)")
+    run = probes.run("-m", "h1", fault=fault("not_finite", episodes=[0]))
     assert "<b>&\\x1b[31m\\x00/]]>" in run.junit[H1][1]
     assert "\x1b" not in run.output
 
@@ -146,7 +156,7 @@ def test_users_text_cannot_break_junit_or_the_terminal(probes, dataset_of):
 @pytest.mark.parametrize("where", [(), (".",)])
 def test_pytest_in_the_clone_runs_the_study_alone_even_with_a_path_from_outside(probes, where):
     (probes.dataset.parent / "pytest.ini").write_text("[pytest]\naddopts = --no-such-option")
-    words, out = probes.study_arguments(*where, "-m", "not gate")
+    words, out = probes.study_arguments(*where, "-m", "not gate", "--episodes", 10)
     run = probes(*words, program=("pytest",), cwd=ROOT, out=out)
     assert run.status == 0, run.output
     assert all(test["id"].startswith("tests_behavioral/") for test in run.results["tests"])

@@ -18,7 +18,7 @@ class Rounding(constructed.Policy):
         self.calls += 1
         if self.calls == self.is_set.get("fails_at"):
             raise RuntimeError("stopped")
-        noise = eval(self.is_set.get("noise", "noise"), {"np": np}, locals())
+        noise = self.is_set.get("noise", lambda given: given)(noise)
         actions = [
             [self.infer(o, noise=n)["actions"] for n in each] for o, each in zip(observations, noise, strict=True)
         ]
@@ -44,10 +44,10 @@ def test_nor_does_it_make_a_deterministic_policy_one_that_samples(study_of):
 @pytest.mark.parametrize(
     "noise",
     [
-        "np.random.default_rng().normal(size=noise.shape)",
-        "np.random.default_rng(0).normal(size=noise.shape)",
-        "np.broadcast_to(noise[0], noise.shape)",
-        "noise + 0.1 * np.random.default_rng().normal(size=noise.shape)",
+        lambda noise: np.random.default_rng().normal(size=noise.shape),
+        lambda noise: np.random.default_rng(0).normal(size=noise.shape),
+        lambda noise: np.broadcast_to(noise[0], noise.shape),
+        lambda noise: noise + 0.1 * np.random.default_rng().normal(size=noise.shape),
     ],
     ids=["its own", "seeded at each call", "the first row's", "a little of its own"],
 )

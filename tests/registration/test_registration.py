@@ -7,7 +7,8 @@ import pytest
 from probes.registration import files
 from probes.registration.files import load_registration, read_template
 from probes.registration.ids import read_ids
-from probes.registration.lock import write_lock
+from probes.registration.lock import read_lock, write_lock
+from probes.robots import presets
 from probes.support.errors import SetupError
 
 CLEAN = '# mine\n[data]\nlabs = ["Zürich"]\nepisode_ids = "ids.txt"\n\n[claims.gate.floor]\nmargin = 0.5\n'
@@ -98,9 +99,9 @@ def test_a_changed_registration_says_so_everywhere(probes):
     file.write_text("claims.h1.camera_swap.band = [0.8, 1.25]")
     assert probes("register").status == 0
     file.write_text("# a comment\nclaims.h1.camera_swap.band = [0.80, 1.25]")
-    assert probes.run("-m", "h1", swap=3).results["registration"]["changed"] == []
+    assert read_lock(file).changes(read_template(file)) == []
     file.write_text("claims.h1.camera_swap.band = [0.8, 4]")
-    run, words = probes.run("-m", "h1", swap=3), "CHANGED since it was locked"
+    run, words = probes.run("-m", "h1", "--episodes", 2), "CHANGED since it was locked"
     assert run.results["registration"]["changed"] == ["claims.h1.camera_swap.band"]
     assert words in run.output
     assert words in (run.folder / "summary.md").read_text()
@@ -154,9 +155,32 @@ def test_a_new_default_or_wording_in_the_suite_is_no_change_but_a_new_threshold_
     mine.write_text("claims.gate.floor.advisory = true")
     lock = write_lock(read_template(mine))
     monkeypatch.setattr(files, "suite_folder", lambda: tmp_path)
-    newer = suite.replace("must not grow", "may not grow") + 'new = { margin = 0.1, measure = "floor", claim = "New." }'
+    newer = suite.replace("must not grow", "may not grow")
+    added = "new = { margin = 0.1, measure = 'floor', claim = 'New.' }\n"
+    newer = newer.replace("\nfrozen = ", f"\n{added}{added.replace('new = {', 'mild = { advisory = true,')}frozen = ")
     (tmp_path / files.FILE_NAME).write_text(newer)
-    assert lock.changes(read_template(mine)) == []
+    assert (lock.changes(read_template(mine)), lock.added(read_template(mine))) == ([], ["gate.new"])
     (tmp_path / files.FILE_NAME).write_text(newer.replace("seed = 0", "seed = 1"))
     mine.write_text("")
     assert lock.changes(read_template(mine)) == ["study.seed", "claims.gate.floor.advisory"]
+
+
+@pytest.mark.parametrize("name", ["left_{joint}", "{label} 2", "a{executed}{camera}"])
+def test_a_dimension_whose_name_looks_like_a_blank_can_be_named(tmp_path, name):
+    robot = presets.default().robot
+    renamed = robot.dimensions[0].model_copy(update={"name": name, "label": ""})
+    robot = robot.model_copy(update={"dimensions": (renamed, *robot.dimensions[1:])})
+    (tmp_path / "mine.toml").write_text(
+        f"[claims.gate]\n'error_{name}'.margin = 0.9\nmine = {{ claim = 'A.', measure = 'floor.{name}', margin = 0.1 }}"
+    )
+    rules = load_registration(tmp_path / "mine.toml", robot).claims["gate"]
+    assert (rules[f"error_{name}"].margin, rules[f"error_{name}"].measure) == (0.9, f"error.{name}")
+    assert (rules["error_joint_2"].margin, rules["mine"].measure) == (0.35, f"floor.{name}")
+
+
+@pytest.mark.parametrize(("own", "widened"), [("", False), ("study.widen_intervals = true", True)])
+def test_a_presets_registration_lies_between_the_suites_and_the_users(tmp_path, own, widened):
+    (tmp_path / "mine.toml").write_text(own)
+    robot = presets.default().robot
+    assert load_registration(tmp_path / "mine.toml", robot).study.widen_intervals is widened
+    assert load_registration(robot=robot.model_copy(update={"preset": None})).study.widen_intervals
