@@ -12,6 +12,7 @@ from itertools import islice
 import numpy as np
 from PIL import Image
 
+from probes.checks.diagnosis.causes import UNITS
 from probes.checks.rig import cameras, drift, state
 from probes.checks.rig.cameras import BGR, BLACK, EXCHANGED, FLIPPED, FROZEN, SIZE
 from probes.checks.rig.comparison import compare
@@ -20,7 +21,7 @@ from probes.checks.rig.episodes import frame_steps, summarise
 from probes.checks.rig.limits import Limits
 from probes.checks.rig.recording import reference_of
 from probes.checks.rig.sheet import StoredSheet
-from probes.checks.rig.state import OTHER_UNITS, OUTSIDE
+from probes.checks.rig.state import OUTSIDE
 from probes.conditions import images
 from probes.data.episodes import decode_image
 from probes.data.recordings import SURVEYED, selection_of
@@ -124,8 +125,8 @@ def trials(states, frames, camera, reference, robot, way):
     places = np.arange(states.shape[1])
     grippers = np.isin(places, [robot.dimensions[index].follows for index in robot.grippers])
     joint = robot.dimensions[robot.joints[way % len(robot.joints)]].follows
-    yield "degrees", np.where(grippers, states, np.degrees(states)), frames, (OTHER_UNITS, None, None)
-    yield "grippers 0 to 100", np.where(grippers, 100 * states, states), frames, (OTHER_UNITS, None, None)
+    yield "degrees", np.where(grippers, states, np.degrees(states)), frames, (UNITS, None, None)
+    yield "grippers 0 to 100", np.where(grippers, 100 * states, states), frames, (UNITS, None, None)
     offset = (places == joint) * reference.state.scale
     yield "a joint off by its range", states + offset, frames, (OUTSIDE, None, None)
 

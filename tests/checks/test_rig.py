@@ -13,7 +13,7 @@ from lerobot_files import write_columns
 from scipy import ndimage
 from stored_runs import stored_run
 
-from benchmarks.rig import NO_SHEET, verdicts
+from benchmarks.evidence.rig import NO_SHEET, verdicts
 from probes.checks.rig import cameras, drift
 from probes.checks.rig.comparison import compare, in_every_episode, merged
 from probes.checks.rig.episodes import frame_steps, summarise
@@ -438,6 +438,14 @@ def test_what_was_not_judged_exits_0_and_is_not_said_to_fit(command, tmp_path):
     assert in_junit(tmp_path, "failure") == []
 
 
+def test_a_check_that_is_turned_off_is_not_said_to_fit(command, tmp_path):
+    (tmp_path / "mine.toml").write_text("claims.rig_flipped.upright.enabled = false")
+    today = write(tmp_path / "today", [with_top(lambda image: image[::-1])])
+    status, output = command(today, "--registration", tmp_path / "mine.toml")
+    assert (status, stored(tmp_path).decision.reason) == (0, "not_all_judged")
+    assert "Some checks of top were not made: the registration turns it off." in output
+
+
 def test_the_command_takes_a_sheet_of_this_robot_and_no_other(command, training, tmp_path):
     today = write(tmp_path / "today", [with_top(lambda image: image * 1.25)])
     robot = Session(StudyOptions(dataset=str(training), cache=tmp_path / "cache")).robot
@@ -468,6 +476,9 @@ def test_a_broken_set_up_is_one_message_and_writes_nothing(command, training, tm
         assert len(in_junit(tmp_path, "error")) == 1
     status, output = command(one, "--junitxml", tmp_path / "rig.xml" / "inside.xml")
     assert (status, "cannot be written" in output) == (4, True), output
+    (tmp_path / "mine.toml").write_text("claims.rig_picture.shift.limit = -1")
+    status, output = command(one, "--registration", tmp_path / "mine.toml")
+    assert (status, output.count("ERROR"), "rig_picture.shift.limit" in output) == (4, 1, True), output
     assert not (tmp_path / "out").exists()
 
 

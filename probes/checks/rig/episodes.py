@@ -89,7 +89,7 @@ class View:
         return replace(self, frames=self.frames[:1], sharpnesses=self.sharpnesses[:1])
 
     def flipped(self, flip: Flip) -> Self:
-        return replace(self, frames=np.flip(self.frames, [axis + 1 for axis in flip.value]))
+        return replace(self, frames=np.flip(self.frames, tuple(axis + 1 for axis in flip.value)))
 
     def with_red_and_blue_exchanged(self) -> Self:
         return replace(self, frames=self.frames[..., ::-1])

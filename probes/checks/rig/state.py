@@ -4,16 +4,16 @@ import numpy as np
 
 from probes.analysis.findings import Cause
 from probes.analysis.rules import Verdict
+from probes.checks.diagnosis.causes import UNITS
 from probes.checks.rig.comparison import Comparison, State, failed, passed
 from probes.checks.rig.reference import StateReference, range_of
 from probes.checks.rig.sheet import StoredSheet
-from probes.checks.rig.units import UNITS
+from probes.checks.rig.units import FACTORS
 from probes.record.rig import STATE, Drift
 from probes.support.errors import NotApplicableError
 from probes.support.text import some_of
 
 NOT_FINITE = Cause("not finite", "Check the connection to those motors.", proven=True)
-OTHER_UNITS = Cause("units", "Check the units and the normalisation in the robot's driver.", proven=True)
 OUTSIDE = Cause("outside", "Check its calibration and its sign, and the robot's starting pose.")
 
 
@@ -28,12 +28,13 @@ def is_finite(comparison: Comparison) -> Verdict:
 
 def has_the_usual_units(comparison: Comparison) -> Verdict:
     state = _state(comparison)
+    check = "Check the units and the normalisation in the robot's driver."
     findings = []
     for factor, numbers in state.conversions:
         names = _names(numbers, state.reference)
         example = _ranges(state.recorded, int(numbers.argmax()), state.reference)
-        what = f"The state is in other units: {UNITS[factor]}. That holds for {some_of(names)}. {names[0]} {example}."
-        findings.append(OTHER_UNITS.found(what, [STATE, *names]))
+        what = f"The state is in other units: {FACTORS[factor]}. That holds for {some_of(names)}. {names[0]} {example}."
+        findings.append(UNITS.found(what, [STATE, *names], check=check))
     return failed(*findings) if findings else passed()
 
 

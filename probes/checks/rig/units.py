@@ -2,6 +2,9 @@
 
 A number is in other units if it is far too large or too small as it is, and fits once it is divided by the factor.
 Too small is the hard case, since a robot that rests near 0 has small numbers in any unit.
+
+The diagnosis fits any factor between a prediction and the action recorded at the same step. Two episodes have no
+such pairs, so here only ranges are compared, and only these factors are tried.
 """
 
 from typing import NamedTuple
@@ -12,7 +15,7 @@ from probes.checks.rig.reference import StateReference, range_of
 
 _DEGREES = 180 / np.pi
 _HUNDREDTH = 0.01
-UNITS = {  # by the episode's numbers over the reference's
+FACTORS = {  # by the episode's numbers over the reference's
     _DEGREES: "in degrees, where training is in radians",
     1 / _DEGREES: "in radians, where training is in degrees",
     100: "100 times training's, as from 0 to 100 in place of 0 to 1",
@@ -44,7 +47,7 @@ def other_units(states: np.ndarray, reference: StateReference, times: float) -> 
 
     A number must be `times` as large or as small as in the reference to prove a factor.
     """
-    candidates = [_candidate(states, factor, reference, times) for factor in UNITS]
+    candidates = [_candidate(states, factor, reference, times) for factor in FACTORS]
     unexplained = np.ones(states.shape[1], bool)
     conversions: list[Conversion] = []
     while True:
