@@ -9,7 +9,7 @@ from probes.report.charts import EVERYWHERE, Box, Cloud, Dot, Label, Line, Plot,
 from probes.support.text import printable
 
 _SIDE = 1000  # of the box that stretches
-_EDGE = 1  # percent of a plot, in which a label would run into the next plot's
+_EDGE = 1  # percent of a trace, in which a label would run into that of the next one
 _MOST_DOTS = 1000  # in a cloud
 _CLOUD_SHAPES = {"dots": "h0", "crosses": "m-8-8l16 16m0-16l-16 16"}
 
@@ -52,7 +52,7 @@ def _tick_labels(plot: Plot) -> list[Markup]:
     if "x" in plot.ticks:
         for x, text in plot.across.ticks:
             place = plot.across.at(x)
-            if _EDGE < place < 100 - _EDGE:
+            if plot.shape != "trace" or _EDGE < place < 100 - _EDGE:
                 labels.append(Markup('<text x="{}%" y="100%" dy="13">{}</text>').format(place, printable(text)))
         if plot.across.title:
             labels.append(Markup('<text x="50%" y="100%" dy="29">{}</text>').format(printable(plot.across.title)))

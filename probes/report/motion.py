@@ -28,8 +28,9 @@ def section(results: Results) -> Section | None:
         return None
     how_to_read = (
         "The lurch is how far a chunk's first action is from the arm's pose (for a velocity, from the last action). "
-        "The jump is how far the next chunk begins from the last step that was run. Each is a mean over the states, in "
-        "the dataset's units. A bar is the policy's, and the black mark is the demonstrations' own at the same steps."
+        "The jump is how far the next chunk begins from the last step that was run. Each cell has the mean over the "
+        "states and the largest, in the dataset's units, and under them the same for the recorded demonstrations. A "
+        "bar is the policy's mean, and the black mark is the demonstrations'."
     )
     blocks.insert(0, Paragraph(how_to_read, "quiet"))
     further = [Items("Motion, in the dimension where it is most abrupt", worst)]
@@ -60,7 +61,7 @@ def _cell(motion: Motion | None, axis: Axis) -> Text:
     return [
         Span(f"{motion.mean:.3g}", "strong"),
         Span(f"up to {motion.largest:.3g}", "quiet"),
-        Span(f"demonstrations {motion.recorded_mean:.3g}, up to {motion.recorded_largest:.3g}", "note"),
+        Span(f"recorded {motion.recorded_mean:.3g}, up to {motion.recorded_largest:.3g}", "note"),
         Plot([bar(motion.mean), upright(motion.recorded_mean, "benchmark")], axis),
     ]
 

@@ -12,6 +12,7 @@ from probes.report import context, gate, outcomes, words
 from probes.report.charts import Axis, Mark, Plot, bar, level, upright
 from probes.report.document import (
     Block,
+    Facts,
     Heading,
     Items,
     Paragraph,
@@ -168,8 +169,7 @@ def _reliance_track(results: Results, policy: str, given: Input, ratio: Figure |
             marks.append(level((ratio.low, ratio.high), "reference"))
         meaning = "undecided: too few episodes" if ratio.doubtful else _RELIANCE[_reliance_on(results, policy, given)]
         value += [Span(f"{ratio.value:.3g}", "strong", str(ratio)), Span(f"({meaning})", "quiet")]
-    if change := gate.since_the_baseline(results, policy, f"{given.condition}.effect"):
-        value.append(replace(change, text=f"{change.text} since the baseline"))
+    value.append(_since_the_baseline(results, policy, f"{given.condition}.effect"))
     return Track(words.capitalised(given.label), marks, value)
 
 
@@ -184,7 +184,7 @@ def _reliance_on(results: Results, policy: str, given: Input) -> Reliance:
 
 
 def own_measures_section(results: Results) -> Section | None:
-    rows = []
+    facts: list[tuple[str, Text]] = []
     items: list[Text] = []
     for name in own_measures(results):
         for policy in results.policies:
@@ -192,23 +192,22 @@ def own_measures_section(results: Results) -> Section | None:
             values = values[~np.isnan(values)]
             if not len(values):
                 continue
-            label: list[Piece] = [name, words.whose(results, policy.name)]
-            spread = [f"{number:.3g}" for number in (values.mean(), values.min(), np.median(values), values.max())]
-            change = gate.since_the_baseline(results, policy.name, name)
-            cells: list[Text] = [label, *spread, f"{len(values):,}"]
-            if results.baseline:
-                cells.append(change or "")
-            rows.append(Row(cells))
-            said = f"{name}{words.for_whom(results, policy.name)}: mean {spread[0]}, largest {spread[-1]}"
-            items.append([said, f"({change.text} since the baseline)" if change else ""])
-    if not rows:
+            size = f"mean {values.mean():.3g}, from {values.min():.3g} to {values.max():.3g}"
+            change = _since_the_baseline(results, policy.name, name)
+            states = Span(f"median {np.median(values):.3g}, in {words.count(len(values), 'state')}", "note")
+            facts.append((name, [words.whose(results, policy.name), size, change, states]))
+            items.append([f"{name}{words.for_whom(results, policy.name)}:", size, change])
+    if not facts:
         return None
-    headings = ["Measure", "Mean", "Smallest", "Median", "Largest", "States"]
-    if results.baseline:
-        headings.append("Since the baseline")
     how_to_read = "Those that your probes define with @measure, in their own units. states.csv has each state's value."
-    blocks: list[Block] = [Paragraph(how_to_read, "quiet"), Table(headings, rows)]
+    blocks: list[Block] = [Paragraph(how_to_read, "quiet"), Facts(facts)]
     return Section("measures", "Your own measures", blocks, further=[Items("Your own measures", items)])
+
+
+def _since_the_baseline(results: Results, policy: str, measure: str) -> Piece:
+    """The gate's verdict on a measure, for a place that has no heading to say what it is."""
+    change = gate.since_the_baseline(results, policy, measure)
+    return replace(change, text=f"{change.text} since the baseline") if change else ""
 
 
 def weaknesses_of_a_baseline(results: Results, policy: str) -> list[str]:

@@ -3,6 +3,8 @@
 import io
 import re
 import shlex
+import shutil
+import tarfile
 from html import unescape
 from pathlib import Path
 
@@ -32,7 +34,7 @@ from probes.record import Examples, Results, read
 from probes.report.charts import Box, Line, Plot
 from probes.report.document import Tracks
 from probes.report.files import write_reports
-from probes.report.tables import states_table
+from probes.report.tables import ranking_table, states_table
 
 EVERY_SECTION = "claims errors checks ratios effects phases labs guesses error outcomes states data again limits"
 STORED = Path(__file__).parents[1] / "stored"
@@ -219,7 +221,7 @@ def test_a_users_measure_is_shown_without_its_probe(output):
     assert "roughness" not in output(results)
     results.policies[0].measures["roughness"] = [1, 2, 9, None]
     add_rule(results, "smooth", "pass", 0.07, measure="roughness")
-    assert re.search(r"roughness(: mean 4, largest 9 \(| 4 1 2 9 3 )✓ \+7%", output(results))
+    assert "mean 4, from 1 to 9 ✓ +7% since the baseline" in output(results).partition("roughness")[2]
 
 
 def test_a_users_measure_has_a_curve_in_a_sweep():
@@ -232,7 +234,7 @@ def test_a_users_measure_has_a_curve_in_a_sweep():
 
 def test_motion_is_beside_the_demonstrations_own():
     results = with_motion(stored_run())
-    assert "joint_2 0.5 up to 1.5 demonstrations 0.02, up to 1 0.25 up to" in sections(results)["motion"]
+    assert "joint_2 0.5 up to 1.5 recorded 0.02, up to 1 0.25 up to" in sections(results)["motion"]
     for output in OUTPUTS[:2]:
         assert "Lurch at a chunk's start: 0.5 in joint_2 (demonstrations 0.02)" in output(results)
 
@@ -264,9 +266,18 @@ def test_errors_over_different_steps_say_so():
     assert re.search(r"0.2 \(30 steps\).*0.4 \(4 steps\).*that both would run", summary(results), re.DOTALL)
 
 
-@pytest.mark.parametrize("stored", sorted(STORED.rglob("results.json")), ids=lambda path: path.parent.name)
-def test_what_an_earlier_release_stored_is_shown_by_every_output(stored):
-    results, beside = read(Results, stored), stored.with_name("examples.json")
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    """The folders that the earlier releases wrote."""
+    folder = shutil.copytree(STORED, tmp_path_factory.mktemp("earlier") / "stored")
+    with tarfile.open(folder / "second_release" / "stored.tar.xz") as archive:
+        archive.extractall(folder, [member for member in archive if "cache" not in member.name], filter="data")
+    return folder
+
+
+@pytest.mark.parametrize("name", ["first_release", "format_1", "sampling", "deterministic", "study", "sheet", "sweep"])
+def test_what_an_earlier_release_stored_is_shown_by_every_output(stored, name):
+    results, beside = read(Results, stored / name / "results.json"), stored / name / "examples.json"
     examples = read(Examples, beside) if beside.exists() else Examples()
     found = sections(results, examples)
     assert ("states" in found, "episodes" in found) == (bool(examples.examples), bool(examples.traces))
@@ -274,3 +285,9 @@ def test_what_an_earlier_release_stored_is_shown_by_every_output(stored):
         assert results.policies[0].name in text
         assert re.search(rf"Exit (status )?{results.exit_status}\.", text)
         assert not re.search(r"\b(nan|inf)\b", text)
+
+
+def test_the_last_releases_ranking_keeps_its_cells(stored):
+    old = pd.read_csv(stored / "sweep" / "ranking.csv")
+    new = pd.read_csv(io.StringIO(ranking_table(read(Results, stored / "sweep" / "results.json"))))
+    pd.testing.assert_frame_equal(new.iloc[:, : len(old.columns)], old)
