@@ -72,8 +72,8 @@ proof: .venv/extras
 
 # ROBOT is a LeRobot dataset with a camera.
 rig-proof: .venv/extras
-	$(if $(ROBOT),.venv/bin/python -m benchmarks.rig "$(ROBOT)")
-	.venv/bin/python -m benchmarks.rig demo --quick 10
+	$(if $(ROBOT),.venv/bin/python -m benchmarks.evidence.rig "$(ROBOT)")
+	.venv/bin/python -m benchmarks.evidence.rig demo --quick 10
 
 bench-sweep: .venv-openpi/ready
 	$(OPENPI_PYTHON) -m benchmarks.speed.sweep
