@@ -192,8 +192,3 @@ def _as_a_fraction(jackknife: Jackknife, name: str, after: np.ndarray, before: n
         return change
     factor = math.exp(reach / ratio)
     return replace(change, low=ratio / factor - 1, high=ratio * factor - 1)
-
-
-def is_a_share(measure: str) -> bool:
-    key = Key.parse(measure)
-    return key is not None and key.measure.expressed in (Expressed.POINTS, Expressed.OUTLIERS)

@@ -88,6 +88,7 @@ class Comparison(Estimate):
             before=finite(self.before),
             after=finite(self.after),
             worst=self.worst,
+            explanation=self.explanation,
             episodes_to_decide=self.episodes_to_decide if is_undecided else None,
             passing_margin=self.passing_margin if is_undecided else None,
         )
@@ -108,17 +109,21 @@ class Comparison(Estimate):
     @property
     def diagnosis(self) -> str:
         """The comparison in words, for a test's message."""
-        sentences = [self.summary]
         if self.within_margin:
-            return sentences[0]
-        if not self.beyond_margin and not self.doubt:
+            return self.explanation
+        return f"{self.explanation} Worst episodes: {', '.join(self.worst)}."
+
+    @property
+    def explanation(self) -> str:
+        """The change, and what would decide it if it is undecided."""
+        sentences = [self.summary]
+        if not (self.within_margin or self.beyond_margin or self.doubt):
             if needed := self.episodes_to_decide:
                 sentences.append(f"About {needed} such episodes would decide it.")
             else:
                 sentences.append("It lies on the margin, so more episodes will hardly decide it.")
             if self.passing_margin and not self.rule.is_past_margin(self.value):
                 sentences.append(f"A margin of {self._shown(self.passing_margin)} would pass it.")
-        sentences.append(f"Worst episodes: {', '.join(self.worst)}.")
         return " ".join(sentences)
 
     def _shown(self, change: float) -> str:

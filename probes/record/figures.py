@@ -49,6 +49,7 @@ class Compared(BaseModel):
     before: float | None = None  # the baseline's mean; None in the files of earlier releases
     after: float | None = None
     dimensions: list[str] = []  # of a rule on outliers, where they are; `before` and `after` are then shares of states
+    explanation: str = ""  # all of this but the worst episodes, in words
     worst: list[str] = []  # episodes
     episodes_to_decide: int | None = None  # an undecided rule, of those that have the measure; None on the margin
     passing_margin: float | None = None  # the narrowest round one that would pass an undecided rule

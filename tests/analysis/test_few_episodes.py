@@ -38,8 +38,8 @@ def test_record_warns_of_a_baseline_that_is_no_good(probes):
         " ".join(run.output.split()),
         *((run.folder / name).read_text() for name in ("summary.md", "report.html")),
     ):
-        assert [words in text for words in ("no better than standing still", "ignores the wrist")] == [True] * 2
-        assert "ignores the exterior" not in text
+        assert [words in text for words in ("no better than standing still", "may not use the wrist")] == [True] * 2
+        assert "use the exterior" not in text
 
 
 def test_the_replanning_floor_is_how_far_chunks_half_a_window_apart_disagree(arm_dataset, tmp_path):

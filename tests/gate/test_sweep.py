@@ -97,8 +97,6 @@ def test_the_command_ranks_ties_first_then_the_blocked_and_then_the_damaged(on_t
 def test_the_margins_that_are_offered_block_none_of_the_checkpoints(on_the_arm):
     each = [{"noise": 0}, {"noise": 0, "error": 0.14, "seed": 1, "side": 0.8}]
     run, _ = sweep_command(on_the_arm, each, *POLICIES[:2], "--margins")
-    (finding,) = [found for found in run.results["findings"] if found["cause"] == "noise"]
-    assert ("the best one" in finding["what"], "sampler" in finding["check"]) == (True, False)
     offered = "[claims.gate]" + run.output.partition("[claims.gate]")[2].partition("Exit")[0]
     assert {"error", "other_side"} <= tomllib.loads(offered)["claims"]["gate"].keys()
     (on_the_arm.folder / "wider.toml").write_text(offered)

@@ -1,3 +1,0 @@
-from probes.report.files import closing_lines
-
-__all__ = ["closing_lines"]
