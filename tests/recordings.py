@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from probes.data.recordings import selection_of
+from probes.robots import presets
 from probes.robots.choices import RobotChoices
-from probes.robots.droid_columns import wire_droid
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Recording:
 
 
 def read_recordings(dataset, seed=0, wanted=lambda _: True, **chosen):
-    wiring = wire_droid(dataset.columns, dataset.rate, RobotChoices(), chosen, dataset.name)
+    wiring = presets.wire(presets.named("droid"), dataset.columns, dataset.rate, RobotChoices(), chosen, dataset.name)
     return (_recording(episode, wiring) for episode in dataset.episodes(seed, wanted, selection_of(wiring)))
 
 

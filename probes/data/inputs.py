@@ -81,7 +81,7 @@ class Inputs:
 
     def replace(self, /, *, cameras: Mapping[str, Frame] | None = None, **changes: Any) -> "Inputs":
         """These inputs with some changed. `cameras` may hold only those that change."""
-        kept = {"state": self.state, "prompt": self.prompt, "robot": self.robot}
+        kept: dict[str, Any] = {"state": self.state, "prompt": self.prompt, "robot": self.robot}
         return Inputs(cameras={**self.cameras, **(cameras or {})}, **(kept | changes))
 
     def differences(self, other: "Inputs") -> set[str]:

@@ -33,6 +33,8 @@ class Recordings:
     dataset: Dataset
     wiring: Wiring
     robot: Robot
+    # With a baseline from before rotations were read: the dimensions that it took for something they are not.
+    misread: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -53,15 +55,18 @@ def open_recordings(address: str, registration: Registration, cache: Cache, hint
             hints, preset=hints.preset or known.preset, reads=tuple(known.keys) if is_there else hints.reads
         )
     wiring = _wiring(dataset, address, registration, hints)
+    misread: tuple[str, ...] = ()
     if known and _fits(known, wiring):
         robot = assembly.with_choices(assembly.rewired(known, wiring), choices, None)
+        if not known.preset and "rotations" not in known.model_fields_set:
+            misread = _misread(robot, _surveyed(dataset, wiring, choices, cache))
     elif wiring.preset and not assembly.needs_episodes(wiring):
         robot = assembly.with_choices(assembly.from_preset(wiring, wiring.preset, None), choices, None)
     else:
         robot = _surveyed(dataset, wiring, choices, cache)
     robot = assembly.with_executed(robot, choices.executed or hints.executed, keep_number=known is not None)
     robot = assembly.with_ranges(robot, registration.actions.model_dump(exclude_defaults=True))
-    return Recordings(address, dataset, wiring, robot)
+    return Recordings(address, dataset, wiring, robot, misread)
 
 
 def _wiring(dataset: Dataset, address: str, registration: Registration, hints: Hints) -> Wiring:
@@ -96,10 +101,24 @@ def selection_of(wiring: Wiring) -> Selection:
 
 
 def _fits(robot: Robot, wiring: Wiring) -> bool:
-    names = [[each.name for each in group] for group in (robot.cameras, robot.dimensions)]
-    width = sum(len(part.home) for part in robot.state)
-    theirs = (wiring.preset and wiring.preset.preset, wiring.rate, sum(p.stop - p.start for p in wiring.state))
-    return names == [list(wiring.cameras), list(wiring.names)] and (robot.preset, robot.rate, width) == theirs
+    """Whether a stored robot has the wiring's preset, rate, cameras, dimensions and width of state."""
+    return (
+        robot.preset == (wiring.preset.preset if wiring.preset else None)
+        and robot.rate == wiring.rate
+        and [camera.name for camera in robot.cameras] == list(wiring.cameras)
+        and [dimension.name for dimension in robot.dimensions] == list(wiring.names)
+        and sum(len(part.home) for part in robot.state) == sum(piece.stop - piece.start for piece in wiring.state)
+    )
+
+
+def _misread(stored: Robot, read: Robot) -> tuple[str, ...]:
+    """The dimensions that a stored robot has wrong: a rotation that flips, a gripper, or a parked joint."""
+    names = []
+    for index, (old, new) in enumerate(zip(stored.dimensions, read.dimensions, strict=True)):
+        flips = read.rotation_of(index) is not None and old.scale > 2 * new.scale
+        if flips or old.moves != new.moves or (index in stored.grippers) != (index in read.grippers):
+            names.append(old.name)
+    return tuple(names)
 
 
 def _surveyed(dataset: Dataset, wiring: Wiring, choices: RobotChoices, cache: Cache) -> Robot:

@@ -8,7 +8,6 @@ from probes.robots.preset import Preset, PublishedFigure, PublishedStudy
 from probes.robots.robot import Camera, Dimension, Grip, Kind, Robot, StatePart, half_window
 
 RATE = 15
-VELOCITIES, POSITIONS = "droid", "droid_position"  # the presets' names
 
 # The 1st and 99th percentiles and the mean of DROID's actions, from the statistics of the released pi05_droid
 # (Physical Intelligence, openpi; DROID is CC BY 4.0).
@@ -23,17 +22,31 @@ _SIZES = ((180, 320), (224, 224), (50, 88), (720, 1280), (320, 180))
 
 
 def _dimension(index: int) -> Dimension:
-    joint = {"name": f"joint_{index + 1}", "label": f"joint {index + 1}", "kind": Kind.RATE}
-    grip = Grip(threshold=0.5, rests_low=True)  # 0 is open
-    gripper = {"name": "gripper", "label": "the gripper", "kind": Kind.POSITION, "grip": grip}
-    ranges = {"low": _LOW[index], "high": _HIGH[index], "mean": _MEAN[index]}
-    return Dimension.model_validate(
-        {**(joint if index < JOINTS else gripper), **ranges, "follows": index, "evidence": "by the preset"}
+    """A joint's velocity, or after the last of them the gripper's position."""
+    joint = Dimension(
+        name=f"joint_{index + 1}",
+        label=f"joint {index + 1}",
+        kind=Kind.RATE,
+        low=_LOW[index],
+        high=_HIGH[index],
+        mean=_MEAN[index],
+        follows=index,
+        evidence="by the preset",
     )
+    if index < JOINTS:
+        return joint
+    grip = Grip(threshold=0.5, rests_low=True)  # 0 is open
+    return joint.model_copy(update={"name": "gripper", "label": "the gripper", "kind": Kind.POSITION, "grip": grip})
+
+
+def _as_a_position(index: int) -> Dimension:
+    """A joint's position, whose limits stand in for its range until a dataset's is measured."""
+    low, high = _LIMITS[index]
+    return _dimension(index).model_copy(update={"kind": Kind.POSITION, "low": low, "high": high, "mean": _HOME[index]})
 
 
 DROID = Robot(
-    preset=VELOCITIES,
+    preset="droid",
     rate=RATE,
     cameras=(
         Camera(name="exterior", key="observation/exterior_image_1_left", sizes=_SIZES),
@@ -53,20 +66,8 @@ DROID = Robot(
     clips_to=1,
 )
 
-# Its ranges stand in until a dataset's are measured.
-DROID_POSITION = DROID.model_copy(
-    update={
-        "preset": POSITIONS,
-        "clips_to": None,
-        "dimensions": (
-            *(
-                joint.model_copy(update={"kind": Kind.POSITION, "low": low, "high": high, "mean": home})
-                for joint, (low, high), home in zip(DROID.dimensions, _LIMITS, _HOME, strict=False)
-            ),
-            DROID.dimensions[-1],
-        ),
-    }
-)
+_POSITIONS = (*map(_as_a_position, range(JOINTS)), _dimension(JOINTS))
+DROID_POSITION = DROID.model_copy(update={"preset": "droid_position", "clips_to": None, "dimensions": _POSITIONS})
 
 _STUDY = PublishedStudy(
     dataset="droid_100",
@@ -86,11 +87,3 @@ _WITH_VELOCITIES = Preset(
     study=_STUDY,
 )
 PRESETS = (_WITH_VELOCITIES, replace(_WITH_VELOCITIES, robot=DROID_POSITION, roles=WITH_POSITIONS))
-
-DEFAULT = DROID  # where there is no dataset to ask, and in all that the first release stored
-NOISE_SHAPE = (RATE, 32)  # pi05_droid's, and so that of any policy that declares none
-
-
-def is_droid_100(name: str, episodes: int) -> bool:
-    """Its builder has the name of the full dataset's."""
-    return name in ("r2d2_faceblur", "droid_100") and episodes == 100

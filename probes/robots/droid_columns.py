@@ -1,16 +1,11 @@
 """What DROID's columns are called, in LeRobot and in RLDS."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
-from probes.robots.choices import RobotChoices
-from probes.robots.columns import Column, Holds
-from probes.robots.roles import PATH, SUCCESS, UNSEEN, Roles
-from probes.robots.roles import Role as _Role
-from probes.robots.wiring import Wiring
+from probes.robots.columns import Holds
+from probes.robots.roles import PATH, SUCCESS, UNSEEN, Role, Roles
 
 JOINTS = 7
-Role = str
 
 _NO_VELOCITIES = (
     "no column is known to hold joint velocities, and `action` usually holds positions. "
@@ -19,13 +14,13 @@ _NO_VELOCITIES = (
 )
 
 
-def _numbers(width: int, *known: str, missing: str = "") -> _Role:
-    return _Role(Holds.NUMBERS, known, width, required=True, missing=missing)
+def _numbers(width: int, *known: str, missing: str = "") -> Role:
+    return Role(Holds.NUMBERS, known, width, required=True, missing=missing)
 
 
-def _camera(name: str, short: str, *, required: bool) -> _Role:
+def _camera(name: str, short: str, *, required: bool) -> Role:
     known = (name, f"observation.images.{short}", f"observation.images.{name}", f"observation/{name}")
-    return _Role(Holds.IMAGES, known, required=required)
+    return Role(Holds.IMAGES, known, required=required)
 
 
 # Velocities come first: without them, no other setting is worth the user's time. A bare `action` or
@@ -45,9 +40,9 @@ _BY_NAME = {
     "exterior_1": _camera("exterior_image_1_left", "exterior_1_left", required=True),
     "exterior_2": _camera("exterior_image_2_left", "exterior_2_left", required=False),
     "wrist": _camera("wrist_image_left", "wrist_left", required=True),
-    UNSEEN: _Role(Holds.IMAGES, ("observation/unseen_image",)),
-    PATH: _Role(Holds.TEXT, ("file_path", "episode_metadata.file_path", "episode_metadata/file_path")),
-    SUCCESS: _Role(Holds.NUMBERS, ("is_episode_successful",)),
+    UNSEEN: Role(Holds.IMAGES, ("observation/unseen_image",)),
+    PATH: Role(Holds.TEXT, ("file_path", "episode_metadata.file_path", "episode_metadata/file_path")),
+    SUCCESS: Role(Holds.NUMBERS, ("is_episode_successful",)),
 }
 
 WITH_VELOCITIES = Roles(
@@ -62,15 +57,3 @@ WITH_VELOCITIES = Roles(
 # The arm's role keeps its name, which registrations have under [data.columns].
 _TARGETS = replace(_BY_NAME["joint_velocity"], preferred=("action.joint_position", "action_dict/joint_position"))
 WITH_POSITIONS = replace(WITH_VELOCITIES, by_name=_BY_NAME | {"joint_velocity": _TARGETS})
-
-
-def has_droids_columns(offered: Mapping[str, Column]) -> bool:
-    return WITH_POSITIONS.are_among(offered)
-
-
-def wire_droid(
-    offered: Mapping[str, Column], rate: float | None, choices: RobotChoices, chosen: Mapping[str, str], where: str
-) -> Wiring:
-    from probes.robots import presets
-
-    return presets.wire(presets.named(choices.preset or "droid"), offered, rate, choices, chosen, where)

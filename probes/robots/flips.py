@@ -99,7 +99,7 @@ def _flipping_around(
         calm = is_an_angle & ~jumps
         if calm.sum() < len(calm) / 4:
             continue
-        shapes = [(Spelling.ANGLE, (number,))]
+        shapes: list[tuple[Spelling, tuple[int, ...]]] = [(Spelling.ANGLE, (number,))]
         shapes += [(Spelling.VECTOR, (start, start + 1, start + 2)) for start in neighbours[:-2]]
         for spelling, numbers in shapes:
             if taken.intersection(numbers):

@@ -58,7 +58,7 @@ def mended(tracks: Sequence[Track]) -> list[Track]:
 def _glitched(values: np.ndarray, bounds: Bounds) -> np.ndarray:
     outside = (values < bounds.low) | (values > bounds.high)
     found = np.zeros(values.shape, bool)
-    for number in np.flatnonzero(outside.any(axis=0)):
+    for number in np.flatnonzero(outside.any(axis=0)).tolist():
         edges = np.flatnonzero(np.diff(outside[:, number], prepend=False, append=False))
         for start, stop in edges.reshape(-1, 2):
             if _is_a_glitch(values[:, number].astype(float), start, stop, bounds, number):

@@ -4,10 +4,7 @@ from typing import NamedTuple
 
 from probes.robots import naming
 from probes.robots.evidence import FOLLOWS, Evidence
-from probes.robots.glitches import Track
 from probes.robots.robot import Kind
-
-__all__ = ["Evidence", "Reading", "Track", "read_kind"]
 
 FOLLOWS_CLEARLY = 0.4
 _CHANGES, _CHANGES_CLEARLY = 0.5, 0.7  # the correlation with the state's change

@@ -78,7 +78,7 @@ def wire_by_roles(
     where: str,
 ) -> Wiring:
     """The wiring of a preset's robot. `chosen` is the registration's [data.columns]."""
-    named = {}
+    named: dict[str, str] = {}
     for role, about in roles.by_name.items():
         for name in about.preferred:
             if name in columns:

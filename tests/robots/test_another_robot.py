@@ -4,9 +4,24 @@ import arm
 import numpy as np
 import pytest
 from command import Command
+from gating import baseline_of, gated
 
+from benchmarks.faults import fault
 from probes import open_study
 from probes.checks import preflight, properties
+
+
+def with_blank_images(call):
+    return call.given(dict.fromkeys([arm.TOP, arm.SIDE], np.zeros((1, 1, 3))))
+
+
+def needs_the_task(call):
+    assert call.obs["prompt"] == "stack the cups"
+    return call.actions
+
+
+def wild_in_the_dark(call):
+    return call.actions * (1 if call.obs[arm.TOP].any() else 9)
 
 
 @pytest.fixture(scope="module")
@@ -31,28 +46,36 @@ def test_the_study_runs_and_the_results_describe_the_robot(recorded):
     assert "Another scene&#39;s top image" in (run.folder / "report.html").read_text()
 
 
+@pytest.fixture(scope="module")
+def baseline(arm_study):
+    return baseline_of(arm_study(gate=True))
+
+
 @pytest.mark.parametrize(
-    ("fault", "rule"),
+    ("settings", "rule"),
     [
         ({"seed": 1}, None),
         ({"side": 0}, "other_side"),
-        ({"output": "np.where(np.arange(5) == 1, 2 * state - actions, actions)"}, "error_elbow.pos"),
-        ({"output": "np.where(np.arange(5) == 4, 100, actions)"}, "gripper.pos_acts"),
-        ({"output": "np.where(np.arange(5) == 4, 100 - actions, actions)"}, "gripper.pos_returns"),
-        ({"output": "actions + np.outer(np.arange(30) / 4, np.arange(5) == 3)"}, "idle_parked.pos"),
-        ({"output": "actions if step % 19 else np.tile(state, (30, 1))"}, "frozen"),
+        ({"fault": fault("constant", value=100, dims=[arm.GRIPPER])}, "gripper.pos_acts"),
+        ({"fault": fault("inverted", dims=[arm.GRIPPER])}, "gripper.pos_returns"),
+        ({"fault": fault("drifting", by=7, dims=[arm.PARKED])}, "idle_parked.pos"),
+        ({"fault": fault("frozen", at=list(range(0, arm.LENGTH, 19)))}, "frozen"),
     ],
 )
-def test_the_gate_passes_another_seed_and_names_a_fault(recorded, fault, rule):
+def test_the_gate_passes_another_seed_and_fails_a_fault_by_its_rule(arm_study, baseline, settings, rule):
+    result = gated(arm_study(gate=True, **settings), baseline)
+    assert result.status == (1 if rule else 0), result.blocking
+    assert rule is None or rule in result.failed
+
+
+def test_the_command_names_a_fault_briefly(recorded):
     command, baseline = recorded
-    run = command.run("-m", "gate", "--baseline", baseline.folder, **fault)
-    assert run.status == (1 if rule else 0), run.output
-    if rule:
-        assert run.verdicts[f"gate.{rule}"] == "fail"
-        (first, *_), lines = run.results["findings"], run.output.splitlines()
-        assert f"gate.{rule}" in first["explains"]
-        assert run.output.partition("\nFault: ")[2].startswith(first["what"][:40])
-        assert (len(lines) <= 30, max(map(len, lines[:-2])) <= 100) == (True, True), run.output
+    run = command.run("-m", "gate", "--baseline", baseline.folder, fault=fault("reversed_motion", dims=[arm.ELBOW]))
+    assert (run.status, run.verdicts["gate.error_elbow.pos"]) == (1, "fail"), run.output
+    (first, *_), lines = run.results["findings"], run.output.splitlines()
+    assert "gate.error_elbow.pos" in first["explains"]
+    assert run.output.partition("\nFault: ")[2].startswith(first["what"][:40])
+    assert (len(lines) <= 30, max(map(len, lines[:-2])) <= 100) == (True, True), run.output
 
 
 @pytest.fixture
@@ -68,19 +91,19 @@ def study_on_the_arm(arm_dataset, recorded, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("output", "words"),
+    ("injected", "words"),
     [
-        ("actions", ""),
-        ("np.where(np.arange(5) == 4, 99.9, actions)", ""),  # a stuck gripper is the gate's to find
-        ("actions - np.append(state[:3], [0, 0])", "nearer zero than the joint positions"),
-        ("np.radians(actions)", "not in the data's units"),
-        ("(actions - [100, -20, 1, 0, 50]) / [40, 8, 0.3, 1, 50]", "not in the data's units"),
-        ("actions / [1, 1, 1, 1, 100]", "gripper.pos are not in the data's units"),
-        ("actions + [0, 0, 0, 30, 0]", "drives parked.pos"),
+        (None, ""),
+        (fault("constant", value=99.9, dims=[arm.GRIPPER]), ""),  # a stuck gripper is the gate's to find
+        (fault("relative", dims=arm.JOINTS), "nearer zero than the joint positions"),
+        (fault("scaled", times=np.pi / 180), "not in the data's units"),
+        (fault("normalised"), "not in the data's units"),
+        (fault("scaled", times=0.01, dims=[arm.GRIPPER]), "gripper.pos are not in the data's units"),
+        (fault("offset", by=30, dims=[arm.PARKED]), "drives parked.pos"),
     ],
 )
-def test_preflight_catches_actions_in_other_units(study_on_the_arm, output, words):
-    study = study_on_the_arm(output=output)
+def test_preflight_catches_actions_in_other_units(arm_study, injected, words):
+    study = arm_study([], fault=injected)
     found = " ".join(preflight.positions(study, 0.5) + preflight.other_units(study, 0.5))
     assert words in found if words else not found
 
@@ -125,7 +148,7 @@ def test_init_writes_a_short_registration_whose_claims_can_be_turned_off(on_the_
     file.write_text(
         file.read_text() + "[claims.open_loop]\nenabled = false\n[claims.scene.other_side]\nenabled = false"
     )
-    run = on_the_arm.run("-m", "lighting or scene or open_loop", side=0, output="actions + 99 * (step == 9)")
+    run = on_the_arm.run("-m", "lighting or scene or open_loop", side=0, fault=fault("offset", by=99, at=[9]))
     assert (run.status, run.verdicts["scene.other_top"], run.verdicts["lighting.dim_lights"]) == (0, "pass", "fail")
     assert {run.verdicts[case] for case in ("scene.other_side", "open_loop.mean_action")} == {"skipped"}
 
@@ -143,15 +166,14 @@ def test_inspect_shows_what_was_understood_and_why(on_the_arm):
 
 def test_a_robot_with_no_camera_has_a_study_too(on_the_arm):
     (on_the_arm.folder / "preregistration.toml").write_text("robot.cameras = []")
-    run = on_the_arm.run(input="obs | dict.fromkeys([TOP, SIDE], np.zeros((1, 1, 3)))", top=0, side=0)
+    run = on_the_arm.run(fault=fault(with_blank_images), top=0, side=0)
     assert (run.status, run.verdicts["scene"], run.verdicts["open_loop.mean_action"]) == (0, "skipped", "pass"), (
         run.output
     )
 
 
 def test_closed_loop_runs_a_plain_environment_within_its_action_space(on_the_arm):
-    checked = "actions if obs['prompt'] == 'stack the cups' else 1 / 0"
-    run = on_the_arm.run("-m", "closed_loop", "--environment", "arm:Environment", output=checked)
+    run = on_the_arm.run("-m", "closed_loop", "--environment", "arm:Environment", fault=fault(needs_the_task))
     assert (run.status, run.figures["closed_loop.success.trained"]) == (0, 1), run.output
     assert [run.verdicts[case] for case in ("closed_loop_view.unseen", "closed_loop_task.named")] == ["skipped"] * 2
     assert not all(map(arm.Environment.action_space.contains, arm.recorded(1)[:20]))  # so they were clipped
@@ -160,5 +182,5 @@ def test_closed_loop_runs_a_plain_environment_within_its_action_space(on_the_arm
 def test_properties_draw_this_robots_inputs(study_on_the_arm):
     robot = study_on_the_arm().sample.robot
     assert properties.implausible_actions(arm.Policy(), 3, 20, robot) == []
-    (found,) = properties.implausible_actions(arm.Policy(output="actions * (1 if obs[TOP].any() else 9)"), 3, 50, robot)
+    (found,) = properties.implausible_actions(arm.Policy(fault=fault(wild_in_the_dark)), 3, 50, robot)
     assert "Example(top='black').actions(policy, study.sample.robot)" in found

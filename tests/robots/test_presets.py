@@ -1,5 +1,7 @@
 """Presets are data behind one lookup."""
 
+from typing import get_args
+
 import pytest
 
 from probes.robots import presets
@@ -21,3 +23,17 @@ def test_a_presets_wiring_reads_as_it_did_in_the_keys_of_users_cached_samples(na
     """The digests are those of 2b49a1f. A new field of `Robot` must be `added`."""
     wiring = presets.wire(presets.named(name), COLUMNS, 15, RobotChoices(), {}, "here")
     assert digest(repr(wiring))[:12] == released
+
+
+def test_the_registration_offers_each_preset_and_no_other():
+    offered = get_args(get_args(RobotChoices.model_fields["preset"].annotation)[0])
+    assert set(offered) == {"none", *(preset.name for preset in presets.every())}
+
+
+def test_a_preset_is_found_by_a_datasets_columns_its_short_name_or_a_stored_robot():
+    droid = presets.named("droid")
+    assert presets.for_columns(COLUMNS) is presets.for_dataset("droid_100") is presets.of(droid.robot) is droid
+    assert presets.for_columns(COLUMNS | {"actions": Column(Holds.NUMBERS, 7)}) is None  # another robot's deltas
+    targets = {name.replace("actions", "action.joint_position"): column for name, column in COLUMNS.items()}
+    assert presets.for_columns(targets) is droid  # only a policy or a registration asks for positions
+    assert (presets.study_on("r2d2_faceblur", 100), presets.study_on("r2d2_faceblur", 92_233)) == (droid.study, None)
