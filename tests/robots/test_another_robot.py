@@ -9,6 +9,7 @@ from gating import baseline_of, gated
 from benchmarks.faults import fault
 from probes import open_study
 from probes.checks import preflight, properties
+from probes.commands.dispatch import main
 
 
 def with_blank_images(call):
@@ -48,7 +49,7 @@ def test_the_study_runs_and_the_results_describe_the_robot(recorded):
 
 @pytest.fixture(scope="module")
 def baseline(arm_study):
-    return baseline_of(arm_study(gate=True))
+    return baseline_of(arm_study())
 
 
 @pytest.mark.parametrize(
@@ -59,13 +60,12 @@ def baseline(arm_study):
         ({"fault": fault("constant", value=100, dims=[arm.GRIPPER])}, "gripper.pos_acts"),
         ({"fault": fault("inverted", dims=[arm.GRIPPER])}, "gripper.pos_returns"),
         ({"fault": fault("drifting", by=7, dims=[arm.PARKED])}, "idle_parked.pos"),
-        ({"fault": fault("frozen", at=list(range(0, arm.LENGTH, 19)))}, "frozen"),
+        ({"fault": fault("frozen", at=[arm.LENGTH // 2])}, "frozen"),
     ],
 )
 def test_the_gate_passes_another_seed_and_fails_a_fault_by_its_rule(arm_study, baseline, settings, rule):
-    result = gated(arm_study(gate=True, **settings), baseline)
-    assert result.status == (1 if rule else 0), result.blocking
-    assert rule is None or rule in result.failed
+    result = gated(arm_study(**settings), baseline, [rule] if rule else None)
+    assert (result.status, result.failed) == ((1, {rule}) if rule else (0, set())), result.blocking
 
 
 def test_the_command_names_a_fault_briefly(recorded):
@@ -158,8 +158,9 @@ def test_a_rule_for_a_dimension_that_the_robot_lacks_is_refused(on_the_arm):
     assert on_the_arm.run().is_one_message("has no claims.gate.error_knee", "error_elbow.pos")
 
 
-def test_inspect_shows_what_was_understood_and_why(on_the_arm):
-    shown = " ".join(on_the_arm("inspect", on_the_arm.dataset).output.split())
+def test_inspect_shows_what_was_understood_and_why(arm_dataset, recorded, capsys):
+    assert main(["inspect", str(arm_dataset), "--prediction-cache", str(recorded[0].folder / "cache")]) == 0
+    shown = " ".join(capsys.readouterr().out.split())
     for words in ("30 steps a second", "Camera side (8x6)", "parked.pos position idle", "Not used observation.effort"):
         assert words in shown
 

@@ -50,3 +50,9 @@ def test_bridge_needs_its_rate_and_then_has_deltas_and_a_gripper(robot_of):
         robot_of("bridge_rlds")
     robot = robot_of("bridge_rlds", "robot.rate = 5")
     assert (kinds(robot)[:6], robot.grippers, robot.window) == (["rate"] * 6, [6], 5)
+
+
+def test_pusht_has_two_positions_and_no_glitch_in_the_blocks_angle_that_wraps(robot_of):
+    robot = robot_of("pusht")
+    assert (kinds(robot), robot.grippers, robot.rotations) == (["position"] * 2, [], ())
+    assert robot.state[1].spans[2] == pytest.approx((0, 6.28), abs=0.3)
