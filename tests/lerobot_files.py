@@ -43,7 +43,7 @@ _V3_PATHS = {
     "data_path": "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet",
     "video_path": "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4",
 }
-_CODECS = {
+CODECS = {
     # The fastest presets can repeat a frame when one flat colour follows another.
     "av1": ("libsvtav1", {"g": "2", "crf": "10", "preset": "8", "svtav1-params": "lp=1"}),
     # B-frames and distant key frames, which make seeking hard.
@@ -251,7 +251,7 @@ def _write_data(path: Path, group: list[Columns], videos: list[str]) -> None:
 def write_video(path: Path, images: Sequence[bytes], video: str, fps: float = FPS) -> None:
     os.environ.setdefault("SVT_LOG", "1")  # errors only
     path.parent.mkdir(parents=True, exist_ok=True)
-    codec, options = _CODECS[video]
+    codec, options = CODECS[video]
     with av.open(str(path), "w", options={"movflags": "faststart"}) as container:
         stream = container.add_stream(codec, Fraction(fps).limit_denominator(1001), options=dict(options))
         stream.height, stream.width, _ = decode_image(images[0]).shape

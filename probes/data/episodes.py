@@ -8,9 +8,12 @@ from typing import Protocol
 import numpy as np
 from PIL import Image
 
+from probes.data.excerpts import Excerpt
 from probes.robots.columns import Column, Holds
 
-__all__ = ["Column", "Dataset", "Episode", "Holds", "Selection", "decode_image", "encode_png", "encode_raw"]
+__all__ = ["Column", "Dataset", "Encoded", "Episode", "Holds", "Selection", "decode_image", "encode_png"]
+
+Encoded = bytes | Excerpt  # an image file's content, or a frame of a video
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Episode:
     success: bool | None
     numbers: Mapping[str, np.ndarray]  # each selected column, (steps, width) float32
     instructions: Sequence[tuple[str, ...]]  # for each step; no text is empty
-    frames: Callable[[Sequence[int]], dict[str, list[bytes]]]
+    frames: Callable[[Sequence[int]], Mapping[str, Sequence[Encoded]]]
     feasible: tuple[str, ...] = ()  # instructions for other tasks that this scene allows
 
 
@@ -65,12 +68,8 @@ def encode_png(pixels: np.ndarray) -> bytes:
     return buffer.getvalue()
 
 
-def encode_raw(pixels: np.ndarray) -> bytes:
-    """As PPM. For a camera's frame that is twice the size of PNG, and about 30 times faster to write and read back."""
-    buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, "PPM")
-    return buffer.getvalue()
-
-
-def decode_image(encoded: bytes) -> np.ndarray:
+def decode_image(encoded: Encoded) -> np.ndarray:
+    """The pixels, as uint8 (height, width, 3)."""
+    if isinstance(encoded, Excerpt):
+        return encoded.run.pixels(encoded.time)
     return np.array(Image.open(io.BytesIO(encoded)).convert("RGB"))

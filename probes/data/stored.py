@@ -1,13 +1,15 @@
-"""Sampled states in the cache: a JSON line an episode, and each frame under the digest of its pixels."""
+"""Sampled states in the cache: a JSON line an episode, beside its frames."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from sys import intern
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from probes.data.episodes import Episode, decode_image
+from probes.data.episodes import Encoded, Episode, decode_image
+from probes.data.excerpts import Excerpt
+from probes.data.frames import are_kept, keep_frames, kept_pixels
 from probes.data.glitches import Glitches
 from probes.data.inputs import Frame, Inputs
 from probes.data.pauses import idle_steps, leading_pause
@@ -43,7 +45,7 @@ class StoredEpisode(BaseModel):
     states: list[StoredState]
 
     def is_whole(self, frames: Cache) -> bool:
-        return all(frames.get(key) is not None for state in self.states for key in state.frames.values())
+        return are_kept((key for state in self.states for key in state.frames.values()), frames)
 
 
 def finite_track(episode: Episode, wiring: Wiring) -> tuple[np.ndarray, np.ndarray]:
@@ -71,28 +73,28 @@ def store(
     recorded = glitches.blanked(actions)
     distinct = sorted({step for _, step in steps})
     encoded = episode.frames(distinct) if wiring.images else {}
-    stored = []
+    stored, kept = [], {}
     for phase, step in steps:
         shown = wiring.images if phase in (BETWEEN, *PHASES.values()) else wiring.cameras
         images = {name: encoded[column][distinct.index(step)] for name, column in shown.items()}
-        pixels = {name: decoded(image, episode, name, step) for name, image in images.items()}
-        keys = {name: digest(image) for name, image in pixels.items()}
-        for name, key in keys.items():
-            frames.put(key, images[name])
-        other_view = pixels.get(robot.views.get("camera_swap", ""))
+        keys, pictures = {}, {}
+        for name, image in images.items():
+            keys[name], pictures[name] = _digest_and_sketch(image, episode, name, step)
+            kept[keys[name]] = image
         stored.append(
             StoredState(
                 step=step,
                 phase=phase,
                 frames=keys,
-                pictures={name: sketch(image) for name, image in pixels.items()},
+                pictures=pictures,
                 state=states[step].tolist(),
                 recorded=recorded[step : step + robot.window].tolist(),
                 previous=(actions[step - 1] if step else robot.standing_still(states[0], actions[0])).tolist(),
-                view_difference=_difference(pixels.get(robot.swapped or ""), other_view),
+                view_difference=_view_difference(images, robot),
                 instructions=episode.instructions[step],
             )
         )
+    keep_frames(kept, frames)
     facts = (episode.id, episode.lab, episode.success, _distinct(episode.instructions), episode.feasible)
     idle, pause = idle_steps(recorded, robot), leading_pause(actions, robot)
     return StoredEpisode(facts=EpisodeFacts(*facts, len(actions), idle, pause=pause), states=stored)
@@ -104,7 +106,14 @@ def _distinct(instructions: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
     return (*first, *dict.fromkeys(text for step in instructions for text in step if text not in first))
 
 
-def decoded(encoded: bytes, episode: Episode, camera: str, step: int) -> np.ndarray:
+def _digest_and_sketch(image: Encoded, episode: Episode, camera: str, step: int) -> tuple[str, str]:
+    if isinstance(image, Excerpt):
+        return image.digest, image.sketch
+    pixels = decoded(image, episode, camera, step)
+    return digest(pixels), sketch(pixels)
+
+
+def decoded(encoded: Encoded, episode: Episode, camera: str, step: int) -> np.ndarray:
     try:
         return decode_image(encoded)
     except (OSError, SyntaxError, ValueError) as error:
@@ -114,14 +123,19 @@ def decoded(encoded: bytes, episode: Episode, camera: str, step: int) -> np.ndar
         ) from error
 
 
-def _difference(first: np.ndarray | None, second: np.ndarray | None) -> float | None:
-    if first is None or second is None or second.shape != first.shape or np.array_equal(first, second):
+def _view_difference(images: Mapping[str, Encoded], robot: Robot) -> float | None:
+    """The mean absolute difference between the two cameras of `camera_swap`, if they are two views of one size."""
+    usual, other = images.get(robot.swapped or ""), images.get(robot.views.get("camera_swap", ""))
+    if usual is None or other is None:
+        return None
+    first, second = decode_image(usual), decode_image(other)
+    if second.shape != first.shape or np.array_equal(first, second):
         return None
     return float(np.abs(first.astype(np.int16) - second).mean())
 
 
 def restore(stored: StoredState, slot: int, facts: EpisodeFacts, robot: Robot, frames: Cache) -> State:
-    every = {intern(name): Frame(key, partial(_pixels, key, frames)) for name, key in stored.frames.items()}
+    every = {intern(name): Frame(key, partial(kept_pixels, key, frames)) for name, key in stored.frames.items()}
     recorded = np.full((robot.window, len(robot.dimensions)), np.nan, np.float32)
     recorded[: len(stored.recorded)] = stored.recorded
     instructions = tuple(map(intern, stored.instructions))
@@ -141,10 +155,3 @@ def restore(stored: StoredState, slot: int, facts: EpisodeFacts, robot: Robot, f
         pictures={intern(name): picture for name, picture in stored.pictures.items() if name in cameras | views},
         view_difference=stored.view_difference,
     )
-
-
-def _pixels(key: str, frames: Cache) -> np.ndarray:
-    encoded = frames.get(key)
-    if encoded is None:
-        raise SetupError(f"{frames.folder} was cleared during this run. Run the same command again.")
-    return decode_image(encoded)

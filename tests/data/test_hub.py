@@ -21,16 +21,15 @@ from probes.support.hashing import files_digest
 
 TREE, FILES = "/api/datasets/lab/arm/tree/main", "/datasets/lab/arm/resolve/main/"
 READ = """
-import numpy as np
 import sys
-from probes.data.episodes import Selection
+from probes.data.episodes import Selection, decode_image
 from probes.data.formats import open_dataset
 from probes.support.hashing import digest
 dataset = open_dataset(sys.argv[1])
 selection = Selection(("action",), ("left", "right", "top"))
 episodes = dataset.episodes(0, lambda name: int(name) < int(sys.argv[2]), selection)
-frames = [b"".join(images) for episode in episodes for images in episode.frames([0, 3, 6, 9, 11]).values()]
-print(dataset.fingerprint, digest(np.frombuffer(b"".join(frames), np.uint8)))
+frames = [images for episode in episodes for images in episode.frames([0, 3, 6, 9, 11]).values()]
+print(dataset.fingerprint, digest([decode_image(image) for images in frames for image in images]))
 """
 
 

@@ -4,12 +4,13 @@ import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from importlib.metadata import distributions
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from probes.data.episodes import Column, Episode, Selection
+from probes.data.episodes import Column, Encoded, Episode, Selection
 from probes.data.instructions import by_step, instruction_columns
 from probes.data.lerobot import files, video
 from probes.data.lerobot.info import INFO
@@ -37,7 +38,7 @@ class LeRobotDataset:
         self.format = f"LeRobot {layout.version}"
         self.name = location.name
         self.total = layout.total
-        self.fingerprint = digest(layout.stamps)
+        self.fingerprint = digest(layout.stamps, *(_decoders() if layout.videos else ()))
         self.rate: float | None = layout.rate
         self.columns: Mapping[str, Column] = layout.columns
         self.notes = layout.notes
@@ -144,12 +145,14 @@ class LeRobotDataset:
         timestamps: np.ndarray,
         counter: dict[str, np.ndarray],
         steps: Sequence[int],
-    ) -> dict[str, list[bytes]]:
+    ) -> dict[str, Sequence[Encoded]]:
         if not all(0 <= step < entry.length for step in steps):
             raise IndexError(f"Episode {entry.index} has {entry.length} steps; {steps} were asked for.")
         layout = self._layout
         stored = [name for name in cameras if name not in layout.videos]
-        frames = self._images(entry, stored, counter, steps) if stored else {}
+        frames: dict[str, Sequence[Encoded]] = {}
+        if stored:
+            frames |= self._images(entry, stored, counter, steps)
         clips = {name: layout.clip(entry, name) for name in cameras if name in layout.videos}
         read = partial(video.read_frames, timestamps=timestamps, steps=steps, fetcher=layout.fetcher)
         with ThreadPoolExecutor() as pool:
@@ -169,6 +172,11 @@ class LeRobotDataset:
             rows = list(map(flat(table[name]).tolist().index, values))
         with files.reading(file):
             return {name: [_image(table[name][row].as_py(), name, file) for row in rows] for name in names}
+
+
+def _decoders() -> list[str]:
+    """The installed versions of av. The cache holds packets, and another version may turn them into other pixels."""
+    return [distribution.version for distribution in distributions(name="av")]
 
 
 def _counter(table: Any) -> dict[str, np.ndarray]:

@@ -8,17 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from probes.data.episodes import encode_raw
+from probes.data.episodes import Encoded, encode_png
+from probes.data.excerpts import Excerpt, Run
 from probes.data.lerobot.fetching import LARGEST, Fetcher, RemoteFile
 from probes.data.lerobot.files import reading
 from probes.data.location import Location
+from probes.data.pictures import sketch
 from probes.support.errors import SetupError, require
+from probes.support.hashing import digest
 
 _BLOCK = 256 * 1024  # the least number of bytes to fetch
 _REORDERING = 0.5  # seconds by which the order of packets may differ from that of frames
 # In an open group of pictures, a decoder that starts at the key frame misses the frames before it and reports damage.
 # It is then started this many seconds earlier. Real damage shows however early it starts.
 _RUN_UPS = (0, 0.5, 4, 30)
+# A frame is decoded from its key frame on whenever it is shown. From a run of more packets than this the frames are
+# kept as PNG, unless their pixels would take so many times the room of the run.
+_SHORT_RUN, _MOST_GROWTH = 16, 8
 
 
 @dataclass(frozen=True)
@@ -32,8 +38,8 @@ class Clip:
     last_end: float = 0  # of any episode in this file
 
 
-def read_frames(clip: Clip, timestamps: np.ndarray, steps: Sequence[int], fetcher: Fetcher) -> list[bytes]:
-    """The frames of these steps, uncompressed, given the timestamps of all the episode's steps."""
+def read_frames(clip: Clip, timestamps: np.ndarray, steps: Sequence[int], fetcher: Fetcher) -> list[Encoded]:
+    """The frames of these steps, given the timestamps of all the episode's steps."""
     av = require("av", "lerobot")
     with reading(clip.file), fetcher.open(clip.file) as handle:
         if isinstance(handle, RemoteFile):
@@ -67,12 +73,39 @@ def _length(stream: Any, clip: Clip) -> float:
     return seconds
 
 
-def _read(stream: Any, clip: Clip, timestamps: np.ndarray, steps: Sequence[int], run_up: float) -> list[bytes]:
+def _read(stream: Any, clip: Clip, timestamps: np.ndarray, steps: Sequence[int], run_up: float) -> list[Encoded]:
     packets = _packets(stream, clip, run_up)
     shown = _shown(packets, float(stream.time_base), clip, timestamps, steps)
-    decoded = _decoded(stream, packets, sorted(set(shown)), run_up / stream.time_base)
-    images = {frame.pts: encode_raw(frame.to_ndarray(format="rgb24")) for frame in decoded}
-    return [images[pts] for pts in shown]
+    runs = _runs(packets, sorted(set(shown)), run_up / stream.time_base, stream.time_base)
+    frames: dict[int, Encoded] = {}
+    for run, times in runs:
+        frames |= _encoded(stream, run, times)
+    last = frames[max(frames)] if frames else None
+    if isinstance(last, Excerpt) and not _stands_alone(last):
+        for run, times in runs:
+            frames |= {time: encode_png(pixels) for time, pixels in _decoded(stream, run, times)}
+    return [frames[time] for time in shown]
+
+
+def _encoded(stream: Any, packets: list[Any], times: list[int]) -> dict[int, Encoded]:
+    """The frames at these times of one run. Only one is held uncompressed at once."""
+    decoder = stream.codec_context
+    run = Run.of(decoder, packets)
+    frames: dict[int, Encoded] = {}
+    for time, pixels in _decoded(stream, packets, times):
+        if len(packets) > _SHORT_RUN and len(times) * pixels.nbytes <= _MOST_GROWTH * len(run.content):
+            frames[time] = encode_png(pixels)
+        else:
+            frames[time] = Excerpt(run, time, digest(pixels), sketch(pixels))
+    return frames
+
+
+def _stands_alone(excerpt: Excerpt) -> bool:
+    """Whether it gives the same pixels without its file. A container can hold settings that a run does not take."""
+    try:
+        return digest(excerpt.run.pixels(excerpt.time)) == excerpt.digest
+    except ValueError:
+        return False
 
 
 def _packets(stream: Any, clip: Clip, run_up: float) -> list[Any]:
@@ -117,30 +150,42 @@ def _shown(packets: list[Any], tick: float, clip: Clip, timestamps: np.ndarray, 
     return shown
 
 
-def _decoded(stream: Any, packets: list[Any], wanted: list[int], run_up: float) -> Iterator[Any]:
-    """The frames at these rising times. Only the groups of pictures that hold them are decoded."""
-    av, decoder = require("av", "lerobot"), stream.codec_context
+def _runs(packets: list[Any], wanted: list[int], run_up: float, tick: float) -> list[tuple[list[Any], list[int]]]:
+    """The whole groups of pictures that hold these rising times, each with its times, from `run_up` ticks before."""
     keys = [place for place, packet in enumerate(packets) if packet.is_keyframe]
     key_times = [packets[place].pts for place in keys]
-    place = -1
-    ready: dict[int, Any] = {}
+    places = {packet.pts: place for place, packet in enumerate(packets)}
+    times_from: dict[int, list[int]] = {}
     for time in wanted:
         if (key := bisect.bisect_right(key_times, time) - 1) < 0:
-            raise ValueError(f"no key frame comes before {float(time * stream.time_base):.3f} s")
+            raise ValueError(f"no key frame comes before {float(time * tick):.3f} s")
         start = keys[max(0, bisect.bisect_right(key_times, key_times[key] - run_up) - 1)]
-        if place < start:
-            decoder.flush_buffers()
-            place = start
+        times_from.setdefault(start, []).append(time)
+    runs, ends = [], [*keys, len(packets)]
+    for start, times in times_from.items():
+        end = ends[bisect.bisect_right(ends, max(places[time] for time in times))]
+        runs.append((packets[start:end], times))
+    return runs
+
+
+def _decoded(stream: Any, packets: list[Any], times: list[int]) -> Iterator[tuple[int, np.ndarray]]:
+    """Each of these rising times with its pixels, from packets that begin with a key frame."""
+    av, decoder = require("av", "lerobot"), stream.codec_context
+    decoder.flush_buffers()
+    place = 0
+    ready: dict[int, Any] = {}
+    for time in times:
+        own_key = max(at for at, packet in enumerate(packets) if packet.is_keyframe and packet.pts <= time)
         while time not in ready:
             if place > len(packets):
                 raise ValueError(f"the frame at {float(time * stream.time_base):.3f} s cannot be decoded")
             try:
                 frames = decoder.decode(packets[place] if place < len(packets) else None)
-                ready |= {frame.pts: frame for frame in frames if frame.pts in wanted}
+                ready |= {frame.pts: frame for frame in frames if frame.pts in times}
             except av.FFmpegError:
-                if place >= keys[key]:  # the frame does not depend on what comes before its key frame
+                if place >= own_key:  # the frame does not depend on what comes before its key frame
                     raise
             place += 1
         if ready[time].is_corrupt:
             raise ValueError(f"the frame at {ready[time].time:.3f} s is corrupt")
-        yield ready.pop(time)
+        yield time, ready.pop(time).to_ndarray(format="rgb24")
