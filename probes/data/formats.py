@@ -6,6 +6,7 @@ from pathlib import Path
 from probes.data import rlds
 from probes.data.episodes import Dataset
 from probes.data.lerobot import dataset as lerobot
+from probes.data.lerobot import hub
 from probes.data.location import Location
 from probes.robots import presets
 from probes.support.errors import SetupError, one_line
@@ -22,7 +23,10 @@ def open_dataset(address: str) -> Dataset:
     name, _, variant = address.partition(":")
     if name in BUILT_IN:
         return BUILT_IN[name](variant)
-    location = Location.at(_spelled_out(address))
+    address = _spelled_out(address)
+    if tagged := hub.open_as_lerobot(address):
+        return tagged
+    location = Location.at(address)
     try:
         for find, dataset in FORMATS:
             if found := find(location):

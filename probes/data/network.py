@@ -12,11 +12,12 @@ T = TypeVar("T")
 
 PATIENCE = 600  # seconds for one request: twice the window of the hub's rate limit
 _LONGEST_PAUSE = 60  # seconds, where the server names none
+_TIMEOUTS = 5  # of one request, after each of which it is made again
 
 
 def patiently(request: Callable[[], T], address: str) -> T:
-    """Raises FileNotFoundError where the server says so, and SetupError for any other failure."""
-    waited = 0.0
+    """The request's answer. Raises FileNotFoundError where the server says so, and SetupError for any other failure."""
+    waited, timeouts = 0.0, 0
     while True:
         try:
             return request()
@@ -25,13 +26,16 @@ def patiently(request: Callable[[], T], address: str) -> T:
         except Exception as error:  # each remote file system has errors of its own
             response = getattr(error, "response", None)
             status = getattr(response, "status_code", None) or getattr(error, "code", None)
-            if not isinstance(status, int) or not (status == 429 or 500 <= status < 600):
+            if isinstance(status, int) and (status == 429 or 500 <= status < 600):
+                cause = f"the server {'limits requests' if status == 429 else 'is in trouble'} (HTTP {status})"
+            elif _is_a_timeout(error) and timeouts < _TIMEOUTS:
+                cause, timeouts = "the request timed out", timeouts + 1
+            else:
                 raise SetupError(
                     f"{address} cannot be fetched ({one_line(error)}). Check the connection, the address and your "
                     "access to it, and try again; or download the dataset and give its folder."
                 ) from error
             pause = max(1, _retry_after(getattr(response, "headers", {})) or min(waited, _LONGEST_PAUSE))
-            cause = f"the server {'limits requests' if status == 429 else 'is in trouble'} (HTTP {status})"
             if waited + pause > PATIENCE:
                 raise SetupError(
                     f"{address} cannot be fetched: {cause}, and the wait would pass {PATIENCE} s. "
@@ -40,6 +44,15 @@ def patiently(request: Callable[[], T], address: str) -> T:
         say(f"Waiting {pause:.0f} s to fetch {address}: {cause}")
         time.sleep(pause)
         waited += pause
+
+
+def _is_a_timeout(error: BaseException | None) -> bool:
+    """Each HTTP client has classes of its own, and raises them while it handles the socket's."""
+    while error is not None:
+        if isinstance(error, TimeoutError):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
 
 
 def _retry_after(headers: Any) -> float | None:

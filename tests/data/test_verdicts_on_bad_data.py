@@ -7,12 +7,10 @@ import lerobot_files
 import numpy as np
 import pytest
 from command import Command
+from gating import baseline_of, gated, swept
 from studies import Studies
 
 from benchmarks.faults import fault
-from probes.gate.comparison import Measured, States, gate
-from probes.gate.ranking import Ranking
-from probes.gate.sweep import faults_of
 
 
 def write(folder, episodes):
@@ -39,10 +37,6 @@ def test_a_glitch_and_copies_are_named_and_let_no_negated_joint_through(tmp_path
     assert probes.run("-m", "gate", "--baseline", baseline.folder).is_one_message("episodes 2", "Record it again")
 
 
-class Starts(arm.Policy):
-    """As if trained on trimmed takes: at the pose of rest it begins the motion."""
-
-
 class NeverStarts(arm.Policy):
     """As if trained on the pauses: at the pose of rest it stays."""
 
@@ -64,28 +58,21 @@ def after_a_pause(index):
     return episode
 
 
-def blocking(candidate, baseline):
-    measured = [Measured.of_study(study, 30, 30) for study in (candidate, baseline)]
-    comparisons = gate(*measured, States.of(baseline.table), baseline.registration.gate)
-    return [comparison.rule.key for comparison in comparisons if comparison.blocks]
-
-
 @pytest.fixture(scope="module", params=[after_a_pause, arm.columns])
 def studies(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("takes")
     make = Studies(None, write(folder / "data", [request.param(index) for index in range(8)]), folder)
-    found = {}
-    for name, policy in {"never starts": NeverStarts(), "starts": Starts(seed=1)}.items():
-        found[name] = make((), episodes=8, name=name, policy=policy)
-        found[name].prepare(found[name].needs_of(make.registration.gate))
-    return found
+    return {
+        "never_starts": make((), episodes=8, name="never_starts", policy=NeverStarts()),
+        "starts": make((), episodes=8, name="starts", policy=arm.Policy(seed=1)),  # as if trained on trimmed takes
+    }
 
 
 def test_with_or_without_pauses_the_gate_blocks_the_policy_that_never_starts_and_not_its_repair(studies):
-    assert blocking(studies["starts"], studies["never starts"]) == []
-    assert blocking(studies["never starts"], studies["starts"]) != []
+    assert gated(studies["starts"], baseline_of(studies["never_starts"])).status == 0
+    assert gated(studies["never_starts"], baseline_of(studies["starts"])).status == 1
 
 
 def test_with_or_without_pauses_a_sweep_prefers_the_policy_that_starts(studies):
-    best, _ = Ranking(studies, faults_of(studies)).places()
-    assert (best.policy, best.blocked) == ("starts", False)
+    sweep = swept(**studies)
+    assert (sweep.status, next(iter(sweep.places))) == (0, "starts")

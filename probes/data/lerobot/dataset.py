@@ -54,6 +54,10 @@ class LeRobotDataset:
             if wanted(source.id):
                 yield self._episode(entries[place], source, selection)
 
+    def has_every_file(self) -> bool:
+        """Whether this local folder holds the data and the videos of every listed episode."""
+        return self._layout.has_every_file()
+
     def first_tasks(self) -> dict[int, str]:
         """For each episode, by its index. LeRobot's trainer splits a dataset by these."""
         return {index: str(tasks[0]) if tasks else "" for index, tasks in self._layout.listed_tasks.items()}

@@ -51,7 +51,8 @@ class Layout:
         self.stamps = self._stamps()
         self._all_seen = not any(name.endswith("/") for name in self.stamps)
         videos = [name for name in found if declared[name].dtype == "video" and isinstance(found[name], Column)]
-        found |= {name: f"{INFO} declares it, but it has no video files" for name in videos if not self._filmed(name)}
+        self._unfilmed = [name for name in videos if not self._filmed(name)]
+        found |= dict.fromkeys(self._unfilmed, f"{INFO} declares it, but it has no video files")
         self.columns = {name: column for name, column in found.items() if isinstance(column, Column)}
         self.videos = [name for name in videos if name in self.columns]
         self.notes = [f"`{name}` is left out: {why}." for name, why in found.items() if isinstance(why, str)]
@@ -138,9 +139,15 @@ class Layout:
                 self.notes.append(f"{len(indices)} of {len(listed)} listed episodes ({some}) are left out: {why}.")
         return [entry for entry in listed if entry.index not in absent and entry.index not in empty]
 
+    def has_every_file(self) -> bool:
+        return not self._unfilmed and all(self._files_of(row) <= self.stamps.keys() for row in self._rows)
+
+    def _files_of(self, row: dict[str, Any]) -> set[str]:
+        return {self._path(row, name) for name in (None, *self.videos)}
+
     def _not_downloaded(self, listed: list[Entry]) -> Iterator[int]:
         """Those with no file, apart from any that a whole episode shares. Other gaps are errors when they are met."""
-        needs = {entry.index: {self._path(entry.row, name) for name in (None, *self.videos)} for entry in listed}
+        needs = {entry.index: self._files_of(entry.row) for entry in listed}
         lacking = {index: paths for index, paths in needs.items() if not paths <= self.stamps.keys()}
         used = {path for index, paths in needs.items() if index not in lacking for path in paths}
         return (index for index, paths in lacking.items() if all(p in used or p not in self.stamps for p in paths))
