@@ -129,11 +129,12 @@ class Eager(Replay):
         return super().infer(obs | {STATE: state}, noise=noise)
 
 
-PAUSE = 150  # steps
+PAUSE = 360  # steps
 
 
 def test_a_policy_that_does_not_wait_out_a_leading_pause_draws_no_finding(tmp_path):
     robot = arm(episodes=8, steps=120)
+    robot = replace(robot, made=[each + np.linspace(0, 3, 120)[:, None] * [1, 1, 1, 1, 1, 0] for each in robot.made])
     robot = replace(robot, made=[np.vstack([np.repeat(each[:1], PAUSE, axis=0), each]) for each in robot.made])
     studies = studies_of(robot, tmp_path)
     study = studies(policy=Eager(robot))

@@ -10,6 +10,7 @@ from probes.checks.diagnosis.evidence import (
     Evidence,
     Replicates,
     Series,
+    Statistic,
     Symptom,
     are_most,
     spelled_rotations,
@@ -132,6 +133,7 @@ def scaled_moves(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]:
     """The joints that follow the recording, but go too far or not far enough."""
     joints = earlier.unnamed(evidence.robot.joints)
     larger, smaller = _by_gain(evidence, evidence.above(evidence.moves.correlation, LIMITS.follows_moves, joints))
+    size: Statistic
     if evidence.baseline is None:
         size, yardstick = evidence.moves.spread, "the recording"
     else:
