@@ -210,7 +210,9 @@ def found_in(first, copy, robot, paired=True, places=None):
 )
 def test_no_gross_fault_gets_through_and_a_faithful_copy_does(kinds, episodes, steps, noise, start, ranges, seed):
     random = np.random.default_rng(seed)
-    robot = robot_with(kinds, 10 ** random.uniform(-2, 3, len(kinds)))
+    sizes = 10 ** random.uniform(-2, 3, len(kinds))
+    sizes[np.array(kinds) == "idle"] = 30 * sizes.min()  # parked much further out, rounding alone is a gross move
+    robot = robot_with(kinds, sizes)
     sampling = Sampling(states_each(episodes), course_each(episodes))
     places, chunks, is_struck = [], [], []
     for episode in range(episodes):
@@ -225,8 +227,9 @@ def test_no_gross_fault_gets_through_and_a_faithful_copy_does(kinds, episodes, s
         """Noise of up to a twentieth of a range, which moves a whole chunk as a real policy's does."""
         return np.array(chunks)[:, None] + spread * random.normal(size=(len(chunks), DRAWS, 1, len(kinds)))
 
-    spread = 0 if noise == "none" else random.uniform(0.01, 0.1) * robot.scales
-    spread *= [each.moves for each in robot.dimensions] if noise != "none" else 0
+    spread = np.zeros(len(kinds))
+    if noise != "none":
+        spread[robot.moving] = random.uniform(0.01, 0.1) * robot.scales[robot.moving]
     first = draws()
     copy = in_bfloat16(draws() if noise == "own" else first).astype(float)
     assert found_in(first, copy, robot, noise != "own", places) == []
