@@ -152,7 +152,7 @@ def data_section(results: Results) -> Section | None:
             facts["The two views"] = f"differ by {difference} of 255 in the mean pixel"
     blocks: list[Block] = [Facts([(name, value) for name, value in facts.items() if value])]
     if notes := [*data.notes, *map(str, data.findings[_MOST_DEFECTS:])]:
-        blocks.append(Items("", notes))
+        blocks.append(Items("", list(dict.fromkeys(notes))))
     return Section("data", "What the data held", blocks, is_detail=True)
 
 
