@@ -163,7 +163,7 @@ def stored_examples(policy="mine", instruction="Pick up the cup", steps=15):
 def add_rule(results, key, verdict, value, margin=0.2, measure=None, **compared):
     """A rule of the gate for the first policy, whose interval reaches 0.1 either way."""
     policy, measure = results.policies[0].name, measure or key
-    compared = {"in_points": False, "before": 2, "after": 2 + 2 * value, "worst": ["7", "3"]} | compared
+    compared = {"in_points": False, "explanation": f"Why {measure} moved.", "worst": ["7", "3"]} | compared
     fields = {"figures": [f"gate.{measure}"], "thresholds": {"margin": margin}, "detail": "For pytest."}
     fields["compared"] = Compared(measure=measure, **compared)
     results.tests.append(outcome(f"gate.{key}", verdict, policy, blocks=verdict != "pass", **fields))

@@ -182,7 +182,7 @@ def _point(results: Results, tests: list[Outcome], claims_are_shown: bool) -> Po
         if rest := test.findings[_MOST_FINDINGS:]:
             evidence.append(f"It found {len(rest)} more")
     elif test.detail:
-        evidence.append(gate.explanation(results, test))
+        evidence.append(gate.explanation(test))
     return Point(
         test.verdict,
         label,

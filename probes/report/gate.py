@@ -2,7 +2,6 @@
 
 import math
 
-from probes.analysis.measures import Expressed
 from probes.record import Outcome, Results
 from probes.report import outcomes, words
 from probes.report.charts import Axis
@@ -94,7 +93,7 @@ def _chart(results: Results, rules: list[Outcome]) -> Tracks:
             worst = (
                 f"Worst episodes: {', '.join(rule.compared.worst)}." if rule.compared and rule.compared.worst else ""
             )
-            below = [explanation(results, rule), Span(worst, "note")]
+            below = [explanation(rule), Span(worst, "note")]
         tracks.append(Track(rule.claim, figure_marks(figure, reference=0, passing=passing), value, below))
     return Tracks(Axis.linear(numbers, percent=True), tracks)
 
@@ -108,29 +107,11 @@ def _is_in_points(rule: Outcome) -> bool:
     return rule.compared is not None and rule.compared.in_points
 
 
-def explanation(results: Results, test: Outcome) -> str:
-    """How far a rule's mean moved, and what would decide it. A test that stored no means speaks for itself."""
-    compared, figure, margin = test.compared, outcomes.first_figure(results, test), test.thresholds.get("margin")
-    if not compared or compared.before is None or not figure or figure.value is None or margin is None:
-        return test.detail
-
-    def shown(value: float) -> str:
-        return words.change(value, in_points=compared.in_points)
-
-    key = outcomes.key_of(test)
-    moved = f"The mean went from {compared.before:.3g} to {compared.after:.3g}"
-    if key and key.measure.expressed is Expressed.OUTLIERS:
-        where = f" ({', '.join(compared.dimensions)})" if compared.dimensions else ""
-        moved = f"It is far worse in {compared.after:.0%} of the states{where}, and far better in {compared.before:.0%}"
-    sentences = [f"{moved}: {shown(figure.value)}, against a margin of {shown(margin)}."]
-    if test.verdict == "unclassified" and not figure.doubtful:
-        if compared.episodes_to_decide:
-            sentences.append(f"About {compared.episodes_to_decide} such episodes would decide it.")
-        else:
-            sentences.append("It lies on the margin, so more episodes will hardly decide it.")
-        if compared.passing_margin and figure.value / margin < 1:
-            sentences.append(f"A margin of {shown(compared.passing_margin)} would pass it.")
-    return " ".join(sentences)
+def explanation(test: Outcome) -> str:
+    """Why a test has its verdict, without the worst episodes where it has stored them apart."""
+    if test.compared and test.compared.explanation:
+        return test.compared.explanation
+    return test.detail
 
 
 def since_the_baseline(results: Results, policy: str, measure: str) -> Span | None:
@@ -153,7 +134,7 @@ def _rules_by_name(results: Results, undecided: list[Outcome]) -> list[Brief]:
     for title, some in (("Failed rules", failed), ("Undecided rules", undecided)):
         some = [rule for rule in some if not rule.precondition]
         if some:
-            items: list[Text] = [[rule.title, explanation(results, rule)] for rule in some]
+            items: list[Text] = [[rule.title, explanation(rule)] for rule in some]
             lists.append(Items(title, items, f"{title}: {some_of(_keys(some))}"))
     if reasons := outcomes.skipped_by_reason(_not_applicable(results)):
         items = [f"{', '.join(rule.case for rule in some)}, because {reason}." for reason, some in reasons.items()]

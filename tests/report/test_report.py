@@ -105,7 +105,7 @@ def test_with_a_baseline_the_gate_comes_before_the_claims_and_says_why_of_what_d
     for part in ("+50% [+40, +60]", "+50 points", "pass → ? unclassified Title of h1"):
         assert part in found["gate"]
     assert (found["gate"].index("of gate.error") < found["gate"].index("of gate.gripper")) == (verdict != "pass")
-    why = "The mean went from 2 to 3: +50%, against a margin of +20%."
+    why = "Why error moved."
     assert ("Worst episodes: 7, 3." in found["gate"], "Worst" in summary(results)) == (verdict != "pass", False)
     assert [why in text for text in (found["gate"], in_markdown(results))] == [verdict != "pass"] * 2
     assert "pass → ? unclassified" in summary(results)
@@ -248,13 +248,11 @@ def test_the_error_and_the_jump_are_drawn_against_the_steps_that_are_run():
     assert [line.xs for line in parts_of(errors, Line) if line.style == "threshold"] == [(8, 8)]
 
 
-def test_a_rule_on_outliers_gives_shares_of_states_and_marks_its_dimensions():
+def test_a_rule_on_outliers_marks_its_dimensions():
     results = with_rules(stored_run())
     results.policies[0].measures["error.joint_3"] = [0.1] * 4
-    shares = {"before": 0.01, "after": 0.31, "in_points": True, "dimensions": ["joint_3"]}
-    add_rule(results, "far_off", "fail", 0.3, 0.02, "worst_miss", **shares)
-    said = "far worse in 31% of the states (joint_3), and far better in 1%: +30 points, against a margin of +2 points."
-    assert said in sections(decided(results))["header"]
+    add_rule(results, "far_off", "fail", 0.3, 0.02, "worst_miss", in_points=True, dimensions=["joint_3"])
+    assert "+30 points [+20, +40]" in sections(decided(results))["gate"]
     assert [row.style for row in section(results, "errors").blocks[-1].rows] == ["total", "faulty"]
 
 
