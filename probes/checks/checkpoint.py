@@ -19,6 +19,7 @@ _NARROWEST = 1e-4  # a smaller spread blows an input up, or flattens an output
 _WIDEST = 20  # times the data's range, on every joint
 _SLACK = 0.05  # of the statistics' range, beyond each end, that still counts as inside
 _SAME_ENDS = 0.2  # of the state's range, within which the ends of an action's statistics are the state's
+_SAME_SPREAD = 0.2  # of the state's standard deviation, likewise
 _TRANSFORMED = 256  # states that go through a config's own transforms
 
 _Statistics = dict[str, list[float | None] | None]  # of one key, by their names
@@ -127,6 +128,12 @@ def _absolute(facts: CheckpointFacts, relative: RelativeActions, numbers: list[_
     (low, high), (state_low, state_high) = _ends(of_actions), _ends(of_state)
     apart = np.maximum(np.abs(low - state_low), np.abs(high - state_high))
     is_absolute = apart <= _SAME_ENDS * (state_high - state_low)
+
+    # A joint that swings about 0 within one chunk has such ends in its moves too, but not such a spread.
+    spread = _used(facts.statistics.get(relative.column) or {}, ["std"], width)
+    state_spread = _used(facts.statistics.get(relative.origin) or {}, ["std"], width)
+    if spread and state_spread:
+        is_absolute &= np.abs(spread["std"] - state_spread["std"]) <= _SAME_SPREAD * state_spread["std"]
     return [numbers[place] for place in moving] if is_absolute[moving].mean() > 0.5 else []
 
 

@@ -85,6 +85,22 @@ def test_relative_actions_are_judged_by_the_statistics_of_their_moves(
     assert any("recompute_stats" in each.finding.check for each in found) == (of_actions == "positions" and has_state)
 
 
+@pytest.mark.parametrize(("std", "is_absolute"), [(0.65, True), (0.4, False)])
+def test_moves_that_end_where_the_state_does_are_told_by_their_spread(arm_study, monkeypatch, std, is_absolute):
+    study, swing = arm_study([]), ends([-1] * 7, [1] * 7)
+    rows = np.linspace([-1] * 5, [1] * 5, 9).tolist()
+    facts = CheckpointFacts(
+        statistics={"action": swing | {"std": [std] * 5}, arm.STATE: swing | {"std": [0.7] * 7}},
+        statistics_path="",
+        dropped_weights=[],
+        cut_prompts=[],
+        scaling={"action": ["min", "max"]},
+        relative=RelativeActions(column="action", origin=arm.STATE, dimensions=[0, 1, 2], rows=rows),
+    )
+    monkeypatch.setattr(study.predictor, "checkpoint_facts", lambda *_: facts)
+    assert ["absolute actions" in each for each in preflight.bad_statistics(study, 0.5)] == [True] * is_absolute
+
+
 def test_weights_that_are_unused_missing_or_not_loaded_are_named(examined):
     study = examined(dropped_weights=["a"], missing_weights=["b"], unloaded_weights=["the adapter is not loaded"])
     found = preflight.dropped_weights(study)
