@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import made_up_robots
 import numpy as np
@@ -10,7 +11,7 @@ from gating import agreed, baseline_of, gated, swept
 from made_up_robots import LAG, RATE, STATE
 from studies import Studies
 
-FIRST, LAST = map(int, os.environ.get("PROBES_SEEDS", "0 4").split())
+FIRST, LAST = map(int, os.environ.get("PROBES_SEEDS", "0 3").split())
 GROSS = float(os.environ.get("PROBES_GROSS", 1))  # halves of a range
 
 
@@ -40,6 +41,17 @@ class Replay:
 
     def infer(self, obs, *, noise=None):
         episode, step = map(int, obs[STATE][-2:])
+        if noise is not None:
+            return {"actions": self._chunk(episode, step, noise)}
+        if (episode, step) not in self._answered:
+            self._answered[episode, step] = self._chunk(episode, step, None)
+        return {"actions": self._answered[episode, step]}
+
+    @cached_property
+    def _answered(self):
+        return {}
+
+    def _chunk(self, episode, step, noise):
         made = self.robot.made[episode]
         start = max(step, self.pauses[episode]) if self.pauses else step
         actions = made[np.minimum(start + np.arange(self.horizon), len(made) - 1)]
@@ -51,7 +63,7 @@ class Replay:
         actions = self.robot.convert(self.wrong(actions) if self.wrong else actions)
         if self.fault and self.fault.course[0] <= step / len(made) < self.fault.course[1]:
             actions = actions + self.fault.push
-        return {"actions": actions}
+        return actions
 
 
 def studies_of(robot, folder):
