@@ -91,7 +91,7 @@ class Session:
             trust_remote_code=options.trust_remote_code,
         )
         if options.ray:
-            sources = [on_cluster(source, options.ray, engine=options.engine) for source in sources]
+            sources = [on_cluster(source, options.ray, engine=options.engine, families=__name__) for source in sources]
         temporary = Cache.at(scratch) if scratch else None
         self.sources = sources
         self.predictors = {source.name: Predictor(source, self.cache, temporary) for source in sources}
@@ -99,7 +99,11 @@ class Session:
     @cached_property
     def address(self) -> str:
         """The dataset that was named, else the one that the checkpoints were trained on, else a default."""
-        return self.options.dataset or specs.default_dataset(self.sources) or presets.default().study.dataset
+        if address := self.options.dataset or specs.default_dataset(self.sources):
+            return address
+        if (published := presets.default().study) is None:
+            raise SetupError("There is no default dataset. Give --dataset.")
+        return published.dataset
 
     @cached_property
     def _hints(self) -> Hints:

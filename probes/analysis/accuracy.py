@@ -49,7 +49,7 @@ def errors_of_guesses(block: Block) -> Columns:
     """The errors of the guesses that need no model."""
     mean = np.array([dimension.mean for dimension in block.robot.dimensions])
     previous = np.stack([state.previous for state in block.states])[:, None, None]
-    recorded, columns = block.recorded_over(block.span), {}
+    recorded, columns = block.recorded_over(block.span), Columns()
     for name, guess in zip(BASELINES, (block.still, mean, previous), strict=True):
         columns |= _distances(f"baseline.{name}", guess, recorded, block, block.robot.moving)
     return columns

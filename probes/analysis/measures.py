@@ -106,7 +106,7 @@ _RESERVED = {"data", "gate", "policy", "episode", "step", "phase", "lab", "succe
 
 @dataclass(frozen=True)
 class Key:
-    """The name of one column, such as `error`, `error.steps_8`, `camera_swap.effect` or `claw.acts`."""
+    """The name of one column, such as `error`, `error.steps_1`, `camera_swap.effect` or `claw.acts`."""
 
     measure: Measure
     subject: str = ""  # the condition or the gripper

@@ -1,6 +1,5 @@
 """A stored run, as what a candidate is compared with. Its model is not needed."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,30 +10,19 @@ import numpy as np
 from probes.analysis.blocks import Columns
 from probes.analysis.measures import Key
 from probes.analysis.study import Study
-from probes.data import pictures
 from probes.data.sample import Sample
 from probes.data.states import BETWEEN, PHASES, Step
 from probes.gate.comparison import Measured, States, compare, has_something_to_lose
 from probes.gate.margins import Comparison
+from probes.gate.mismatches import other_design, other_robot, other_states
 from probes.predictions.requests import WHOLE_COURSE
 from probes.record import RESULTS, BaselineRecord, ChangedVerdict, Outcome, PolicyRecord, Results, StateRecord, read
 from probes.record.measurements import data_record
 from probes.record.schema import SOUNDNESS
-from probes.registration.lock import differing_keys
 from probes.registration.schema import Case, Registration
-from probes.robots import presets
 from probes.robots.robot import Robot
 from probes.support.errors import LostRuleError, NotApplicableError, SetupError
 from probes.support.text import some_of
-
-# The robot and the other columns show in the states themselves, but the first release stored nothing of a second view.
-_MUST_AGREE = (
-    "study.seed",
-    "study.draws",
-    "actions.low",
-    "actions.high",
-    f"data.columns.{presets.named('droid').robot.views['camera_swap']}",
-)
 
 
 @dataclass(frozen=True)
@@ -95,9 +83,7 @@ class Baseline:
 
     def check_design(self, registration: Registration, robot: Robot) -> None:
         """Refuse a comparison of other measures."""
-        self._refuse(list(_other_robot(self.results.robot, robot)))
-        changed = differing_keys(self.results.registration.content, registration.content)
-        self._refuse([f"the registration's {key} differs" for key in changed if key in _MUST_AGREE])
+        self._refuse([*other_robot(self.results.robot, robot), *other_design(self.results.registration, registration)])
 
     def check(self, sample: Sample) -> None:
         """Refuse a comparison on other states, or with a baseline that bad data has blunted."""
@@ -108,7 +94,7 @@ class Baseline:
                 f"evidence (episodes {some_of(flawed)}), which blunts its verdicts. `probes inspect` names them. "
                 "Record it again with --record."
             )
-        self._refuse(list(_other_states(self._states, data_record(sample).states)))
+        self._refuse(other_states(self._states, data_record(sample).states))
 
     def change(self, study: Study, rule: Case | str) -> Comparison:
         """How a rule's measure has changed since the baseline. A measure's name stands for the gate's rule on it."""
@@ -179,12 +165,10 @@ class Baseline:
             return f"its policy broke a precondition ({self.policy.problem})"
         if failed := [test.case for test in self.results.tests if test.blocks and SOUNDNESS & set(test.markers)]:
             return f"its run did not pass {', '.join(failed)}"
-        needed = {
-            name
-            for rule in self._registered.values()
-            if rule.get("enabled", True)
-            for name in (rule.get("condition"), *rule.get("needs", ()))
-        }
+        needed = set()
+        for rule in self._registered.values():
+            if rule.get("enabled", True):
+                needed.update([rule.get("condition"), *rule.get("needs", ())])
         if lacking := set(filter(None, needed)) - set(self.policy.predicted):
             return f"its run did not select `gate`, so it lacks {', '.join(sorted(lacking))}"
         return ""
@@ -202,43 +186,3 @@ def _rule_on(measure: str, registration: Registration) -> Case:
         if rule.measure == measure:
             return rule
     return Case(name=f"gate.{measure}", claim="", rule="", origin="", measure=measure, margin=1)
-
-
-def _other_robot(theirs: Robot, ours: Robot) -> Iterator[str]:
-    def outline(robot: Robot) -> dict[str, object]:
-        return {
-            "rate": robot.rate,
-            "cameras": [camera.name for camera in robot.cameras],
-            "dimensions": [(dimension.name, dimension.moves, dimension.kind.value) for dimension in robot.dimensions],
-            "grippers": robot.turns,
-        }
-
-    return (f"its robot has other {key}" for key, value in outline(theirs).items() if value != outline(ours)[key])
-
-
-def _same_pictures(old: StateRecord, new: StateRecord) -> bool:
-    """A view that only one of them has costs the rules that need it."""
-    if not old.pictures:
-        return bool(np.abs(np.subtract(old.brightness, new.brightness)).max(initial=0) <= pictures.SAME_BRIGHTNESS)
-    return all(
-        pictures.are_alike(old.pictures[name], new.pictures[name]) for name in old.pictures.keys() & new.pictures
-    )
-
-
-def _other_states(stored: list[StateRecord], ours: list[StateRecord]) -> Iterator[str]:
-    theirs, mine = ({state.episode for state in states} for states in (stored, ours))
-    if theirs != mine:
-        yield f"it has {len(theirs)} episodes and this run {len(mine)}, with {len(theirs & mine)} in common"
-        return
-    for old, new in zip(stored, ours, strict=False):
-        if (old.episode, old.step, old.digest) != (new.episode, new.step, new.digest):
-            yield f"the steps, states, actions, instructions or partners differ, first in episode {old.episode}"
-            return
-        if old.instruction != new.instruction:
-            yield f"the instructions differ, first at step {old.step} of episode {old.episode}"
-            return
-        if not _same_pictures(old, new):
-            yield f"the images differ, first at step {old.step} of episode {old.episode}"
-            return
-    if len(stored) != len(ours):
-        yield f"it has {len(stored)} states and this run {len(ours)}"

@@ -21,6 +21,7 @@ from probes.record.examples import moved_most
 from probes.record.motion import by_steps_of, motion_of
 from probes.record.traces import traces_of
 from probes.support.hashing import digest
+from probes.support.text import some_of
 
 
 class Measurements(BaseModel):
@@ -58,7 +59,7 @@ def data_record(sample: Sample) -> DataRecord:
 
 
 def _bad_data(sample: Sample) -> list[Finding]:
-    """The glitches and the copies that the sample leaves out."""
+    """The glitches and the copies that the sample leaves out, and what an earlier baseline has misread."""
     reading, sampled = sample.reading, {episode.id for episode in sample.episodes}
     findings = []
     for episode, glitches in reading.glitches.items():
@@ -66,6 +67,10 @@ def _bad_data(sample: Sample) -> list[Finding]:
         findings.append(Finding(cause="glitch", what=what, about=glitches.about, episodes=[episode]))
     if reading.copies:
         findings.append(Finding(cause="copy", what=" ".join(copy_notes(reading.copies)), episodes=list(reading.copies)))
+    if misread := sample.recordings.misread:
+        what = f"The baseline misreads {some_of(misread)}, so this run may miss a fault there or see a false one."
+        check = "Record the baseline again with --record."
+        findings.append(Finding(cause="misread", what=what, check=check, about=list(misread)))
     return findings
 
 

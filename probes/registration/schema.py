@@ -161,7 +161,7 @@ class Registration(Section):
 
     def needs(self, *cases: Case) -> set[str]:
         """The sets of predictions that these cases name, and those of the claims that they lean on."""
-        names = set()
+        names: set[str] = set()
         for case in cases:
             if not case.enabled:
                 continue

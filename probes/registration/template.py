@@ -49,7 +49,7 @@ class Template:
         content = self.content | {"claims": claims, "actions": ranges}
         if preset := presets.of(robot):
             for table, settings in preset.registration.items():
-                content[table] = settings | content.get(table, {})
+                content[table] = {**settings, **content.get(table, {})}
         return self._validated(content)
 
     def _expanded(self, group: str, cases: Table, robot: Robot) -> Table:
@@ -108,7 +108,7 @@ class _Blanks:
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
-        names = [each.name for each in (*robot.dimensions, *robot.cameras)]
+        names = [dimension.name for dimension in robot.dimensions] + [camera.name for camera in robot.cameras]
         with_braces = [name for name in names if _BLANK.search(name) and not _BLANK.fullmatch(name)]
         self._pattern = re.compile("|".join([*map(re.escape, sorted(with_braces, key=len)[::-1]), _BLANK.pattern]))
 

@@ -31,7 +31,7 @@ class Limits:
     offset_of_error: float = 0.5  # share of the root mean square error
     many_joints: int = 3  # that are shifted or scaled, and so share one cause
     idle_error: float = 0.3  # scales
-    wrong_rotation: float = 15  # degrees from the recorded one
+    wrong_rotation: float = 15.0  # degrees from the recorded one
     rotation_of_guess: float = 2  # times the angle by which standing still is off, and the mean rotation
 
     # Too little motion

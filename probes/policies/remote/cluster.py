@@ -24,13 +24,14 @@ from probes.support.progress import say
 _PIECE = 64 << 20
 
 
-def on_cluster(source: PolicySource, address: str, *, engine: bool) -> PolicySource:
+def on_cluster(source: PolicySource, address: str, *, engine: bool, families: str) -> PolicySource:
+    """The same source, loaded by each worker. `families` is the module that registers those which `specs` lacks."""
     if family_named(source.kind).is_remote:
         raise SetupError(
             f"--ray loads the policy on each worker, and {source.spec} is a server. "
             "Leave out --ray, or give the checkpoint itself."
         )
-    return dataclasses.replace(source, load=lambda: Cluster(source, address, engine))
+    return dataclasses.replace(source, load=lambda: Cluster(source, address, engine, families))
 
 
 class Worker:
@@ -48,8 +49,10 @@ class Worker:
         with (self._folder / name).open("ab") as file:
             file.write(piece)
 
+    def register_families(self, module: str) -> None:
+        import_module(module)
+
     def load(self, spec: str, config: str | None, engine: bool, is_trusted: bool) -> tuple[PolicyTraits, str | None]:
-        import_module("probes.session")  # which registers the built-in policies in this process
         checkpoint = self._folder / "checkpoint"
         try:
             here = str(checkpoint) if checkpoint.exists() else spec
@@ -67,12 +70,13 @@ class Worker:
 
 
 class Cluster:
-    def __init__(self, source: PolicySource, address: str, engine: bool) -> None:
+    def __init__(self, source: PolicySource, address: str, engine: bool, families: str) -> None:
         self._ray = require("ray", "ray")
         self._idle: queue.LifoQueue[Any] = queue.LifoQueue()  # so that a repeat stays on its worker
         try:
             self._ray.init(address=address, logging_level="ERROR", log_to_driver=False)
             self._workers = start_workers(self._ray, Worker)
+            self._ray.get([worker.register_families.remote(families) for worker in self._workers])
             traits = self._load(source, engine)
         except Exception as error:
             self.close()
