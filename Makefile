@@ -15,7 +15,7 @@ ci test test-slow: export OMP_NUM_THREADS = 1
 ci test test-slow: export OPENBLAS_NUM_THREADS = 1
 
 .PHONY: ci study test test-slow test-openpi test-openpi-torch test-lerobot test-lerobot-writer lint
-.PHONY: bench bench-lerobot bench-sweep lerobot-runs scale coverage proof rig-proof diagnosis-proof rehearsal experiment
+.PHONY: bench bench-lerobot bench-sweep lerobot-runs scale coverage proof blind-spots rig-proof diagnosis-proof rehearsal experiment
 
 study: .venv/core
 	.venv/bin/pytest --record
@@ -74,6 +74,10 @@ proof: .venv/extras
 rig-proof: .venv/extras
 	$(if $(ROBOT),.venv/bin/python -m benchmarks.evidence.rig "$(ROBOT)")
 	.venv/bin/python -m benchmarks.evidence.rig demo --quick 10
+
+# The properties on generated faults, with more examples than `make test` gives them.
+blind-spots: .venv/extras
+	PROBES_SEEDS="100 160" .venv/bin/pytest tests/gate/test_blind_spots.py -n 2
 
 bench-sweep: .venv-openpi/ready
 	$(OPENPI_PYTHON) -m benchmarks.speed.sweep

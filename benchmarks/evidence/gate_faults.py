@@ -38,6 +38,9 @@ def _of_joints(robot: Robot) -> dict[str, Fault]:
         "double_speed": fault("speed", times=2, dims=joints),
         "jitter": fault("jitter", halves=0.2, dims=joints),
         "off_in_the_last_twelfth": fault("pushed", halves=2, dims=[joints[1]], course=(11 / 12, 1)),
+        "off_in_a_twentieth": fault("pushed", halves=1, dims=[joints[1]], course=(0.4, 0.45)),
+        "one_step_off_in_a_twentieth": fault("pushed", halves=1, dims=[joints[1]], course=(0.4, 0.45), steps=(5, 6)),
+        "lurch": fault("pushed", halves=0.4, dims=[joints[1]], steps=(0, 1)),
     }
 
 

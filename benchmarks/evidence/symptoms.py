@@ -25,6 +25,7 @@ TRUE_OF = {
     "too_noisy": ("noise",),
     "nan_in_1_of_50": ("precondition",),
     "off_in_the_last_twelfth": ("offset",),
+    "off_in_a_twentieth": ("offset",),
     "chunk_backwards": ("backwards",),
     "first_action_repeated": ("frozen", "barely_moves", "lag"),
     "gripper_stuck_at_rest": ("gripper_stuck",),
