@@ -93,7 +93,7 @@ class Sample:
         }
 
     def actions_of(self, episode: EpisodeFacts) -> np.ndarray:
-        """(steps, dimensions), NaN at a glitch. An earlier release's cache has only the states' windows."""
+        """(steps, dimensions), NaN at a glitch. If the cache was cleared meanwhile, only the states' windows."""
         if (whole := self.kept.get_array(_actions_key(episode.id))) is not None:
             return whole
         actions = np.full((episode.steps + self.robot.window, len(self.robot.dimensions)), np.nan)
@@ -155,6 +155,8 @@ def _sampled(
         repr(recordings.wiring),
         robot.turns,
         [d.kind for d in robot.dimensions],
+        robot.moving,  # which, with the scales, tells a pause
+        robot.scales.tolist(),
     )
     kept = cache / "states" / digest(recordings.dataset.fingerprint, method, choice, seed, episodes)
     lines = _stored(kept, "episodes", lambda: _read(recordings, episodes, sampling, registration, kept))
@@ -168,7 +170,10 @@ def _stored(kept: Cache, key: str, read: Callable[[], list[str]]) -> bytes:
 
     def whole() -> bytes | None:
         lines = kept.get(key)
-        return lines if lines and all(episode.is_whole(kept) for episode in _parsed(lines)) else None
+        for episode in _parsed(lines or b""):
+            if not episode.is_whole(kept) or kept.get(_actions_key(episode.facts.id)) is None:
+                return None
+        return lines
 
     if (lines := whole()) is None:
         with kept.locked():
@@ -240,7 +245,9 @@ def _states_of(
     wiring, robot = recordings.wiring, recordings.robot
     _, actions = glitches.bridged(wiring.track(episode.numbers))
     kept.put_array(_actions_key(episode.id), glitches.blanked(actions))
-    steps = glitches.avoided(sampling.steps(episode.id, place, actions, robot), len(actions), robot)
+    steps = sampling.steps(episode.id, place, actions, robot)
+    if sampling.given is None:
+        steps = glitches.avoided(steps, len(actions), robot)
     return store(episode, steps, glitches, wiring, robot, kept)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from probes import open_study
 from probes.data import stored
+from probes.data.states import COURSE
 from probes.demo import model, recipe, training
 from probes.predictions.requests import requests_for
 from probes.support.hashing import digest, seeded
@@ -13,7 +14,9 @@ def rounded(values, places=3):
     return (np.round(np.nan_to_num(np.array(values, float)), places) + 0).tolist()
 
 
-def outline(sample):
+def outline(sample, with_the_course=False):
+    """Without the states of the course, it is what revision 3 gave."""
+    sample = sample.only([i for i, state in enumerate(sample.states) if with_the_course or state.phase != COURSE])
     robot = [(each.name, each.kind, each.moves, each.follows, rounded(each.scale)) for each in sample.robot.dimensions]
     states = [
         (s.episode.id, s.step, s.phase, s.inputs.prompt, s.pictures, rounded(s.inputs.state)) for s in sample.states
@@ -23,7 +26,20 @@ def outline(sample):
 
 def test_reading_and_sampling(sample, arm_dataset, tmp_path):
     other = open_study("demo", arm_dataset, episodes=3, prediction_cache=tmp_path).sample
-    assert (stored.REVISION, outline(sample), outline(other)) == (3, "c09a31394caa", "6713b0b290af")
+    assert (stored.REVISION, outline(sample), outline(other)) == (4, "c09a31394caa", "6713b0b290af")
+    assert (outline(sample, with_the_course=True), outline(other, with_the_course=True)) == (
+        "f039eedcca18",
+        "5956fdd375b3",
+    )
+
+
+def test_an_episodes_actions_that_the_cache_lost_are_read_again(arm_dataset, tmp_path):
+    first = open_study("demo", arm_dataset, episodes=1, prediction_cache=tmp_path).sample
+    [entry] = first.kept.folder.glob("actions-*")
+    content = entry.read_bytes()
+    entry.write_bytes(content[:-1])
+    open_study("demo", arm_dataset, episodes=1, prediction_cache=tmp_path)
+    assert entry.read_bytes() == content
 
 
 def test_another_revision_reads_the_episodes_again(dataset, tmp_path, monkeypatch):
