@@ -35,7 +35,7 @@ class Distinct:
 
     def add(self, episode: StoredEpisode, states: np.ndarray, actions: np.ndarray) -> bool:
         """Whether the episode is new, and no copy."""
-        pictures = []
+        pictures: list[str] = []
         for state in episode.states:
             if state.phase in PHASES.values():
                 pictures += state.pictures.values()

@@ -30,7 +30,7 @@ def leading_pause(actions: np.ndarray, robot: Robot) -> int:
     rest, band = _rest_and_band(actions[:shortest], robot)
     outside = np.abs(robot.difference(actions, rest)) > band
     has_left = sliding_window_view(outside[:, robot.moving], _LASTING, axis=0).all(axis=-1)
-    departures = np.flatnonzero(has_left.any(axis=1))
+    departures, _ = np.nonzero(has_left)
     if len(departures) == 0 or departures[0] < shortest:
         return 0
     return int(known[departures[0]])

@@ -62,15 +62,14 @@ class RldsDataset:
             self._shards = self._split(info)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise SetupError(
-                f"{location / _INFO} describes no split with episodes ({one_line(error)}). Copy it again."
+                f"{location / _INFO} describes no split with episodes: {_not_understood(error)}"
             ) from error
         self._features = (location / _FEATURES).read_json()
         try:
             self._fields = fields(self._features)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise SetupError(
-                f"{location / _FEATURES} describes no episodes with `steps`, as RLDS has them ({one_line(error)}). "
-                "Copy it again."
+                f"{location / _FEATURES} describes no episodes with `steps`, as RLDS has them: {_not_understood(error)}"
             ) from error
         found = {name: field.column for name, field in self._fields.items()}
         self.columns: Mapping[str, Column] = {name: each for name, each in found.items() if isinstance(each, Column)}
@@ -138,7 +137,7 @@ class RldsDataset:
                 whole = tfds.features.FeatureConnector.from_json(self._features)
             except Exception as error:
                 file = self._location / _FEATURES
-                raise SetupError(f"{file} cannot be read ({one_line(error)}). Copy it again.") from error
+                raise SetupError(f"tensorflow-datasets cannot use {file}: {_not_understood(error)}") from error
         ways = {name: self._fields[name].keys for name in names}
         chosen = {keys: reduce(operator.getitem, keys, whole) for keys in ways.values()}
         images = [keys for keys, feature in chosen.items() if isinstance(feature, tfds.features.Image)]
@@ -167,6 +166,12 @@ class RldsDataset:
                     yield example
         except (OSError, tf.errors.NotFoundError, tf.errors.PermissionDeniedError) as error:
             raise SetupError(f"{file} cannot be opened ({one_line(error)}). Check that you can read it.") from error
+        except tf.errors.InvalidArgumentError as error:  # the record's checksum held, so the file is whole
+            cause = " ".join(error.message.strip().rpartition("\n\n")[2].split())[:400]  # after a long trace
+            raise SetupError(
+                f"{file} does not hold what {_FEATURES} describes ({cause}). "
+                "Give the files of one version of the dataset."
+            ) from error
         except tf.errors.OpError as error:
             raise SetupError(
                 f"{file} is cut or damaged ({type(error).__name__} after {count} episodes). Download it again."
@@ -196,6 +201,12 @@ class RldsDataset:
             instructions=by_step([map(_text, values[name]) for name in self._instructions], steps),
             frames=frames,
         )
+
+
+def _not_understood(error: Exception) -> str:
+    """The end of a message about a JSON file that is whole."""
+    cause = f"it lacks the key `{error.args[0]}`" if isinstance(error, KeyError) else one_line(error)
+    return f"{cause}. Mend it, or build the dataset again."
 
 
 def _nested(leaves: Mapping[tuple[str, ...], Any]) -> dict[str, Any]:

@@ -155,6 +155,7 @@ def edit_meta(folder, name, *changes):
         ("info.json", '"chunks_size": 2', '"chunks_size": 2.0'),
         ("info.json", '"total_episodes": 3', '"total_episodes": "3"'),
         ("info.json", " 3\n", " 3.0\n"),  # in the shapes
+        ("info.json", " 3\n", ' "3"\n'),
         ("episodes.jsonl", '"length": 10', '"length": 10.0'),
         ("tasks.jsonl", '"task_index": 0', '"task_index": "0"'),
     ],

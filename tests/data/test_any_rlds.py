@@ -69,6 +69,7 @@ def test_what_was_written_is_read(folder):
     np.testing.assert_array_equal([list(map(decode_image, frames[name])) for name in CAMERAS], [PIXELS[[2, 0]]] * 3)
 
 
+@pytest.mark.slow  # a second interpreter imports TensorFlow
 def test_opening_needs_no_tensorflow_and_reading_prints_none_of_its_logs(folder):
     code = (
         "import sys; from probes.data.formats import open_dataset; from probes.data.episodes import Selection;"

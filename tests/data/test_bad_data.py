@@ -6,10 +6,13 @@ import lerobot_files
 import numpy as np
 import pytest
 
-from probes import open_study
 from probes.data.glitches import GlitchSearch
+from probes.data.recordings import open_recordings
+from probes.data.sample import sample_of
+from probes.registration.files import read_template
 from probes.robots.droid import DROID
 from probes.robots.robot import Dimension, Kind, Robot
+from probes.support.cache import Cache
 
 
 def write(folder, episodes, video=None):
@@ -20,7 +23,9 @@ def write(folder, episodes, video=None):
 def sampled(tmp_path):
     def load(episodes, count=100):
         folder = write(tmp_path / f"data{len(list(tmp_path.iterdir()))}", episodes)
-        return open_study("arm:policy", folder, episodes=count, prediction_cache=tmp_path / "cache").sample
+        template, cache = read_template(), Cache.at(tmp_path / "cache")
+        recordings = open_recordings(str(folder), template.generic, cache)
+        return sample_of(recordings, count, template.for_robot(recordings.robot), cache, course=3)
 
     return load
 

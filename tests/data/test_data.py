@@ -8,12 +8,14 @@ import fsspec
 import lerobot_files
 import numpy as np
 import pytest
+from command import Command
 from fsspec.implementations.memory import MemoryFileSystem
 from rlds_files import write_rlds
 
 from probes import conditions, describe, open_study
-from probes.data.sample import load_sample
-from probes.data.states import chosen_steps
+from probes.data.recordings import open_recordings
+from probes.data.sample import sample_of
+from probes.data.states import COURSE, chosen_steps
 from probes.registration.files import load_registration
 from probes.registration.schema import Data
 from probes.robots.droid import DROID
@@ -35,10 +37,14 @@ def rlds(original, tmp_path):
 
 @pytest.fixture
 def sampled(tmp_path):
+    """Without the states of the course, which depend on the order in which a format is read."""
+
     def load(address, episodes=100, seed=0, **filters):
         standard = load_registration()
         changes = {"data": Data(**filters), "study": standard.study.model_copy(update={"seed": seed})}
-        return load_sample(str(address), episodes, standard.model_copy(update=changes), Cache.at(tmp_path / "cache"))
+        registration, cache = standard.model_copy(update=changes), Cache.at(tmp_path / "cache")
+        sample = sample_of(open_recordings(str(address), registration, cache), episodes, registration, cache, course=1)
+        return sample.only([index for index, state in enumerate(sample.states) if state.phase != COURSE])
 
     return load
 
@@ -110,6 +116,19 @@ def test_a_bad_shard_is_named_even_after_a_good_run(sampled, rlds, damage, cause
 def test_bad_metadata_is_named(sampled, rlds, name, content):
     (rlds / name).write_text(content)
     with pytest.raises(SetupError, match=name):
+        sampled(rlds)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "cause"),
+    [
+        ("dataset_info.json", '"splits"', '"parts"', "lacks the key `splits`"),
+        ("features.json", '"float64"', '"int64"', "does not hold what features.json describes.*steps/"),
+    ],
+)
+def test_whole_files_that_are_not_understood_are_not_called_damaged(sampled, rlds, name, old, new, cause):
+    (rlds / name).write_text((rlds / name).read_text().replace(old, new))
+    with pytest.raises(SetupError, match=cause):
         sampled(rlds)
 
 
@@ -221,6 +240,11 @@ def test_an_early_grasp():
     assert [step for step in chosen_steps(actions, DROID) if step[0] in ("closing", "opening")] == [("opening", 13)]
 
 
+@pytest.fixture(scope="module")
+def real_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("real-cache")
+
+
 @pytest.mark.parametrize(
     ("name", "counts", "baselines", "pixels"),
     [
@@ -228,15 +252,16 @@ def test_an_early_grasp():
         ("droid_7", [7, 3, 3, 0, 35], [0.3720, 0.4640, 0.3051], 66.4),
     ],
 )
-def test_real_episodes_give_the_figures_computed_apart(unpacked, tmp_path, name, counts, baselines, pixels):
-    found = {e.name: e.value for e in describe(open_study("demo", unpacked / name, prediction_cache=tmp_path).table)}
+def test_real_episodes_give_the_figures_computed_apart(unpacked, real_cache, name, counts, baselines, pixels):
+    found = {e.name: e.value for e in describe(open_study("demo", unpacked / name, prediction_cache=real_cache).table)}
     assert [found[f"data.{key}"] for key in ("episodes", "annotated", "failed", "labs", "states")] == counts
     assert [round(found[f"baseline.{k}"], 4) for k in ("zero_velocity", "mean_action", "previous_action")] == baselines
     assert round(found["data.pixel_difference"], 1) == pixels
 
 
-def test_droid_100s_surprises_are_plain_and_its_counts_are_published(probes, unpacked):
-    probes.dataset = unpacked / "droid_100_lowres"
+def test_droid_100s_surprises_are_plain_and_its_counts_are_published(tmp_path, unpacked, real_cache):
+    (tmp_path / "cache").symlink_to(real_cache)
+    probes = Command(tmp_path, unpacked / "droid_100_lowres")
     shown = probes("inspect", probes.dataset).output
     assert "54 of 100 episodes have no instruction; all 19 failures are among them" in shown
     assert "TRI, has 29" in shown

@@ -332,6 +332,11 @@ class TestBrokenFiles:
         path.write_bytes(content)
         assert refusal(tmp_path).startswith(f"{path} cannot be read")
 
+    def test_a_whole_video_in_an_unknown_codec(self, tmp_path):
+        path = write_lerobot(tmp_path, ONE, video="h264") / V2_VIDEO
+        path.write_bytes(path.read_bytes().replace(b"avc1", b"zzzz").replace(b"avcC", b"free"))
+        assert refusal(tmp_path).startswith(f"{path} is in a codec that av cannot decode")
+
     def test_a_video_that_is_short(self, tmp_path):
         path = write_lerobot(tmp_path, ONE, video="h264") / V2_VIDEO
         write_video(path, ONE[0].frames(range(10))["wrist"], "h264")

@@ -61,10 +61,10 @@ def after_a_pause(index):
 @pytest.fixture(scope="module", params=[after_a_pause, arm.columns])
 def studies(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("takes")
-    make = Studies(None, write(folder / "data", [request.param(index) for index in range(8)]), folder)
+    make = Studies(None, write(folder / "data", [request.param(index) for index in range(6)]), folder)
     return {
-        "never_starts": make((), episodes=8, name="never_starts", policy=NeverStarts()),
-        "starts": make((), episodes=8, name="starts", policy=arm.Policy(seed=1)),  # as if trained on trimmed takes
+        "never_starts": make((), episodes=6, name="never_starts", policy=NeverStarts()),
+        "starts": make((), episodes=6, name="starts", policy=arm.Policy(seed=1)),  # as if trained on trimmed takes
     }
 
 

@@ -10,6 +10,7 @@ from probes.data.lerobot.info import Feature
 BOOKKEEPING = ("timestamp", "frame_index", "episode_index", "index", "task_index")
 
 _NUMERIC = re.compile(r"(u?int|float)\d*|double|bool")
+_WHOLE = re.compile(r"\d+(\.0)?")  # a size, as some writers spell it
 _LARGEST_MATRIX = 1024  # numbers; more is a picture or a point cloud
 
 
@@ -17,7 +18,7 @@ def describe(name: str, feature: Feature) -> Column | str:
     """The column, or why it is of no use."""
     dtype = str(feature.dtype)
     sizes = feature.shape if isinstance(feature.shape, list | tuple) else [feature.shape or 1]
-    shape = [int(size) if isinstance(size, float) and size.is_integer() else size for size in sizes]
+    shape = [int(float(size)) if _WHOLE.fullmatch(str(size)) else size for size in sizes]
     if dtype in ("image", "video"):
         details = (feature.info or {}) | (feature.video_info or {})
         is_depth = details.get("video.is_depth_map") or details.get("is_depth_map") or "depth" in name.lower()

@@ -46,6 +46,8 @@ def read_frames(clip: Clip, timestamps: np.ndarray, steps: Sequence[int], fetche
             handle.ahead, handle.grows = _BLOCK, True  # the index of a long video takes megabytes
         with av.open(handle, "r", options={"probesize": "32"}) as container:
             stream = container.streams.video[0]
+            if stream.codec_context is None:
+                raise SetupError(f"{clip.file} is in a codec that av cannot decode. Encode it as AV1 or H.264.")
             # By default FFmpeg paints over damage, and the policy would be shown a smeared frame.
             stream.codec_context.options = {"err_detect": "explode"}
             stream.codec_context.thread_count = 1  # so that an error belongs to the packet just given
