@@ -71,7 +71,7 @@ def test_nor_is_being_installed_in_such_a_folder(probes):
     site = probes.folder / "run[v2]"
     for folder, home in (("probes", ""), ("fixtures", "fixtures"), ("tests_behavioral", "tests_behavioral")):
         shutil.copytree(ROOT / folder, site / "probes" / home)
-    probes.environment["PYTHONPATH"] = f"{site}:{ROOT / 'tests'}"
+    probes.environment["PYTHONPATH"] = f"{site}:{ROOT / 'tests'}:{ROOT}"
     run = probes.run("-m", "h1", "-v", swap=1)
     assert (run.status, run.verdicts, "run[v2]" in run.output) == (0, {"h1.camera_swap": "pass"}, True)
 

@@ -133,6 +133,7 @@ def test_a_worker_that_dies_in_a_users_probe_is_no_bad_checkpoint(probes):
 
 
 def test_a_missing_optional_package_is_named(probes):
+    probes.environment["PYTHONDONTWRITEBYTECODE"] = "yes"  # a changed environment gets a new interpreter
     (probes.folder / "pyarrow.py").write_text("raise ImportError('not here')")
     assert probes.run("-m", "h1", "--prediction-cache", "empty").is_one_message("pyarrow", ".[lerobot]")
 
