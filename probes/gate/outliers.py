@@ -28,22 +28,19 @@ def find_outliers(candidate: Columns, baseline: Columns, at: np.ndarray, key: Ke
     Two equally good policies are each the worse one by the same amounts. So the states in which the baseline is the
     worse one show what is usual between the two. Far is `rule.limit` times that, and at least `rule.negligible`.
     """
-    candidates, baselines = np.zeros(at.sum(), bool), np.zeros(at.sum(), bool)
-    counts, sizes = Counter[str](), []
-    for dimension, column in _columns_by_dimension(key, baseline).items():
-        before = baseline[column][at]
-        excess = candidate[column][at] - before
-        everywhere = np.clip(np.median(excess), 0, _EVERYWHERE * np.median(before))
-        usual = np.quantile(everywhere - excess, _USUAL)
-        far = max(rule.negligible, (rule.limit or 1) * usual)
-        is_far_worse = excess - everywhere > far
-        candidates |= is_far_worse
-        baselines |= everywhere - excess > far
-        if is_far_worse.any():
-            counts[dimension] = int(is_far_worse.sum())
-            sizes.extend(excess[is_far_worse])
-    dimensions = [name for name, _ in counts.most_common(_NAMED)]
-    return Outliers(candidates, baselines, dimensions, float(np.median(sizes)) if sizes else 0)
+    columns = _columns_by_dimension(key, baseline)
+    before = np.column_stack([baseline[column][at] for column in columns.values()])  # (states, dimensions)
+    excess = np.column_stack([candidate[column][at] for column in columns.values()]) - before
+    everywhere = np.clip(np.median(excess, axis=0), 0, _EVERYWHERE * np.median(before, axis=0))
+    usual = np.quantile(everywhere - excess, _USUAL, axis=0)
+    usual = np.maximum(usual, np.median(usual))  # one dimension's rests on few states, and may be low by chance
+    far = np.maximum(rule.negligible, (rule.limit or 1) * usual)
+    is_far_worse, is_far_better = excess - everywhere > far, everywhere - excess > far
+
+    counts = Counter(dict(zip(columns, is_far_worse.sum(axis=0), strict=True)))
+    dimensions = [name for name, count in counts.most_common(_NAMED) if count]
+    size = float(np.median(excess[is_far_worse])) if dimensions else 0
+    return Outliers(is_far_worse.any(axis=1), is_far_better.any(axis=1), dimensions, size)
 
 
 def _columns_by_dimension(key: Key, columns: Columns) -> dict[str, str]:

@@ -187,3 +187,15 @@ def test_a_few_outliers_of_the_baselines_own_are_set_against_the_candidates():
 def test_what_is_worse_everywhere_is_an_outlier_only_if_that_is_much_for_the_baseline(level, blocks):
     before = np.full(320, level)
     assert outliers(before + np.tile([0.5, 0.7], 160), before).blocks is blocks
+
+
+def test_what_is_usual_in_the_other_dimensions_counts_for_one_whose_baseline_was_lucky():
+    swings = np.tile([0.5, -0.5], 160)
+    before = {f"worst_miss{part}": np.ones(320) for part in ("", ".a", ".b", ".c")}
+    after = before | {
+        "worst_miss.a": 1 + swings,
+        "worst_miss.b": 1 + swings,
+        "worst_miss.c": np.tile([1.9, 1, 1, 1], 80),
+    }
+    far_off = rule("worst_miss", 0.02, negligible=0.4, limit=2)
+    assert compare(Measured(after), Measured(before), States(EPISODES, 5), far_off).value == 0

@@ -5,9 +5,10 @@ import tomllib
 
 import arm
 import pytest
-from gating import swept
+from gating import recorded, swept
 
 from benchmarks.faults import fault
+from probes.gate.sweep import conclude_sweep
 
 POLICIES = ["arm:policy", "arm:second", "arm:third", "arm:fourth"]
 NEGATED = fault("negated", dims=[arm.SHOULDER])
@@ -63,6 +64,12 @@ def test_a_short_chunk_is_still_the_best_if_the_long_one_is_far_worse_on_its_ste
 def test_three_episodes_tie_nothing_and_exit_10(study):
     sweep = swept(good=study(3, error=0.02), bad=study(3, error=0.34))
     assert (sweep.status, [place.tied_with_best for place in sweep.places.values()]) == (10, [False, False])
+
+
+def test_an_unsound_checkpoints_first_finding_is_what_it_is_blocked_for(study):
+    studies = {"it": study(side=0, fault=fault("reversed_motion", dims=[arm.ELBOW]))}
+    results = conclude_sweep(recorded(studies["it"]), studies, with_margins=False)
+    assert [finding.cause for finding in results.findings][:2] == ["reversed", "camera_ignored"]
 
 
 def test_no_margin_is_offered_that_admits_a_reversed_joint(study, sound):

@@ -38,6 +38,8 @@ def diagnose_sweep(results: Results, studies: Mapping[str, Study]) -> list[Findi
             continue
         yardstick = best if place.blocked and not place.unsound else None
         examined = examine(studies[policy.name], yardstick, "the best one")
+        if place.unsound:  # what it is blocked for comes first
+            examined.sort(key=lambda finding: not finding.proven)
         own = conclude(policy.name, policy.problem, examined, results.tests, results.robot, "the best one")
         if place.blocked and not own:
             own = [_told(UNKNOWN.found(f"Worse, cause unknown. {place.why}"), policy.name, [])]
