@@ -83,8 +83,6 @@ class Policy:
 
     def _act(self, noise, obs):
         is_set, horizon = self.is_set, self.is_set["horizon"]
-        if "input" in is_set:
-            obs = eval(is_set["input"], {"np": np, "TOP": TOP, "SIDE": SIDE}, {"obs": obs})
         now = self._now(obs)
         episode, step = map(int, now[STATE][-2:])
         shift = is_set["words"] * ("cups" not in obs["prompt"])
@@ -93,10 +91,7 @@ class Policy:
                 shift += is_set[name]
         own = _own_error(is_set["seed"], episode, step, horizon)
         off = 0.1 * shift + is_set["error"] * own + (0 if noise is None else is_set["noise"] * noise[:, :5])
-        actions = recorded(episode, step + horizon)[step:] + SIZES * off
-        if "output" in is_set:
-            return eval(is_set["output"], {"np": np}, locals() | {"TOP": TOP, "STATE": STATE, "state": now[STATE][:5]})
-        return actions
+        return recorded(episode, step + horizon)[step:] + SIZES * off
 
 
 def _settings(number):

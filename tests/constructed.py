@@ -114,8 +114,7 @@ class Policy:
         is_set, (episode, step) = self.is_set, _episode_and_step(obs)
         noise = 0 if noise is None else noise[:, :8]
         shift = FLOOR * self.ratio(obs, episode, step) + is_set["floor"] / 2**0.5 * noise + is_set.get("bias", 0)
-        actions = recorded(episode, 60)[step : step + is_set["horizon"]] + HALF_RANGE * shift
-        return eval(is_set["output"], globals(), locals()) if "output" in is_set else actions
+        return recorded(episode, 60)[step : step + is_set["horizon"]] + HALF_RANGE * shift
 
 
 def _episode_and_step(obs):
