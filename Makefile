@@ -15,7 +15,7 @@ ci test test-slow: export OMP_NUM_THREADS = 1
 ci test test-slow: export OPENBLAS_NUM_THREADS = 1
 
 .PHONY: ci study test test-slow test-openpi test-openpi-torch test-lerobot test-lerobot-writer lint
-.PHONY: bench bench-lerobot bench-sweep lerobot-runs scale coverage proof blind-spots rig-proof diagnosis-proof rehearsal experiment
+.PHONY: bench bench-lerobot bench-sweep lerobot-runs smolvla scale coverage proof blind-spots rig-proof diagnosis-proof rehearsal experiment
 
 study: .venv/core
 	.venv/bin/pytest --record
@@ -45,6 +45,11 @@ test-lerobot-writer: .venv/extras .venv-lerobot-v2/ready .venv-lerobot-0.4/ready
 lerobot-runs: .venv-lerobot-0.7/ready
 	.venv-lerobot-0.7/bin/python -m benchmarks.evidence.lerobot_train "$(DATASET)" "$(RUNS)" $(if $(STEPS),--steps $(STEPS))
 	.venv-lerobot-0.7/bin/python -m benchmarks.evidence.lerobot_held_out "$(RUNS)/act" "$(RUNS)/diffusion"
+
+# It downloads SmolVLA's backbone. STEPS, and the study's EPISODES, are optional.
+smolvla: .venv-lerobot-0.7/ready
+	.venv-lerobot-0.7/bin/python -m benchmarks.evidence.smolvla "$(RUNS)/smolvla" $(if $(STEPS),--steps $(STEPS))
+	.venv-lerobot-0.7/bin/python -m benchmarks.evidence.smolvla_study "$(RUNS)/smolvla" $(if $(EPISODES),--episodes $(EPISODES))
 
 bench-lerobot: .venv-lerobot-0.7/ready
 	.venv-lerobot-0.7/bin/python -m benchmarks.lerobot_speed --profile "$(RUNS)/act" "$(RUNS)/diffusion"
