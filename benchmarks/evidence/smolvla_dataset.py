@@ -20,11 +20,14 @@ from probes.support.hashing import seeded
 REPO_ID = "local/tabletop"
 PIXELS = 64
 EXTERIOR, WRIST = "observation.images.exterior", "observation.images.wrist"
+SPARE = "observation.images.spare"  # the policy is not trained on it: the study swaps it in for the exterior one
 
+_VIEW_WIDTH = 2.6  # closer than in the demo, since the images are so small
 _JOINTS = [f"joint_{number}" for number in range(1, 8)]
 _IMAGE = {"dtype": "image", "shape": (PIXELS, PIXELS, 3), "names": ["height", "width", "channels"]}
 _FEATURES: dict[str, dict[str, Any]] = {
     EXTERIOR: _IMAGE,
+    SPARE: _IMAGE,
     WRIST: _IMAGE,
     "observation.state": {"dtype": "float32", "shape": (8,), "names": [*_JOINTS, "gripper"]},
     "action": {"dtype": "float32", "shape": (8,), "names": [*(f"{joint}.vel" for joint in _JOINTS), "gripper"]},
@@ -51,11 +54,13 @@ def write_dataset(target: Path, episodes: int) -> None:
 
 def _record(dataset: LeRobotDataset, episode: int) -> None:
     scene, random = scene_of(episode), seeded("smolvla operator", episode)
-    pose = draw_poses(random, "fixed")["exterior_1"]._replace(width=2.6)  # closer, as the image is so small
+    poses = draw_poses(random, "fixed")
+    exterior, spare = (poses[name]._replace(width=_VIEW_WIDTH) for name in ("exterior_1", "exterior_2"))
     states, actions = demonstrate(scene, random)
     for state, action in zip(states, actions, strict=True):
         frame = {
-            EXTERIOR: np.asarray(exterior_image(scene, state, pose, (PIXELS, PIXELS))),
+            EXTERIOR: np.asarray(exterior_image(scene, state, exterior, (PIXELS, PIXELS))),
+            SPARE: np.asarray(exterior_image(scene, state, spare, (PIXELS, PIXELS))),
             WRIST: np.asarray(wrist_image(scene, state, (PIXELS, PIXELS))),
             "observation.state": np.append(state.joints, state.gripper).astype(np.float32),
             "action": action,
