@@ -2,8 +2,9 @@
 
     python -m benchmarks.evidence.smolvla FOLDER [--steps N] [--episodes N]
 
-FOLDER gets `dataset`, `backbone`, `base` and the training's `run`. Whatever is already there is kept, and an interrupted
-run resumes from its last checkpoint. Making the base downloads SmolVLA's backbone, 1.9 GB, from the Hugging Face hub.
+FOLDER gets `dataset`, `backbone`, `base` and the training's `run`. Whatever is already there is kept, and an
+interrupted run resumes from its last checkpoint, toward the steps that it began with. Making the base downloads
+SmolVLA's backbone, 1.9 GB, from the Hugging Face hub.
 """
 
 import argparse
@@ -54,8 +55,8 @@ def train(folder: Path, steps: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--steps", type=int, default=2400)
-    parser.add_argument("--episodes", type=int, default=480)
+    parser.add_argument("--steps", type=int, default=1800)
+    parser.add_argument("--episodes", type=int, default=300)
     arguments = parser.parse_args()
     folder = arguments.folder.resolve()
     folder.mkdir(parents=True, exist_ok=True)
