@@ -72,3 +72,24 @@ def test_the_script_passes_on_a_config_if_there_is_one(tmp_path, config, passed)
     given = os.environ | {"POLICY": "a", "DATASET": "b", "OPENPI_CONFIG": config}
     words = subprocess.check_output(["bash", EXAMPLES / "gate.sh"], cwd=tmp_path, env=given, text=True).splitlines()
     assert [word for word in words if not word or "config" in word] == passed
+
+
+@pytest.mark.parametrize("file", ["github.yml", "gitlab.yml"])
+def test_the_example_workflows_patch_transformers_and_leave_uvs_cache_alone(tmp_path, file):
+    workflow = yaml.safe_load((EXAMPLES / file).read_text())
+    if file == "gitlab.yml":
+        install = workflow["gate"]["before_script"][-1]
+    else:
+        install = next(step["run"] for step in workflow["jobs"]["gate"]["steps"] if step.get("name") == "Install")
+    patch = tmp_path / "src/openpi/models_pytorch/transformers_replace/models/gemma.py"
+    installed, cached = (
+        tmp_path / ".venv/lib/python3.11/site-packages/transformers/models/gemma.py",
+        tmp_path / "cached",
+    )
+    for path in (patch, installed):
+        path.parent.mkdir(parents=True)
+    patch.write_text("patched")
+    cached.write_text("stock")
+    installed.hardlink_to(cached)
+    subprocess.run(["bash", "-ec", f"uv() {{ :; }}\n{install}"], cwd=tmp_path, check=True)
+    assert (installed.read_text(), cached.read_text()) == ("patched", "stock")

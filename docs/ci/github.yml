@@ -37,7 +37,11 @@ jobs:
         with:
           clean: false  # or it deletes all that git does not track, checkpoints included
       - name: Install
-        run: uv sync --group rlds && uv pip install "$PROBES_SOURCE"
+        run: |
+          uv sync --group rlds
+          uv pip install "$PROBES_SOURCE"
+          # openpi's patch, for PyTorch checkpoints. Each file is replaced, since uv links them to its cache.
+          cp -r --remove-destination src/openpi/models_pytorch/transformers_replace/* .venv/lib/python3*/site-packages/transformers/
       - uses: actions/cache/restore@v4
         with:
           path: .probes-cache

@@ -28,7 +28,11 @@ gate:
     when: always
   before_script:
     - rm -rf results  # the last job's
-    - uv sync --group rlds && uv pip install "$PROBES_SOURCE"
+    - |
+      uv sync --group rlds
+      uv pip install "$PROBES_SOURCE"
+      # openpi's patch, for PyTorch checkpoints. Each file is replaced, since uv links them to its cache.
+      cp -r --remove-destination src/openpi/models_pytorch/transformers_replace/* .venv/lib/python3*/site-packages/transformers/
   script:
     - bash ci/gate.sh
   artifacts:
