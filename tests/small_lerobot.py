@@ -12,6 +12,7 @@ from lerobot.configs.types import FeatureType, PolicyFeature
 from lerobot.policies.factory import get_policy_class, make_policy_config, make_pre_post_processors
 from lerobot.policies.utils import prepare_observation_for_inference
 
+from benchmarks.speed.torch_models import write_smolvlm
 from probes.commands import main
 
 STATE, TOP, SIDE = "observation.state", "observation.images.top", "observation.images.side"
@@ -72,44 +73,31 @@ def features(cameras=(TOP, SIDE)):
 def save(kind, folder, **changes):
     name, options = KINDS[kind]
     if name == "smolvla":
-        options = options | {"vlm_model_name": str(_save_small_vlm(folder.parent / "vlm"))}
+        options = options | {"vlm_model_name": str(save_small_vlm(folder.parent / "vlm"))}
     config = make_policy_config(name, **features() | options | {"n_action_steps": EXECUTED} | changes)
     torch.manual_seed(0)
     policy = get_policy_class(name)(config)
-    if name == "smolvla":  # as initialised, it barely looks at its inputs
-        for weights in policy.parameters():
-            if weights.ndim > 1:
-                torch.nn.init.normal_(weights, std=weights[0].numel() ** -0.5)
+    if name == "smolvla":
+        make_attentive(policy)
     for part in (policy, *make_pre_post_processors(config, dataset_stats=statistics())):
         part.save_pretrained(folder)
     return folder
 
 
-def _save_small_vlm(folder):
-    import tokenizers
-    import transformers
+def make_attentive(network):
+    """As initialised, a VLA barely looks at its inputs."""
+    random = torch.Generator().manual_seed(0)
+    for weights in network.parameters():
+        if weights.ndim > 1:
+            inputs = weights.shape[1] if weights.ndim == 3 else weights[0].numel()  # GR00T has a matrix a robot
+            torch.nn.init.normal_(weights, std=inputs**-0.5, generator=random)
+    return network
 
-    special = {"fake_image_token": "<fake>", "global_image_token": "<global>", "image_token": "<image>"}
-    special |= {"end_of_utterance_token": "<end>", "video_token": "<video>"}
-    words = ["<pad>", "<unk>", *special.values(), "pick", "up", "drop", "the", "red", "cup"]
-    plain = tokenizers.Tokenizer(tokenizers.models.WordLevel({word: n for n, word in enumerate(words)}, "<unk>"))
-    plain.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
-    tokenizer = transformers.PreTrainedTokenizerFast(
-        tokenizer_object=plain, pad_token="<pad>", unk_token="<unk>", extra_special_tokens=special
-    )
-    transformers.SmolVLMProcessor(
-        image_processor=transformers.SmolVLMImageProcessor(),
-        tokenizer=tokenizer,
-        video_processor=transformers.SmolVLMVideoProcessor(),
-    ).save_pretrained(folder)
+
+def save_small_vlm(folder):
     size = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
-    text = {"model_type": "llama", "vocab_size": len(words), "num_key_value_heads": 2, "head_dim": 16}
-    transformers.SmolVLMConfig(
-        text_config=size | text | {"pad_token_id": 0},
-        vision_config=size | {"image_size": 32, "patch_size": 8},
-        pad_token_id=0,
-    ).save_pretrained(folder)
-    return folder
+    text = {"num_key_value_heads": 2, "head_dim": 16}
+    return write_smolvlm(folder, size | text, size | {"image_size": 32, "patch_size": 8})
 
 
 def observation(seed=0, history=1, prompt="pick up the cup"):
@@ -121,6 +109,26 @@ def observation(seed=0, history=1, prompt="pick up the cup"):
 
 def noise_for(policy, seed=0):
     return policy.noise_shape and np.random.default_rng(seed).standard_normal(policy.noise_shape, np.float32)
+
+
+def gap(a, b):
+    assert a.shape == b.shape
+    return np.abs(a - b).max()
+
+
+def mix(policy):
+    """Two states, each with a camera, the state and the prompt changed in turn; three draws each."""
+    inputs, noise = [], []
+    for seed in (0, 1):
+        obs, other = observation(seed, policy.history), observation(9, policy.history, "drop the red cup the red cup")
+        inputs += [obs, *(obs | {key: other[key]} for key in (TOP, STATE, "prompt"))]
+        noise += 4 * [[noise_for(policy, 3 * seed + draw) for draw in range(3)]]
+    return inputs, np.array(noise)
+
+
+def one_by_one(policy, inputs, noise):
+    pairs = zip(inputs, noise, strict=True)
+    return np.array([[policy.infer(obs, noise=draw)["actions"] for draw in draws] for obs, draws in pairs])
 
 
 def as_on_a_robot(folder, obs, noise=None, seed=0, processors=True):

@@ -13,8 +13,7 @@ def trained_on(source: PolicySource, recordings: Recordings) -> set[str]:
     dataset, training = recordings.dataset, source.training
     if not (isinstance(dataset, LeRobotDataset) and training and training.dataset):
         return set()
-    addresses = {_spelled(address) for address in (training.dataset, *training.aliases)}
-    if _spelled(recordings.address) not in addresses or recordings.wiring.path:
+    if _spelled(training.dataset) != _spelled(recordings.address) or recordings.wiring.path:
         return set()
     return set(map(str, training.trained_on(dataset.first_tasks())))
 

@@ -64,7 +64,6 @@ class Training:
     episodes: tuple[int, ...] | None = None  # in the order given; None for all
     excluded: tuple[int, ...] = ()
     held_out: float = 0.0  # the share of each task's episodes, taken from the end
-    aliases: tuple[str, ...] = ()  # other addresses of the same dataset
 
     def trained_on(self, tasks: Mapping[int, str]) -> set[int]:
         """`tasks` has every episode of the dataset, by index, with its first task."""

@@ -1,9 +1,12 @@
 import os
 import shutil
 from functools import cache
+from importlib.metadata import version
 from importlib.util import find_spec
 
+import forked
 import pytest
+from command import ROOT
 
 from probes.policies.specs import open_source
 from probes.support.cache import Cache
@@ -13,6 +16,10 @@ collect_ignore_glob = [] if find_spec("lerobot") else ["test_*.py"]
 if find_spec("lerobot"):
     os.environ["HF_HUB_OFFLINE"] = "1"
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    # Importing LeRobot takes longer than most runs of the command. These modules also make its models small.
+    _small = "small_lerobot" if version("lerobot").startswith("0.4.") else "small_vlas"
+    forked.CONTEXT.set_forkserver_preload([_small, "probes.commands.run", "probes.policies.lerobot.engine"])
+    os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT / "tests"), str(ROOT)])  # where the fork server finds them
 
 
 @pytest.fixture(scope="session")

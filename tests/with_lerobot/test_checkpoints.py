@@ -2,16 +2,20 @@ import json
 import shutil
 import subprocess
 import sys
-from unittest.mock import patch
+from importlib import import_module
+from importlib.metadata import version
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
 import torch
-from lerobot.policies.factory import get_policy_class
+from lerobot.policies.factory import get_policy_class, make_policy_config
 from safetensors.torch import load_file, save_file
 from small_lerobot import EXECUTED, HEIGHT, JOINTS, SIDE, STATE, TOP, WIDTH, edited, features, observation, save
 
 from probes.policies.lerobot.source import is_lerobot, steps_of
+from probes.policies.specs import open_source
+from probes.support.cache import Cache
 from probes.support.errors import SetupError
 
 HEAD = "model.action_head.weight"
@@ -215,3 +219,29 @@ def test_the_dataset_is_found_where_lerobot_looks(copy_of, source_at, tmp_path, 
     folder = copy_of("act", "outputs/run/checkpoints/000001/pretrained_model")
     (folder / "train_config.json").write_text(json.dumps({"dataset": {"repo_id": "owner/name"} | data}))
     assert source_at(folder).training.dataset == (expected and expected.format(tmp=tmp_path))
+
+
+def test_td_mpc_is_refused_by_name(copy_of, source_at):
+    with edited((folder := copy_of("act")) / "config.json") as config:
+        config["type"] = "tdmpc"
+    with pytest.raises(SetupError, match="TD-MPC policy, which is not supported"):
+        source_at(folder)
+
+
+@pytest.mark.skipif(version("lerobot").startswith("0.4."), reason="LeRobot 0.4 does not ask")
+def test_fasts_tokenizer_runs_its_code_only_when_it_is_trusted(copy_of, tmp_path):
+    class ReachedError(BaseException):
+        """The tokenizers have loaded, and the full-size model would be built next."""
+
+    def fast(name, *, trust_remote_code, **_):
+        if not trust_remote_code:
+            raise ValueError("it has custom code")
+
+    folder, module = copy_of("act"), import_module("lerobot.policies.pi0_fast.modeling_pi0_fast")
+    make_policy_config("pi0_fast", **features()).save_pretrained(folder)
+    stand_ins = {"AutoProcessor": Mock(from_pretrained=fast), "AutoTokenizer": Mock()}
+    with patch.multiple(module, PI0FastPytorch=Mock(side_effect=ReachedError), **stand_ins):
+        with pytest.raises(SetupError, match="If you trust that code, give --trust-remote-code"):
+            open_source(str(folder), None, Cache.at(tmp_path)).load()
+        with pytest.raises(ReachedError):
+            open_source(str(folder), None, Cache.at(tmp_path), trust_remote_code=True).load()

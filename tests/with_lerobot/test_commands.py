@@ -2,7 +2,10 @@
 
 import csv
 import json
+import re
+import shlex
 import shutil
+from html import unescape
 
 import lerobot_files
 import numpy as np
@@ -47,9 +50,7 @@ def run_of(saved, recorded, tmp_path):
 
 @pytest.fixture
 def command(tmp_path, recorded):
-    command = Command(tmp_path, recorded)
-    command.program = "small_lerobot"
-    return command
+    return Command(tmp_path, recorded)
 
 
 def test_a_run_goes_to_a_report_on_its_own_held_out_episodes(command, run_of):
@@ -60,6 +61,15 @@ def test_a_run_goes_to_a_report_on_its_own_held_out_episodes(command, run_of):
     assert run.figures["other_top.ratio"] > 0
     checks = ("sanity_repeat", "sanity_parity", "preflight_statistics", "preflight_weights", "preflight_inputs")
     assert [verdict for case, verdict in run.verdicts.items() if case.startswith(checks)] == ["pass"] * 5
+
+
+def test_the_reports_command_runs_the_same_study_again(command, run_of):
+    run = command("run", "--policy", run_of("act"), "-m", "open_loop", "--episodes", 2)
+    program, *words = shlex.split(
+        unescape(re.search("<pre>(probes run .*)</pre>", (run.folder / "report.html").read_text())[1])
+    )
+    again = command(*words, "--out", "again", out=command.folder / "again")
+    assert (program, again.status, again.figures) == ("probes", run.status, run.figures), again.output
 
 
 def test_where_none_was_held_out_every_output_says_so(command, run_of):
@@ -106,11 +116,13 @@ def test_a_sweep_lists_a_damaged_step_and_ranks_the_rest(command, run_of):
     )
 
 
-@pytest.fixture
-def agreement_of(saved, recorded, tmp_path):
+@pytest.fixture(scope="module")
+def agreement_of(saved, recorded, tmp_path_factory):
+    cache = tmp_path_factory.mktemp("cache")  # so that the original's predictions are made once
+
     def make(copy):
         return Agreement(
-            *(open_study(each, recorded, episodes=5, prediction_cache=tmp_path) for each in (saved("ddim"), copy))
+            *(open_study(each, recorded, episodes=5, prediction_cache=cache) for each in (saved("ddim"), copy))
         )
 
     return make
@@ -129,10 +141,10 @@ def test_a_copy_in_bfloat16_agrees(agreement_of, copy_of):
     assert (ratio.value > 0, ratio.below(0.25)) == (True, True)
 
 
-def test_a_served_copy_agrees(command, saved):
+def test_a_served_copy_agrees(agreement_of, command, saved):
+    command.program = "small_lerobot"
     with command.served(saved("ddim")) as address:
-        run = command.run("-m", "agreement", "--episodes", 5, "--policy", saved("ddim"), "--policy", address)
-    assert (run.status, run.figures["agreement.ratio"] < 0.01) == (0, True), run.output
+        assert agreement_of(address).ratio.value < 0.01
 
 
 def test_a_copy_with_exchanged_cameras_is_named(copy_of, recorded, tmp_path):

@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
@@ -13,13 +14,21 @@ from small_lerobot import (
     TOP,
     as_on_a_robot,
     edited,
+    gap,
+    mix,
     noise_for,
     observation,
+    one_by_one,
     save,
     with_actions_changed,
 )
 
+from probes.policies.lerobot import passes
+from probes.policies.lerobot.checkpoint import locate
+from probes.policies.lerobot.engine import Engine
 from probes.policies.lerobot.identity import REVISION
+from probes.policies.lerobot.loading import load
+from probes.policies.lerobot.precision import robots_precision
 from probes.policies.lerobot.randomness import PairedDraws, seed_of
 from probes.support.errors import SetupError
 
@@ -29,26 +38,6 @@ ROUNDING, MATTERS = 1e-4, 1e-2  # the actions are between 12 and 36
 
 def actions(policy, obs, seed=0):
     return policy.infer(obs, noise=noise_for(policy, seed))["actions"]
-
-
-def gap(a, b):
-    assert a.shape == b.shape
-    return np.abs(a - b).max()
-
-
-def mix(policy):
-    """Two states, each with a camera, the state and the prompt changed in turn; three draws each."""
-    inputs, noise = [], []
-    for seed in (0, 1):
-        obs, other = observation(seed, policy.history), observation(9, policy.history, "drop the red cup the red cup")
-        inputs += [obs, *(obs | {key: other[key]} for key in (TOP, STATE, "prompt"))]
-        noise += 4 * [[noise_for(policy, 3 * seed + draw) for draw in range(3)]]
-    return inputs, np.array(noise)
-
-
-def one_by_one(policy, inputs, noise):
-    pairs = zip(inputs, noise, strict=True)
-    return np.array([[policy.infer(obs, noise=draw)["actions"] for draw in draws] for obs, draws in pairs])
 
 
 @pytest.mark.parametrize(
@@ -100,15 +89,16 @@ def test_a_batch_equals_one_call_each(loaded, kind):
     policy = loaded(kind)
     inputs, noise = mix(policy)
     assert gap(policy.infer_batch(inputs, noise), one_by_one(policy, inputs, noise)) < ROUNDING
-    assert policy.engine == "batched"
+    assert policy.engine == ("staged" if kind == "smolvla" else "batched")
 
 
 @pytest.mark.parametrize(
     ("kind", "encoder", "images"),
-    [("act", "backbone.conv", 5), ("ddpm", "backbone.0", 10), ("ddim", "backbone.0", 10), ("smolvla", "connector", 5)],
+    [("act", "backbone.conv", 5), ("ddpm", "backbone.0", 10), ("ddim", "backbone.0", 10)],
 )
 def test_each_distinct_image_is_encoded_once(loaded, kind, encoder, images):
     policy, seen = loaded(kind), []
+    policy.infer_batch(*mix(policy))  # the first call has trials too
     modules = [module for name, module in policy.model.network.named_modules() if name.endswith(encoder)]
     hooks = [module.register_forward_pre_hook(lambda _, given: seen.append(len(given[0]))) for module in modules]
     policy.infer_batch(*mix(policy))
@@ -208,4 +198,75 @@ def test_the_draws_are_those_of_this_revision():
     """If this fails, cached predictions are stale: raise REVISION."""
     with PairedDraws([np.array([0.5, -0.5], np.float32)]):
         draws = torch.cat([torch.randn(1, 2), torch.randn(1, 2)]).flatten().tolist()
-    assert (REVISION, draws) == (1, pytest.approx([0.5, -0.5, 0.7862, -0.7255], abs=1e-4))
+    assert (REVISION, draws) == (2, pytest.approx([0.5, -0.5, 0.7862, -0.7255], abs=1e-4))
+
+
+def with_its_own_generator(chunk):
+    """As some types do, it draws for one row at a time, from a generator that it seeds itself."""
+    draws = [torch.randn(1, *chunk.shape[1:], generator=torch.Generator().manual_seed(0)) for _ in chunk]
+    return chunk + torch.cat(draws)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (with_its_own_generator, "does not draw its noise row by row"),
+        (lambda chunk: chunk + 0.3 * chunk.mean(0), "not those of single calls"),
+        (lambda chunk: chunk + (len(chunk) == 6), "in a batch of 6 were not those of single calls"),
+        (lambda chunk: chunk.view(1, 6, JOINTS), "it raised RuntimeError"),
+    ],
+    ids=["own generator", "mixed rows", "at one size", "an error"],
+)
+def test_a_batch_that_changes_the_actions_is_given_up_with_a_word(saved, source_at, capsys, change, words):
+    with with_actions_changed(change):
+        policy = source_at(saved("act")).load()
+        inputs, noise = mix(policy)
+        assert gap(policy.infer_batch(inputs, noise), one_by_one(policy, inputs, noise)) < ROUNDING
+    assert (policy.engine, words in capsys.readouterr().err) == ("one at a time", True)
+
+
+def test_statistics_for_each_step_are_applied_to_steps_when_the_rows_are_as_many(saved, source_at):
+    class EachStep:
+        """Like g05's: it counts single actions, and takes an array with a chunk's length for a chunk."""
+
+        def reset(self):
+            self.step = 0
+
+        def __call__(self, action):
+            if action.shape[-2] == 6:
+                return action + torch.arange(6)[:, None]
+            self.step += 1
+            return action + (self.step - 1) % EXECUTED
+
+    policy = Engine(replace(load(locate(str(saved("act")))), postprocessor=EachStep()))
+    inputs, noise = mix(policy)  # six distinct rows
+    batch = policy.infer_batch(inputs, noise)
+    assert (policy.engine, gap(batch, one_by_one(policy, inputs, noise)) < ROUNDING) == ("batched", True)
+    np.testing.assert_allclose(
+        batch[0, 0] - policy.run(inputs[:1], [None]).raw[0].numpy(), np.c_[:6] * np.ones(5), 0, 1e-4
+    )
+
+
+def test_on_a_gpu_every_pass_and_every_group_of_images_has_one_size(saved, loaded, source_at, monkeypatch):
+    monkeypatch.setattr(passes, "PADDED_ON", ("cpu",))
+    policy, (inputs, noise), sizes = source_at(saved("act")).load(), mix(loaded("act")), set()
+    policy.infer_batch(inputs, noise)  # the first call has single calls too
+    for part in (policy.model.network.model.backbone.conv, policy.model.network.model.action_head):
+        part.register_forward_pre_hook(lambda module, given: sizes.add((type(module).__name__, len(given[0]))))
+    alone, together = policy.infer_batch(inputs[2:3], noise[2:3]), policy.infer_batch(inputs, noise)
+    assert sizes == {("Conv2d", 16), ("Linear", 64)}
+    assert gap(alone[0], together[2]) < ROUNDING > gap(together, one_by_one(loaded("act"), inputs, noise))
+
+
+def test_a_gpu_multiplies_in_tf32_as_a_robots_does_and_only_meanwhile():
+    torch.backends.cuda.matmul.allow_tf32 = False  # the default, which lerobot-train changes
+    with robots_precision(torch.device("cuda"), use_amp=False):
+        assert torch.backends.cuda.matmul.allow_tf32
+    with robots_precision(torch.device("cpu"), use_amp=True):
+        assert not torch.backends.cuda.matmul.allow_tf32
+
+
+def test_a_type_that_we_never_ran_says_so(saved, source_at, monkeypatch, capsys):
+    monkeypatch.setattr("probes.policies.lerobot.policy._TESTED", ())
+    assert source_at(saved("act")).load().engine == "batched (the type act is untested)"
+    assert "type act is untested" in capsys.readouterr().err

@@ -35,16 +35,28 @@ class Checkpoint:
         return read_json(self.folder / "config.json")
 
     @property
+    def uses_rtc(self) -> bool:
+        """Whether its config turns on real-time chunking."""
+        return bool((self.config.get("rtc_config") or {}).get("enabled"))
+
+    @property
     def executed(self) -> int | None:
         """How many steps of each chunk reach the robot, or None where the config does not settle it."""
         if self.config.get("temporal_ensemble_coeff") is not None:
             return self.config.get("chunk_size")  # every step is averaged into some action
-        if (self.config.get("rtc_config") or {}).get("enabled"):
+        if self.uses_rtc:
             return None  # as many as pass while the next chunk is computed
         return self.config.get("n_action_steps")
 
     def steps(self, processor: str) -> list[dict[str, Any]]:
         return read_json(self.folder / processor).get("steps", [])
+
+    def step_config(self, processor: str, name: str) -> dict[str, Any]:
+        """The settings of a processor's step, by its registered name; empty if there is no such step."""
+        for step in self.steps(processor):
+            if step.get("registry_name") == name:
+                return step.get("config", {})
+        return {}
 
     @property
     def has_adapter(self) -> bool:

@@ -47,6 +47,16 @@ def action_by_action(network: Any, steps: Sequence[Batch]) -> Callable[[], Any]:
     return lambda: torch.stack([actions_in(network.select_action(dict(steps[0]))) for _ in range(count)], 1)
 
 
+def as_on_a_robot(network: Any, steps: Sequence[Batch]) -> Callable[[], Any]:
+    """The first action alone, from `select_action` itself."""
+    try:
+        for batch in steps[:-1]:
+            _queued(network, batch)
+    except NotAskedError:
+        network.reset()  # or it would give what it has queued
+    return lambda: actions_in(network.select_action(steps[-1]))[:, None]
+
+
 WAYS: tuple[Way, ...] = (as_asked, directly, action_by_action)
 
 

@@ -16,20 +16,27 @@ _ENCODERS = {
     "SmolVLMWithExpertModel": "embed_image",
 }
 _CPU_VALUES = 2**20  # images are encoded in groups of about this size, since large ones leave the CPU's cache
+_PADDED_IMAGES = 16
 
 
 @contextmanager
-def sharing_images(network: torch.nn.Module) -> Iterator[None]:
+def sharing_images(network: torch.nn.Module, *, padded: bool) -> Iterator[None]:
+    """With `padded`, every group of images has one size, so that an image's rounding does not depend on the rest."""
     with ExitStack() as stack:
         for module in network.modules():
             if method := _ENCODERS.get(type(module).__name__):
-                stack.enter_context(patch.object(module, method, partial(_once_each, getattr(module, method))))
+                once_each = partial(_once_each, getattr(module, method), padded)
+                stack.enter_context(patch.object(module, method, once_each))
         yield
 
 
-def _once_each(encode: Callable[[torch.Tensor], Any], images: torch.Tensor) -> Any:
+def _once_each(encode: Callable[[torch.Tensor], Any], padded: bool, images: torch.Tensor) -> Any:
     distinct, places = torch.tensor(_first_equals(images), device=images.device).unique(return_inverse=True)
-    size = max(1, _CPU_VALUES // images[0].numel()) if images.is_cpu else len(distinct)
+    if padded:
+        size = _PADDED_IMAGES
+        distinct = torch.cat([distinct, distinct[-1:].repeat(-len(distinct) % size)])
+    else:
+        size = max(1, _CPU_VALUES // images[0].numel())
     parts = [encode(images[some]) for some in distinct.split(size)]
     if isinstance(parts[0], Mapping):
         return {key: torch.cat([part[key] for part in parts])[places] for key in parts[0]}

@@ -10,7 +10,7 @@ from probes.policies.weights import digests
 from probes.support.cache import Cache
 from probes.support.hashing import digest, files_digest
 
-REVISION = 1  # of this package. Raise it with any change that moves a prediction, or a fact of `examine`.
+REVISION = 2  # of this package. Raise it with any change that moves a prediction, or a fact of `examine`.
 
 _LIBRARIES = ("lerobot", "torch", "torchvision", "numpy", "diffusers", "transformers", "tokenizers", "peft")
 # People edit these in place, under the same version: LeRobot in its clone, and transformers for pi0.

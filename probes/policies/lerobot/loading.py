@@ -55,12 +55,12 @@ class Model:
         }
 
 
-def load(checkpoint: Checkpoint) -> Model:
+def load(checkpoint: Checkpoint, *, trust_remote_code: bool = False) -> Model:
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     try:
         # The seed settles any weights that the files lack.
         with seeded_globally(0), redirect_stdout(sys.stderr):
-            config = _config(checkpoint, device)
+            config = _config(checkpoint, device, trust_remote_code)
             network, covered = _network(checkpoint, config)
             processors = make_pre_post_processors(
                 config,
@@ -71,17 +71,29 @@ def load(checkpoint: Checkpoint) -> Model:
     except SetupError:
         raise
     except Exception as error:
+        advice = "Use the version of LeRobot that trained it, with the same extras, or copy the checkpoint again."
+        if _brings_code(checkpoint) and not trust_remote_code:
+            advice = "It names code that is not LeRobot's. If you trust that code, give --trust-remote-code."
         raise SetupError(
-            f"LeRobot {version('lerobot')} cannot load {checkpoint.name} ({one_line(error)}). "
-            "Use the version of LeRobot that trained it, with the same extras, or copy the checkpoint again."
+            f"LeRobot {version('lerobot')} cannot load {checkpoint.name} ({one_line(error)}). {advice}"
         ) from error
     return Model(checkpoint, network, processors[0], processors[1], device, inputs_of(checkpoint), covered)
 
 
-def _config(checkpoint: Checkpoint, device: torch.device) -> Any:
+def _brings_code(checkpoint: Checkpoint) -> bool:
+    """Whether it has FAST's tokenizer, or a processor's step that is imported from another package."""
+    for step in checkpoint.steps(PREPROCESSOR) + checkpoint.steps(POSTPROCESSOR):
+        is_foreign = "class" in step and not step["class"].startswith("lerobot.")
+        if is_foreign or step.get("config", {}).get("trust_remote_code"):
+            return True
+    return checkpoint.config.get("type") == "pi0_fast"
+
+
+def _config(checkpoint: Checkpoint, device: torch.device, trust_remote_code: bool) -> Any:
     register_third_party_plugins()
     config = PreTrainedConfig.from_pretrained(checkpoint.folder)
     config.device = device.type
+    config.trust_remote_code = trust_remote_code
     if getattr(config, "pretrained_backbone_weights", None):
         config.pretrained_backbone_weights = None  # it would be downloaded, only to be overwritten
     return config

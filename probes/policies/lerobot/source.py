@@ -24,18 +24,23 @@ def checkpoint_source(spec: str, cache: Cache, *, engine: bool) -> PolicySource:
 
 
 def _open(spec: str, options: OpenOptions) -> PolicySource:
-    cache, engine = options.cache, options.engine
+    cache, engine, trusted = options.cache, options.engine, options.trust_remote_code
     if find_spec("lerobot") is None:
         raise SetupError(
             f"{spec} is a LeRobot checkpoint, and LeRobot is not installed here. "
             "Install policy-probes into the environment that trained it (docs/lerobot.md)."
         )
     checkpoint = locate(spec)
+    if checkpoint.config.get("type") == "tdmpc":
+        raise SetupError(
+            f"{checkpoint.name} is a TD-MPC policy, which is not supported: each of its plans starts from the one "
+            "before, so it has no chunk for a single state. Wrap it in a factory to choose one (docs/policies.md)."
+        )
     alive: WeakValueDictionary[str, Any] = WeakValueDictionary()
 
     def model() -> Any:
         """The one that is in memory, if any: a GPU may have no room for two."""
-        loaded = alive["model"] = alive.get("model") or _heavy("loading").load(checkpoint)
+        loaded = alive["model"] = alive.get("model") or _heavy("loading").load(checkpoint, trust_remote_code=trusted)
         return loaded
 
     return PolicySource(
@@ -45,7 +50,7 @@ def _open(spec: str, options: OpenOptions) -> PolicySource:
         load=lambda: _heavy("engine").Engine(model()) if engine else _heavy("policy").LeRobotPolicy(model()),
         fingerprint=remembered(lambda: fingerprint(checkpoint, cache, engine=engine)),
         config=checkpoint.config.get("type"),
-        examine=lambda prompts, states: _heavy("facts").examine(model(), prompts),
+        examine=lambda prompts, states: _heavy("facts").examine(model(), prompts, states),
         training=training_of(checkpoint),
         executed=checkpoint.executed,
         columns=tuple(column.name for column in inputs_of(checkpoint)),

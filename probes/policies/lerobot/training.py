@@ -1,9 +1,9 @@
 """What `lerobot-train` wrote down about its data."""
 
-import os
 from pathlib import Path
 from typing import Any
 
+from probes.data.lerobot.hub import lerobot_home
 from probes.policies.lerobot.checkpoint import HUB, Checkpoint, found_near, read_json
 from probes.policies.protocol import Training
 
@@ -25,16 +25,10 @@ def _address(data: dict[str, Any], near: Path) -> str | None:
     name, inside = data.get("repo_id"), data.get("subfolder") or ""
     if not isinstance(name, str):
         return None
-    root = data.get("root") or _home() / name
+    root = data.get("root") or lerobot_home() / name
     if info := found_near(near, str(Path(root, inside, "meta"))):
         return str(info.parent)
     if data.get("root") or data.get("repo_type", "dataset") != "dataset" or name.count("/") != 1:
         return None
     revision = f"@{data['revision']}" if data.get("revision") else ""
     return f"{HUB}{name}{revision}/{inside}".rstrip("/")
-
-
-def _home() -> Path:
-    caches = os.environ.get("XDG_CACHE_HOME", "~/.cache")
-    hub = os.environ.get("HF_HOME", f"{caches}/huggingface")
-    return Path(os.environ.get("HF_LEROBOT_HOME", f"{hub}/lerobot")).expanduser()

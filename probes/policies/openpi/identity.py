@@ -20,6 +20,7 @@ from probes.support.hashing import digest, files_digest
 
 # Stands for our own loading and sampling. Raise it when they give other actions; test_revision.py holds it to them.
 REVISION = 1
+TORCH_REVISION = 2  # the same for PyTorch checkpoints, whose engine is another
 
 LIBRARIES = (
     *("jax", "jaxlib", "flax", "orbax-checkpoint", "ml-dtypes", "numpy", "scipy", "einops", "pillow"),
@@ -35,7 +36,7 @@ def fingerprint(checkpoint: Checkpoint, cache: Cache, tokenizers: Callable[[str]
     patched = [source_of("transformers") / "models" / name for name in _PATCHED] if is_pytorch(folder) else []
     weights = digests({str(path.relative_to(folder)): path for path in checkpoint_files(folder)}, known)
     return digest(
-        REVISION,
+        TORCH_REVISION if is_pytorch(folder) else REVISION,
         weights,
         _code(checkpoint.config, *patched),
         [files_digest(files) for files in ([tokenizer()], *map(_tokenizer_files, named))],

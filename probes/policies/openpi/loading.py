@@ -16,6 +16,7 @@ from probes.policies.openpi.configs import configured, statistics_path
 from probes.policies.openpi.engine import Engine
 from probes.policies.openpi.feeding import Feed
 from probes.policies.openpi.files import is_pytorch
+from probes.policies.openpi.torch_engine import TorchEngine
 from probes.policies.protocol import Observation, Policy
 from probes.support.cache import Cache
 from probes.support.errors import BrokenPolicyError, SetupError, one_line
@@ -65,4 +66,6 @@ def load(checkpoint: Checkpoint, cache: Cache, *, engine: bool) -> Policy:
     feed = Feed(checkpoint.config, data)
     if engine and type(policy._model) is Pi0:
         return Engine(policy, feed, f"{id(type(config.model))} {config.model!r}")
+    if engine and type(policy._model).__name__ == "PI0Pytorch":
+        return TorchEngine(policy, feed)
     return Stock(policy, config.model, feed)
