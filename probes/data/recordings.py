@@ -25,6 +25,7 @@ from probes.support.progress import progress
 
 SURVEYED = 100  # episodes from which a robot is read, whichever are sampled
 READING = 1  # the revision of how that is done. tests/robots/test_made_up.py holds it to its results
+_BLOWN = 5  # times a dimension's true range
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,10 @@ def open_recordings(address: str, registration: Registration, cache: Cache, hint
     if known and _fits(known, wiring):
         robot = assembly.with_choices(assembly.rewired(known, wiring), choices, None)
         if not known.preset and "rotations" not in known.model_fields_set:
-            misread = _misread(robot, _surveyed(dataset, wiring, choices, cache))
+            surveyed = _surveyed(dataset, wiring, choices, cache)
+            misread = _misread(robot, surveyed)
+            if not registration.actions.high:
+                _refuse_blown_ranges(robot, surveyed, misread)
     elif wiring.preset and not assembly.needs_episodes(wiring):
         robot = assembly.with_choices(assembly.from_preset(wiring, wiring.preset, None), choices, None)
     else:
@@ -119,6 +123,16 @@ def _misread(stored: Robot, read: Robot) -> tuple[str, ...]:
         if flips or old.moves != new.moves or (index in stored.grippers) != (index in read.grippers):
             names.append(old.name)
     return tuple(names)
+
+
+def _refuse_blown_ranges(stored: Robot, read: Robot, misread: tuple[str, ...]) -> None:
+    """A glitch in any episode widened an earlier release's range so much that no fault shows in it."""
+    for old, new in zip(stored.dimensions, read.dimensions, strict=True):
+        if new.moves and old.name not in misread and old.scale > _BLOWN * new.scale:
+            raise SetupError(
+                f"The baseline takes {old.name} to range from {old.low:g} to {old.high:g}, and without glitches it "
+                f"ranges from {new.low:g} to {new.high:g}. That blunts its verdicts. Record it again with --record."
+            )
 
 
 def _surveyed(dataset: Dataset, wiring: Wiring, choices: RobotChoices, cache: Cache) -> Robot:

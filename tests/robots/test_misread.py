@@ -99,3 +99,12 @@ def test_a_baseline_from_before_rotations_were_read_keeps_its_robot_and_is_known
     (tmp_path / "mine.toml").write_text('robot.rotations = [{ spelling = "angle", dimensions = "roll" }]')
     with pytest.raises(SetupError, match="Record it again"):
         open_recordings(dataset, read_template(tmp_path / "mine.toml").generic, cache, hints)
+
+
+def test_an_earlier_baseline_whose_range_a_glitch_has_blown_is_refused(tmp_path):
+    made = hand()
+    released = made.read().model_dump(exclude={"rotations"})
+    released["dimensions"][1]["high"] = 4095
+    hints = Hints(known=Robot.model_validate(released))
+    with pytest.raises(SetupError, match=r"takes y to range from .* to 4095"):
+        open_recordings(str(made.write(tmp_path / "data")), read_template().generic, Cache.at(tmp_path), hints)
