@@ -53,6 +53,7 @@ class Measure:
     expressed: Expressed = Expressed.FRACTION
     subject: Subject | None = None
     has_parts: bool = False  # dimensions or steps, which stand after its name in its keys
+    counts_in_pauses: bool = False  # it favours neither waiting nor starting, so the gate keeps those states
     module: str = ""  # that defined it, if it is a user's
 
     @property
@@ -88,7 +89,14 @@ RUN_ERROR = Measure(
     "run_error", "error over the steps that are run", Unit.SCALES, ("unchanged", WHOLE_COURSE), smoothness.run_error
 )
 WORST_MISS = Measure(
-    "worst_miss", "worst miss", Unit.SCALES, _COURSE, smoothness.worst_miss, Expressed.OUTLIERS, has_parts=True
+    "worst_miss",
+    "worst miss",
+    Unit.SCALES,
+    _COURSE,
+    smoothness.worst_miss,
+    Expressed.OUTLIERS,
+    has_parts=True,
+    counts_in_pauses=True,
 )
 WORST_JOLT = Measure(
     "worst_jolt", "worst jolt", Unit.SCALES, _COURSE, smoothness.worst_jolt, Expressed.OUTLIERS, has_parts=True

@@ -12,6 +12,7 @@ from probes.predictions.requests import WHOLE_COURSE, parse_set
 from probes.robots.robot import Kind, Robot
 
 _SWITCH = 0.5  # scales by which a gripper may move in one step before that counts as switching
+_WAITS = 17  # lengths of a leading pause that are tried, beside the recorded one
 
 
 def run_error(block: Block) -> Columns:
@@ -22,13 +23,30 @@ def run_error(block: Block) -> Columns:
 def worst_miss(block: Block) -> Columns:
     """Each dimension's largest distance from the recording. A gripper's must last half a second to count."""
     robot = block.robot
-    misses = np.abs(robot.difference(block.run, block.recorded_over(block.run_steps))).mean(axis=1) / robot.scales
+    misses = np.abs(robot.difference(block.run, _recorded_with_any_wait(block))).mean(axis=1) / robot.scales
     worst = np.nanmax(misses, axis=1)
     lasting = min(max(1, robot.window // 2), misses.shape[1])
     for gripper in robot.grippers:
         stretches = sliding_window_view(misses[..., gripper], lasting, axis=1)
         worst[:, gripper] = np.nanmax(np.fmin.reduce(stretches, axis=-1), axis=1)
     return _by_dimension("worst_miss", worst, robot)
+
+
+def _recorded_with_any_wait(block: Block) -> np.ndarray:
+    """The recorded actions over the steps that are run. In a leading pause a policy may start whenever it likes, so
+    there the pause is made as long as fits the chunk best.
+    """
+    steps = np.arange(block.run_steps)
+    recorded = block.recorded_over(block.run_steps)
+    for row, state in enumerate(block.states):
+        if not state.is_paused:
+            continue
+        actions, pause = block.sample.actions_of(state.episode), state.episode.pause
+        waits = np.append(np.linspace(0, block.run_steps, _WAITS, dtype=int), pause - state.step)[:, None]
+        options = actions[np.where(steps < waits, state.step, np.minimum(pause + steps - waits, len(actions) - 1))]
+        errors = distance(block.run[row, :, None], options, block.robot).mean(axis=0)
+        recorded[row, 0] = options[np.nanargmin(errors)]
+    return recorded
 
 
 def worst_jolt(block: Block) -> Columns:

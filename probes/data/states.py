@@ -61,7 +61,7 @@ class State:
     @property
     def is_paused(self) -> bool:
         """Whether it lies in its episode's leading pause, where to stand still is no merit."""
-        return self.step < self.episode.pause and not self.is_moment
+        return self.step < self.episode.pause and (self.phase == COURSE or not self.is_moment)
 
 
 def states_each(episodes: int) -> int:
@@ -96,10 +96,9 @@ class Sampling:
         if self.given is not None:
             return [(phase, min(step, length - 1)) for phase, step in self.given[episode]]
         steps = chosen_steps(actions, robot, self.each)
-        pause = leading_pause(actions, robot)
         offset = (0.5 + place * _GOLDEN) % 1
         for part in range(self.course):
-            steps.append((COURSE, pause + int((length - pause) * (part + offset) / self.course)))
+            steps.append((COURSE, int(length * (part + offset) / self.course)))
         return steps
 
 

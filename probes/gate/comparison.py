@@ -81,7 +81,7 @@ def compare(candidate: Measured, baseline: Measured, states: States, rule: Case)
     if key.measure is FLOOR and candidate.floor is not baseline.floor:
         raise NotApplicableError(f"this policy has a {candidate.floor} floor, and the baseline a {baseline.floor} one")
     had = ~np.isnan(baseline.columns[column])
-    if states.counted is not None:
+    if states.counted is not None and not key.measure.counts_in_pauses:
         had &= states.counted
     if not had.any():
         raise NotApplicableError(f"no state has {key}")

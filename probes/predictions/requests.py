@@ -108,7 +108,7 @@ def next_requests(names: Sequence[str], sample: Sample, design: Design, history:
 
     They are made together, so that the dataset is read once.
     """
-    course = [index for index, state in enumerate(sample.states) if state.phase == COURSE]
+    course = [index for index, state in enumerate(sample.states) if state.phase == COURSE and not state.is_paused]
     if not course:
         return {}
     count = min(_NEXT_STATES, math.ceil(len(course) / 4))

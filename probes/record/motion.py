@@ -8,6 +8,7 @@ from probes.analysis.blocks import Block
 from probes.analysis.distances import distance
 from probes.analysis.smoothness import jumps, lurches, of_the_worst_joint, steps_within
 from probes.analysis.study import Study
+from probes.data.states import COURSE
 from probes.predictions.requests import NEXT, OTHER_NEXT, WHOLE_COURSE, parse_set
 from probes.record.schema import BySteps, Motion
 from probes.robots.robot import Robot
@@ -17,7 +18,8 @@ _MOST_STATES = 400  # of the course, whose chunks are read at once
 
 def motion_of(study: Study) -> list[Motion]:
     """Each joint's lurch, jump and largest step, as far as the predictions go."""
-    if study.problem or WHOLE_COURSE not in study.predictions.sets:
+    moves = any(state.phase == COURSE and not state.is_paused for state in study.sample.states)
+    if study.problem or WHOLE_COURSE not in study.predictions.sets or not moves:
         return []
     robot, course = study.sample.robot, _block(study, WHOLE_COURSE)
     recorded = course.recorded_over(course.run_steps)
@@ -58,7 +60,7 @@ def by_steps_of(study: Study) -> list[BySteps]:
 
 def _block(study: Study, name: str) -> Block:
     chunks = study.predictions.sets[name]
-    at = chunks.states[:_MOST_STATES]
+    at = np.array([index for index in chunks.states if not study.sample.states[index].is_paused][:_MOST_STATES])
     return Block(
         study.sample, study.predictions.sets, name, at, chunks.at(at), study.predictions.horizon, study.run_steps
     )

@@ -63,7 +63,7 @@ class StateRecord(BaseModel):
     instruction: str
     digest: str  # of its state, actions, instructions and partners
     brightness: tuple[float, ...]  # of each camera
-    paused: bool = False  # it lies in a leading pause, so the gate leaves it out
+    paused: bool = False  # it lies in a leading pause, which most rules of the gate leave out
     pictures: dict[str, str] = {}  # see `probes.data.pictures`; the first release stored only the brightness
 
 

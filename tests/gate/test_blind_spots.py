@@ -8,7 +8,7 @@ import made_up_robots
 import numpy as np
 import pytest
 from gating import agreed, baseline_of, gated, swept
-from made_up_robots import LAG, RATE, STATE
+from made_up_robots import RATE, STATE
 from studies import Studies
 
 FIRST, LAST = map(int, os.environ.get("PROBES_SEEDS", "0 3").split())
@@ -160,10 +160,12 @@ def test_the_exit_status_does_not_depend_on_how_the_robot_is_written_down(seed, 
     assert statuses == [[0, 1], [0, 1]]
 
 
-def test_a_sweep_prefers_the_policy_that_starts_and_the_gate_lets_it_through(tmp_path):
+def test_in_a_leading_pause_a_policy_may_start_and_is_preferred_but_may_not_be_wild(tmp_path):
     robot, pauses = with_pauses(made_up_robots.arm(episodes=5), np.random.default_rng(0))
     study = studies_of(robot, tmp_path)
     waits = study(Replay(robot, 30, noise=0, error=0.028))
     starts = study(Replay(robot, 30, noise=0, seed=1, pauses=pauses))
-    assert min(state.step for state in waits.sample.states if state.phase == "course") > 2 * RATE - LAG
     assert (gated(starts, baseline_of(waits)).status, swept(waits=waits, starts=starts).ranking.best) == (0, "starts")
+
+    wild = study(Replay(robot, 30, noise=0, fault=Fault(np.full((30, 6), waits.sample.robot.scales), (0, 0.05))))
+    assert gated(wild, baseline_of(waits)).blocking >= {"far_off"}
