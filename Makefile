@@ -15,13 +15,13 @@ ci test test-slow: export OMP_NUM_THREADS = 1
 ci test test-slow: export OPENBLAS_NUM_THREADS = 1
 
 .PHONY: ci study test test-slow test-openpi test-openpi-torch test-lerobot test-lerobot-writer lint
-.PHONY: bench bench-lerobot bench-sweep lerobot-runs smolvla scale coverage proof blind-spots rig-proof diagnosis-proof rehearsal experiment
+.PHONY: bench bench-lerobot bench-vla bench-sweep lerobot-runs smolvla scale coverage proof blind-spots rig-proof diagnosis-proof rehearsal experiment
 
 study: .venv/core
 	.venv/bin/pytest --record
 
 # For `make -j`, which starts these in order: environments are built while tests run, and the short ones come last.
-ci: test-slow test-lerobot test-openpi test test-openpi-torch lint
+ci: test-openpi test-slow test-lerobot test test-openpi-torch lint
 
 test: .venv/extras
 	.venv/bin/pytest tests --ignore $(WRITER) -m "not slow" -n 2 --dist loadfile -rfEs
@@ -30,7 +30,7 @@ test-slow: .venv/extras
 	.venv/bin/pytest tests --ignore $(WRITER) -m slow -n 2 --dist loadfile -rfEs
 
 test-openpi: .venv-openpi/ready
-	.venv-openpi/bin/pytest tests/with_openpi -n 2 --dist loadfile -rfEs
+	.venv-openpi/bin/pytest tests/with_openpi -rfEs
 
 test-lerobot: test-lerobot-0.7 test-lerobot-0.4 test-lerobot-writer
 
@@ -52,7 +52,11 @@ smolvla: .venv-lerobot-0.7/ready
 	.venv-lerobot-0.7/bin/python -m benchmarks.evidence.smolvla_study "$(RUNS)/smolvla" $(if $(EPISODES),--episodes $(EPISODES))
 
 bench-lerobot: .venv-lerobot-0.7/ready
-	.venv-lerobot-0.7/bin/python -m benchmarks.lerobot_speed --profile "$(RUNS)/act" "$(RUNS)/diffusion"
+	.venv-lerobot-0.7/bin/python -m benchmarks.speed.lerobot_engine --profile "$(RUNS)/act" "$(RUNS)/diffusion"
+
+# Made-up checkpoints of full size, on a GPU if there is one. On a CPU, give OPTIONS="--states 1 --calls 2 --repeats 1".
+bench-vla: .venv-lerobot-0.7/ready
+	.venv-lerobot-0.7/bin/python -m benchmarks.speed.lerobot_engine --profile $(OPTIONS) smolvla pi05
 
 lint: .venv/extras
 	.venv/bin/ruff check
