@@ -93,7 +93,7 @@ class Trials:
         at, sizes = np.concatenate(indices), [len(each) for each in indices]
 
         chosen = [self.sample.states[index] for index in at]
-        on_course = np.flatnonzero([state.phase == COURSE for state in chosen])
+        on_course = np.flatnonzero([state.phase == COURSE and not state.is_paused for state in chosen])
         has_next = np.isin(np.arange(len(at)), random.permutation(on_course)[: min(NEXT_STATES, len(on_course) // 4)])
         states = States(
             episodes=np.repeat(np.arange(self.count), sizes),
