@@ -89,9 +89,10 @@ def test_a_rule_on_a_measure_that_nobody_defined_is_refused_before_it_can_be_ski
 
 @pytest.mark.parametrize("episodes", [10, 20])
 def test_a_difference_resamples_both_figures_by_the_pairs_that_either_has(droid_study, episodes):
-    """Both ratios swing together from episode to episode, so their difference within a resample hardly does."""
-    study = droid_study((), episodes=episodes, swap=2, wrist=2, spread=0.5)
+    """In every episode one ratio is half the other, so their difference has half the partnered one's interval."""
+    study = droid_study((), episodes=episodes, swap=1, wrist=2, spread=0.5)
     alone, partnered = study.ratio_to_floor("camera_swap"), study.ratio_to_floor("other_wrist")
-    for found in (difference("", alone, partnered), difference("", partnered, alone)):
-        assert (found.low, found.high, found.doubt) == (pytest.approx(0, abs=1e-4), pytest.approx(0, abs=1e-4), "")
-    assert partnered.high - partnered.low > 0.2
+    more, less = difference("", partnered, alone), difference("", alone, partnered)
+    half = pytest.approx([partnered.low / 2, partnered.high / 2], abs=1e-4)
+    assert [more.low, more.high] == half
+    assert [-less.high, -less.low] == half
