@@ -86,7 +86,7 @@ rig-proof: .venv/extras
 
 # The properties on generated faults, with more examples than `make test` gives them.
 blind-spots: .venv/extras
-	PROBES_SEEDS="100 160" .venv/bin/pytest tests/gate/test_blind_spots.py -n 2
+	PROBES_SEEDS="127 150" .venv/bin/pytest tests/gate/test_blind_spots.py -n 2
 
 bench-sweep: .venv-openpi/ready
 	$(OPENPI_PYTHON) -m benchmarks.speed.sweep

@@ -12,7 +12,6 @@ from made_up_robots import RATE, STATE
 from studies import Studies
 
 FIRST, LAST = map(int, os.environ.get("PROBES_SEEDS", "0 3").split())
-GROSS = float(os.environ.get("PROBES_GROSS", 1))  # halves of a range
 
 
 @dataclass(frozen=True)
@@ -94,7 +93,7 @@ def drawn_fault(random, robot, horizon, run_steps):
     count = random.choice([fewest, random.integers(fewest, run_steps + 1)])
     first = random.choice([0, run_steps - count, random.integers(run_steps - count + 1)])
     push = np.zeros((horizon, width))
-    push[first : first + count, dimensions] = GROSS * robot.scales[dimensions] * random.choice([-1, 1], len(dimensions))
+    push[first : first + count, dimensions] = robot.scales[dimensions] * random.choice([-1, 1], len(dimensions))
     stretch = random.choice([0.05, random.uniform(0.05, 1)])
     begins = random.choice([0, 1 - stretch, random.uniform(0, 1 - stretch)])
     return Fault(push, (begins, begins + stretch))
