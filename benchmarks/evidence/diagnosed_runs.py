@@ -6,6 +6,7 @@ would have, and applies the product's own rules.
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 from itertools import cycle
@@ -92,7 +93,7 @@ class Bench:
                 figures=[comparison.name],
                 measure=rule.measure,
                 condition=rule.condition,
-                compared=comparison.record(),
+                compared=replace(comparison, worst=[]).record(),  # a trial only numbers its episodes
             )
 
     def _preflight(self, chunks: Chunks, states: np.ndarray) -> Iterator[Outcome]:
