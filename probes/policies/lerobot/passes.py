@@ -2,6 +2,7 @@
 
 import inspect
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -23,7 +24,7 @@ _FRAMES = 128  # the rows times the steps of their history
 PADDED_ON = ("cuda",)  # where a kernel, and so its rounding, is chosen by the size of the batch
 
 # By the class of a policy's `model`: its stages, and the setting that counts Euler's steps.
-_FLOWS = {
+_FLOWS: dict[str, tuple[Callable[[Any, int], staged.Flow], str]] = {
     "PI0Pytorch": (staged.Gemma, "num_inference_steps"),
     "PI05Pytorch": (staged.Gemma, "num_inference_steps"),
     "VLAFlowMatching": (staged.SmolVLA, "num_steps"),
