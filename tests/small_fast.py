@@ -6,12 +6,12 @@ from unittest import mock
 import numpy as np
 from openpi.models import gemma_fast, pi0_fast, tokenizer
 from openpi.training import config as configs
-
-from benchmarks.random_openpi import smallest_tower
+from small_openpi import coarse_tower
 
 VOCABULARY = 512
 LANGUAGE_MODEL = gemma_fast.get_config("gemma_2b")
 LANGUAGE_MODEL.update(width=32, depth=1, mlp_dim=64, num_heads=2, head_dim=16, vocab_size=VOCABULARY)
+pi0_fast.Pi0FAST.sample_actions.__kwdefaults__["max_decoding_steps"] = 16  # random weights never end a sequence
 
 
 class Tokenizer(tokenizer.FASTTokenizer):
@@ -28,7 +28,7 @@ class Tokenizer(tokenizer.FASTTokenizer):
 @dataclasses.dataclass(frozen=True)
 class SmallConfig(pi0_fast.Pi0FASTConfig):
     def create(self, rng):
-        with smallest_tower(), mock.patch.object(gemma_fast, "get_config", return_value=LANGUAGE_MODEL):
+        with coarse_tower(), mock.patch.object(gemma_fast, "get_config", return_value=LANGUAGE_MODEL):
             return super().create(rng)
 
 

@@ -32,8 +32,9 @@ def few(cache):
 
 
 @pytest.fixture(scope="module")
-def engine(checkpoint, cache):
-    loaded = open_source(str(checkpoint), "small_openpi:pi05", cache).load()
+def engine(tmp_path_factory, cache):
+    checkpoint = small_openpi.save(tmp_path_factory.mktemp("sighted") / "step", small_openpi.sighted)
+    loaded = open_source(str(checkpoint), "small_openpi:sighted", cache).load()
     stock, known = loaded.infer, {}
 
     def remembering(obs, *, noise):
@@ -122,9 +123,8 @@ def test_out_of_memory_halves_the_batch_and_padded_batches_give_the_same_actions
         engine.infer_batch(observations, noise)
 
 
-def test_a_cameras_sheet_embeds_the_undisturbed_camera_once(study_of, cache, monkeypatch, tmp_path):
-    tiny = small_openpi.save(tmp_path / "tiny", small_openpi.tiny)
-    engine = open_source(str(tiny), "small_openpi:tiny", cache).load()
+def test_a_cameras_sheet_embeds_the_undisturbed_camera_once(study_of, checkpoint, cache, monkeypatch):
+    engine = open_source(str(checkpoint), "small_openpi:pi05", cache).load()
     study = study_of(engine, load_sample("demo", 1, REGISTRATION, cache))
     monkeypatch.setattr(engines, "KEPT_IMAGES", engines.KEPT_IMAGES * 5 // STATES)  # one episode has five states
     doses, (replica,), embedded = Doses(study), engine.replicas, []

@@ -1,6 +1,7 @@
 """`identity.REVISION` stands for our loading and sampling in every cache key, so it is held to their outputs."""
 
 import numpy as np
+import small_openpi
 
 from probes.policies.openpi.identity import REVISION
 from probes.policies.protocol import infer_each, infer_many
@@ -18,7 +19,8 @@ ACTIONS = {
 }
 
 
-def test_the_revision_gives_its_actions(checkpoint, tmp_path):
+def test_the_revision_gives_its_actions(tmp_path):
+    checkpoint = small_openpi.save(tmp_path / "exact", small_openpi.exact)
     random = seeded("revision")
     observation = {
         "observation/exterior_image_1_left": random.randint(128, size=(180, 320, 3), dtype=np.uint8),

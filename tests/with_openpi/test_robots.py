@@ -68,7 +68,6 @@ def feed_of(made, robot, config):
 def test_the_engine_has_parity_and_every_camera_matters(probes, made, robot, preset, cameras):
     (probes.folder / "few.py").write_text(ONE_STATE_A_CONDITION)
     checkpoint, probes.dataset = made[robot]
-    probes.environment["PYTHONPATH"] += f":{probes.folder}"
     policy = ("--policy", checkpoint, "--openpi-config", f"small_robots:{robot}")
     run = probes.run("-p", "few", "--registration", made["two_draws"], "-m", "sanity or preflight or scene", *policy)
     assert run.status == 0, run.output

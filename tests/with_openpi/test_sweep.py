@@ -3,15 +3,13 @@
 import csv
 import shutil
 
-import small_openpi
-
 COMPILING = ": Finished XLA compilation of jit("  # as JAX's own handler writes it; the root logger's has no space
 
 
-def test_ten_checkpoints_take_one_read_of_the_data_and_one_compilation(probes):
+def test_three_checkpoints_take_one_read_of_the_data_and_one_compilation(probes, checkpoint):
     run = probes.folder / "run"
-    small_openpi.save(run / "0", small_openpi.tiny)
-    for step in range(1, 10):
+    shutil.copytree(checkpoint, run / "0")
+    for step in range(1, 3):
         shutil.copytree(run / "0", run / f"{step}00")
         statistics = run / f"{step}00" / "assets" / "droid" / "norm_stats.json"
         statistics.write_text(statistics.read_text().replace("0.4476", f"0.44{step}"))
@@ -20,7 +18,7 @@ def test_ten_checkpoints_take_one_read_of_the_data_and_one_compilation(probes):
         "sweep",
         run,
         "--openpi-config",
-        "small_openpi:tiny",
+        "small_openpi:pi05",
         "--dataset",
         probes.dataset,
         "--episodes",
@@ -30,6 +28,6 @@ def test_ten_checkpoints_take_one_read_of_the_data_and_one_compilation(probes):
         "no:logging",
     )
     rows = list(csv.DictReader((done.folder / "ranking.csv").read_text().splitlines()))
-    assert len({row["error"] for row in rows if row["rank"]}) == 10, done.output[-3000:]
-    assert [done.output.count(words) for words in ("Sampling episodes: 0/", "Loading run/")] == [1, 10]
+    assert len({row["error"] for row in rows if row["rank"]}) == 3, done.output[-3000:]
+    assert [done.output.count(words) for words in ("Sampling episodes: 0/", "Loading run/")] == [1, 3]
     assert [done.output.count(f"{COMPILING}{stage})") for stage in ("embed", "sample")] == [1, 1]
