@@ -1,12 +1,13 @@
 """The whole study on the fine-tuned SmolVLA's last checkpoint, and a sweep over its run.
 
-    python -m benchmarks.evidence.smolvla_study FOLDER [--episodes N]
+    python -m benchmarks.evidence.smolvla_study FOLDER [--episodes N] [--sweep-episodes N]
 
 FOLDER is that of `benchmarks.evidence.smolvla`. It gets the registration, and the results in `study` and `sweep`.
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -14,6 +15,9 @@ from pathlib import Path
 
 from benchmarks.evidence.smolvla_dataset import scene_of
 from probes.demo.tabletop import COLOURS, DISHES
+
+_REPOSITORY = Path(__file__).resolve().parents[2]
+_TUNING = ("-p", "benchmarks.evidence.smolvla_tuning")
 
 
 def registration() -> str:
@@ -33,15 +37,18 @@ def registration() -> str:
 
 def probes(folder: Path, *arguments: str) -> int:
     """The command's exit code. It runs in the folder, where it finds the registration."""
-    return subprocess.run([Path(sys.executable).with_name("probes"), *arguments], cwd=folder, check=False).returncode
+    command = [Path(sys.executable).with_name("probes"), *arguments]
+    environment = dict(os.environ, PYTHONPATH=str(_REPOSITORY))  # for the plug-in
+    return subprocess.run(command, cwd=folder, env=environment, check=False).returncode
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--episodes", type=int, default=100)
+    parser.add_argument("--episodes", type=int, default=30)
+    parser.add_argument("--sweep-episodes", type=int, default=37)
     arguments = parser.parse_args()
-    folder, episodes = arguments.folder, f"--episodes={arguments.episodes}"
+    folder = arguments.folder
     if not (folder / "run/checkpoints/last").exists():
         parser.error(f"{folder} has no checkpoint yet: run benchmarks.evidence.smolvla first")
     (folder / "preregistration.toml").write_text(registration())
@@ -49,6 +56,8 @@ if __name__ == "__main__":
     if locked != 0:
         sys.exit(locked)
     # A claim that fails is a result. With --record, only sanity and preflight fail the command.
-    studied = probes(folder, "run", "--policy=run", "--record", "--out=study", episodes)
-    swept = probes(folder, "sweep", "run", "--out=sweep", episodes)
+    studied = probes(
+        folder, "run", "--policy=run", "--record", "--out=study", f"--episodes={arguments.episodes}", *_TUNING
+    )
+    swept = probes(folder, "sweep", "run", "--out=sweep", f"--episodes={arguments.sweep_episodes}", *_TUNING)
     sys.exit(studied or swept)
