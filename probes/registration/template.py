@@ -46,7 +46,7 @@ class Template:
     def for_robot(self, robot: Robot) -> Registration:
         claims = {group: self._expanded(group, cases, robot) for group, cases in self.content["claims"].items()}
         ranges = {key: [getattr(each, key) for each in robot.dimensions] for key in ("low", "high", "mean")}
-        content = self.content | {"claims": claims, "actions": ranges}
+        content: Table = self.content | {"claims": claims, "actions": ranges}
         if preset := presets.of(robot):
             for table, settings in preset.registration.items():
                 content[table] = {**settings, **content.get(table, {})}
