@@ -16,7 +16,8 @@ from probes.data.episodes import decode_image
 from probes.data.lerobot.dataset import LeRobotDataset
 from probes.data.location import Location
 from probes.data.pictures import brightness
-from probes.data.sample import load_sample
+from probes.data.sample import load_sample, sample_of
+from probes.data.states import COURSE
 from probes.registration.files import load_registration
 from probes.support.cache import Cache
 
@@ -111,6 +112,10 @@ def test_every_frame_is_the_right_one(written, read_episodes, source_episodes):
 def test_the_sampled_states_are_those_of_the_same_episodes_as_rlds(written, source_episodes, tmp_path):
     rlds = write_rlds(tmp_path / "rlds", [dataclasses.replace(episode, lab=None) for episode in source_episodes])
     ours, theirs = (load_sample(str(f), 9, load_registration(), Cache.at(tmp_path)) for f in (written.folder, rlds))
+    fixed = [[(s.episode.id, s.step) for s in sample.states if s.phase != COURSE] for sample in (ours, theirs)]
+    assert fixed[0] == fixed[1]
+    # The course's states follow the order in which a format is read, so a gate takes them from its baseline.
+    theirs = sample_of(theirs.recordings, 9, load_registration(), Cache.at(tmp_path), given=ours.steps)
     for a, b in zip(ours.states, theirs.states, strict=True):
         assert (a.episode.id, a.step) == (b.episode.id, b.step)
         assert a.inputs.differences(b.inputs) <= ({"exterior", "wrist"} if written.pictures == "video" else set())
