@@ -86,7 +86,9 @@ def test_only_the_robots_know_droids_cameras_and_sizes():
     """Elsewhere 7, 8 or 15 may stand only in a constant, whose name says what it is."""
     allowed = ("probes/robots/", "probes/demo/", "probes/policies/openpi/", "probes/released/")
     files = [path for folder in ("probes", "fixtures", "tests_behavioral") for path in (ROOT / folder).rglob("*.*")]
-    files = [p for p in files if p.suffix != ".pyc" and not p.relative_to(ROOT).as_posix().startswith(allowed)]
+    files = [
+        p for p in files if p.parent.name != "__pycache__" and not p.relative_to(ROOT).as_posix().startswith(allowed)
+    ]
     named = re.compile(r"(?i:exterior|wrist)|joint_(velocity|position(?!s)|\d)|steps_8|\b(JOINTS|CHUNK)\b")
     found = [(path.name, match[0]) for path in files for match in named.finditer(path.read_text())]
     trees = [(path, ast.parse(path.read_text())) for path in files if path.suffix == ".py"]

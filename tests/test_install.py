@@ -23,7 +23,9 @@ def installed(tmp_path_factory):
 
 
 def files(folder):
-    return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"}
+    return {
+        path.relative_to(folder) for path in folder.rglob("*") if path.is_file() and path.parent.name != "__pycache__"
+    }
 
 
 def test_it_adds_one_import_name_and_leaves_no_file_behind(installed):
@@ -32,7 +34,7 @@ def test_it_adds_one_import_name_and_leaves_no_file_behind(installed):
 
 
 def test_it_runs_inside_another_project_and_leaves_that_projects_pytest_alone(installed, probes):
-    probes.environment["PYTHONPATH"] = f"{installed}:{ROOT / 'tests'}"
+    probes.environment["PYTHONPATH"] = f"{installed}:{ROOT / 'tests'}:{ROOT}"
     (probes.folder / "pytest.ini").write_text("[pytest]\naddopts = -k theirs")
     (probes.folder / "conftest.py").write_text("def pytest_addoption(parser): parser.addoption('--policy')")
     (probes.folder / "test_theirs.py").write_text(
