@@ -5,6 +5,7 @@ import shutil
 
 import lerobot_files
 import numpy as np
+import small_openpi  # noqa: F401  it sets the vocabulary that these checkpoints are saved with
 from openpi import transforms
 from openpi.shared import normalize
 from openpi.training.config import get_config
