@@ -148,9 +148,15 @@ def test_a_copy_that_samples_on_its_own_is_compared_by_its_spread(agreement_of, 
     assert outcome_and_causes(agreement_of({}, policy=SamplingAlone(**copy))) == expected
 
 
+def at_half_the_pace(call):
+    steps = np.arange(len(call.actions))
+    return np.column_stack([np.interp(steps / 2, steps, values) for values in call.actions.T])
+
+
 @pytest.mark.parametrize(
     ("copy", "cause", "words"),
     [
+        ({"fault": fault(at_half_the_pace)}, "other_pace", "with its chunks played at 0.5 times the pace"),
         ({"fault": fault("cameras_exchanged")}, "images_mixed_up", "with the cameras top and side exchanged"),
         ({"fault": fault("upside_down", cameras=[arm.SIDE])}, "images_mixed_up", "with the side image upside down"),
         (

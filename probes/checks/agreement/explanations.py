@@ -1,6 +1,6 @@
 """Why a copy is usually far from the first policy, where both had the same noise."""
 
-import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,20 +9,25 @@ from probes.analysis.effects import effect_of
 from probes.analysis.findings import Cause, Finding
 from probes.analysis.reliance import inputs_of, uses_less
 from probes.analysis.study import Study
+from probes.checks.agreement.repairs import Mistake, Rescaling, repairs
 from probes.conditions import named
-from probes.conditions.cameras import mix_ups
 from probes.predictions.requests import GLANCED, requests_for, spread
 from probes.robots.robot import Robot
 
 IMAGES_MIXED_UP = Cause("images_mixed_up", "Check its images.", proven=True)
+OTHER_PACE = Cause("other_pace", "Check the rate that it resamples its chunks to.", proven=True)
 OTHER_STATISTICS = Cause("other_statistics", "Check its statistics.", proven=True)
 OTHER_RESPONSE = Cause("other_response", "Check how that input reaches it.")
 DIFFERS = Cause("differs", "")
 
 _STATES = 200  # at most, whose chunks are held at once
 _EXPLAINED = 0.5  # a cause is named if it leaves less than this share of the distance
-_CORRELATED = 0.7  # a dimension of the copy follows the first's if their correlation is larger
 _MOST = 0.8  # of the squared distance
+
+
+class _Tried(NamedTuple):
+    finding: Finding  # should this be the cause
+    left: float  # the share of the distance that it does not explain
 
 
 def explanations(first: Study, copy: Study, steps: int) -> list[Finding]:
@@ -31,11 +36,12 @@ def explanations(first: Study, copy: Study, steps: int) -> list[Finding]:
     states = states[:: len(states) // _STATES + 1]
     expected = robot.respelled(first.chunks("unchanged").at(states)[:, :, :steps])
     predicted = robot.respelled(copy.chunks("unchanged").at(states)[:, :, :steps], near=expected)
-    causes = _mixed_up_images(first, copy, steps) or _other_statistics(expected, predicted, robot)
+    tried = [*_repaired(first, copy, steps), _other_statistics(expected, predicted, robot)]
+    best = min(tried, key=lambda each: each.left)
     first.predictor.release()
     location = _location(expected, predicted, robot)
-    if causes:
-        return [*causes, location]
+    if best.left < _EXPLAINED:
+        return [best.finding, location]
     return [location, *_other_responses(first, copy, steps)]
 
 
@@ -44,37 +50,38 @@ def _few_states(study: Study, name: str) -> list[int]:
     return list(spread(requests_for(name, study.sample, study.registration.study), GLANCED))
 
 
-def _mixed_up_images(first: Study, copy: Study, steps: int) -> list[Finding]:
-    """The usual mistake with the images, if any, under which the first policy acts as the copy does."""
+def _share(left: float, before: float) -> float:
+    return float(left / before) if before > 0 and np.isfinite(left) else 1.0
+
+
+def _repaired(first: Study, copy: Study, steps: int) -> list[_Tried]:
+    """For each usual mistake, how near it brings the first policy to the copy."""
     robot, indices = first.sample.robot, _few_states(first, "unchanged")
-    predicted = copy.chunks("unchanged").at(np.array(indices))[:, :, :steps]
-    found, least = [], math.inf
-    for change, cameras in mix_ups(robot):
-        effect = effect_of(change, first, first.sample, indices, steps)
-        left = distance(effect.actions, predicted, robot).mean()
-        if left < least and left < _EXPLAINED * distance(effect.unchanged, predicted, robot).mean():
-            found = [IMAGES_MIXED_UP.found(f"It acts as the first policy does with {change.name}.", cameras)]
-            least = left
-    return found
+    predicted = copy.chunks("unchanged").at(np.array(indices))
+    tried = []
+    for repair in repairs(robot):
+        effect = effect_of(repair, first, first.sample, indices, steps)
+        played = repair.played(effect.actions, robot)[:, :, :steps]
+        length = played.shape[2]
+        before = distance(effect.unchanged[:, :, :length], predicted[:, :, :length], robot).mean()
+        left = distance(played, predicted[:, :, :length], robot).mean()
+        cause = OTHER_PACE if repair.mistake is Mistake.PACE else IMAGES_MIXED_UP
+        finding = cause.found(f"It acts as the first policy does with {repair.name}.", repair.cameras)
+        tried.append(_Tried(finding, _share(left, before)))
+    return tried
 
 
-def _other_statistics(expected: np.ndarray, predicted: np.ndarray, robot: Robot) -> list[Finding]:
-    """The finding that the copy's actions are a linear function of the first's, by least squares in each dimension."""
+def _other_statistics(expected: np.ndarray, predicted: np.ndarray, robot: Robot) -> _Tried:
+    """How nearly the copy's actions are a linear function of the first's, in each dimension."""
     x, y = expected.reshape(-1, expected.shape[-1]), predicted.reshape(-1, predicted.shape[-1])
-    variance = x.var(axis=0)
-    covariance = ((x - x.mean(axis=0)) * y).mean(axis=0)
-    slope = np.divide(covariance, variance, out=np.ones_like(covariance), where=variance > 0)
-    offset = y.mean(axis=0) - slope * x.mean(axis=0)
-    follows = np.abs(slope) * x.std(axis=0) > _CORRELATED * y.std(axis=0)  # a flat line explains nothing
-    fitted = np.where(follows, slope * x + offset, x)
-    if not distance(fitted, y, robot) < _EXPLAINED * distance(x, y, robot):
-        return []
+    rescaling = Rescaling.fitted(x, y)
+    left = _share(distance(rescaling.applied(x), y, robot).item(), distance(x, y, robot).item())
     index = robot.moving[squares(x, y, robot)[:, robot.moving].sum(axis=0).argmax()]
     what = (
         f"Its actions are the first policy's under a constant scale and offset: {robot.labels([index])} "
-        f"is {slope[index]:.3g} times the first's, plus {offset[index]:.3g}."
+        f"is {rescaling.slope[index]:.3g} times the first's, plus {rescaling.offset[index]:.3g}."
     )
-    return [OTHER_STATISTICS.found(what, [robot.dimensions[index].name])]
+    return _Tried(OTHER_STATISTICS.found(what, [robot.dimensions[index].name]), left)
 
 
 def _location(expected: np.ndarray, predicted: np.ndarray, robot: Robot) -> Finding:

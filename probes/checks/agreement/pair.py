@@ -9,6 +9,7 @@ import numpy as np
 from probes.analysis.distances import distance, pairs_of_draws
 from probes.analysis.estimates import Estimate, quotient
 from probes.analysis.findings import Cause, Finding
+from probes.analysis.rules import Verdict, decide, finds_nothing
 from probes.analysis.study import Study
 from probes.checks.agreement.departures import Gaps, Limits, Place, departures, gaps_between, unlike_lengths
 from probes.checks.agreement.explanations import explanations
@@ -49,6 +50,20 @@ class Agreement:
         if not self.has_floor:
             raise NotApplicableError("the first policy has no floor to measure against")
         return self._paired_ratio() if is_paired else self._unpaired_ratio()
+
+    def verdict(self, case: Case) -> Verdict:
+        """A pass if the copy is usually near the first policy, and nowhere far from it.
+
+        Without a floor, only a gross departure can be judged.
+        """
+        departures = self.departures(case)
+        if departures and not self.has_floor:
+            return finds_nothing(departures)
+        ratio = self.ratio
+        passes = ratio.below(case.pass_below) and not departures
+        fails = ratio.above(case.fail_above) or any(finding.proven for finding in departures)
+        explanations = self.explanations() if ratio.value >= case.pass_below else []
+        return decide(ratio, passes=passes, fails=fails, findings=[*explanations, *departures])
 
     def departures(self, case: Case) -> list[Finding]:
         """Gross differences in any state, any dimension and any step that is run, which `ratio` may not show."""
