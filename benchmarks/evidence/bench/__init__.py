@@ -1,0 +1,1 @@
+"""A bench of small policies whose success in closed loop is known. `make closed-loop` builds it, and resumes."""
