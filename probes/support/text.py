@@ -1,5 +1,6 @@
 """Users' text, made safe and short enough to show."""
 
+import math
 import unicodedata
 from collections.abc import Sequence
 
@@ -18,12 +19,33 @@ def some_of(names: Sequence[str]) -> str:
     return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if len(names) > _LISTED else "")
 
 
+def number(value: float, digits: int = 3) -> str:
+    """The value as a person writes it: 3263, 12.5 or 0.000042.
+
+    It has `digits` significant digits, or all that stand before the point. Only what is too small or too large
+    to spell out has an exponent.
+    """
+    if not 1e-6 <= abs(value) < 1e9:
+        return f"{value:z.{digits}g}"
+    decimals = max(digits - 1 - math.floor(math.log10(abs(value))), 0)
+    text = f"{value:.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def span(low: float, high: float) -> str:
+    """Such as "3.141 to 3.142": with as many digits as it takes to tell the ends apart, up to 7."""
+    for digits in range(3, 8):
+        if number(low, digits) != number(high, digits):
+            return f"{number(low, digits)} to {number(high, digits)}"
+    return f"{number(low)} to {number(high)}"
+
+
 def amount(dose: float, unit: str) -> str:
     """A dose as people say it: 4%, 3°, 100 ms or 0.05."""
     if unit == "s" and dose < 1:
-        return f"{1000 * dose:.3g} ms"
-    number = f"{100 * dose:.3g}" if unit == "%" else f"{dose:g}"
-    return number + (unit if unit in ("%", "°", "") else f" {unit}")
+        return f"{number(1000 * dose)} ms"
+    size = number(100 * dose) if unit == "%" else number(dose, 6)
+    return size + (unit if unit in ("%", "°", "") else f" {unit}")
 
 
 def joined(words: Sequence[str], last: str = "and") -> str:
