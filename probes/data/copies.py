@@ -1,7 +1,7 @@
 """Episodes that repeat another, as after a merge that took the same recording twice. They are no more evidence."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -39,9 +39,13 @@ class Distinct:
         for state in episode.states:
             if state.phase in PHASES.values():
                 pictures += state.pictures.values()
-        new = _Kept(episode.facts.id, pictures, episode.model_dump_json())
-        instructions = [wording(text) for text in episode.facts.instructions]
-        candidates = self._kept[digest(states, actions, instructions)]
+        content = content_of(states, actions, episode.facts.instructions)
+        return self.add_sketched(episode.facts.id, content, pictures, episode.model_dump_json())
+
+    def add_sketched(self, episode: str, content: str, pictures: list[str], line: str = "") -> bool:
+        """The same, for an episode's id, its `content_of` and the sketches of some of its frames."""
+        new = _Kept(episode, pictures, line)
+        candidates = self._kept[content]
         for place, other in enumerate(candidates):
             if all(map(are_alike, new.pictures, other.pictures)):
                 original, copy = sorted([new, other], key=lambda each: _order(each.id))
@@ -63,6 +67,11 @@ class Distinct:
             original = self._originals[copy]
             found[copy] = found.get(original, original)
         return found
+
+
+def content_of(states: np.ndarray, actions: np.ndarray, instructions: Iterable[str]) -> str:
+    """A digest of all that a copy has exactly as its original does."""
+    return digest(states, actions, [wording(text) for text in instructions])
 
 
 def copy_notes(copies: Mapping[str, str]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from PIL import Image
@@ -14,6 +14,21 @@ from probes.robots.columns import Column, Holds
 __all__ = ["Column", "Dataset", "Encoded", "Episode", "Holds", "Selection", "decode_image", "encode_png"]
 
 Encoded = bytes | Excerpt  # an image file's content, or a frame of a video
+
+_THUMBNAIL = 64  # pixels along the longer side
+
+
+class Footage(NamedTuple):
+    """All that one camera showed in one episode."""
+
+    thumbnails: np.ndarray  # uint8 (steps, height, width), in grey, of every step
+    frames: list[np.ndarray]  # uint8 (height, width, 3), of the steps that were asked for
+
+
+def thumbnail_size(width: int, height: int) -> tuple[int, int]:
+    """The width and the height of a frame's thumbnail."""
+    scale = _THUMBNAIL / max(width, height)
+    return max(2, round(scale * width)), max(2, round(scale * height))
 
 
 @dataclass(frozen=True)
@@ -37,6 +52,10 @@ class Episode:
     instructions: Sequence[tuple[str, ...]]  # for each step; no text is empty
     frames: Callable[[Sequence[int]], Mapping[str, Sequence[Encoded]]]
     feasible: tuple[str, ...] = ()  # instructions for other tasks that this scene allows
+    index: int | None = None  # as LeRobot numbers episodes: in the order of their recording
+    timestamps: np.ndarray | None = None  # seconds, for each step, where the format stores them
+    # `scan(camera, steps)` is a quicker way to a camera's footage than `frames`, or gives None if there is none.
+    scan: Callable[[str, Sequence[int]], Footage | None] = lambda camera, steps: None
 
 
 class Dataset(Protocol):

@@ -41,16 +41,21 @@ def idle_steps(actions: np.ndarray, robot: Robot) -> int:
     preset = presets.of(robot)
     if preset and preset.idle_change:
         return _unchanged_steps(actions, robot, preset.idle_change)
+    return int(in_a_pause(actions, robot).sum())
+
+
+def in_a_pause(actions: np.ndarray, robot: Robot) -> np.ndarray:
+    """For each step, whether every moving dimension is still, and is so for half a second or more."""
     shortest = _shortest_pause(robot)
     if len(actions) < shortest:
-        return 0
+        return np.zeros(len(actions), bool)
     windows = sliding_window_view(actions, shortest, axis=0).swapaxes(1, 2)
     rest, band = _rest_and_band(windows, robot)
     inside = np.abs(robot.difference(windows, rest)) <= band
     is_idle = np.zeros(len(actions), bool)
     for start in np.flatnonzero(inside[..., robot.moving].all(axis=(1, 2))):
         is_idle[start : start + shortest] = True
-    return int(is_idle.sum())
+    return is_idle
 
 
 def _shortest_pause(robot: Robot) -> int:

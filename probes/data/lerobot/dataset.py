@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from probes.data.episodes import Column, Encoded, Episode, Selection
+from probes.data.episodes import Column, Encoded, Episode, Footage, Selection
 from probes.data.instructions import by_step, instruction_columns
 from probes.data.lerobot import files, video
 from probes.data.lerobot.info import INFO
@@ -70,6 +70,7 @@ class LeRobotDataset:
         names = [*selection.numbers, *filter(None, [selection.success])]
         steps = self._steps(entry, [*names, *self._instructions], ["timestamp", "task_index"])
         numbers = {name: self._numbers(entry, name, steps[name]) for name in names}
+        timestamps = self._timestamps(entry, steps)
         return Episode(
             id=source.id,
             lab=source.lab,
@@ -77,7 +78,10 @@ class LeRobotDataset:
             success=bool(numbers[selection.success].any()) if selection.success else source.success,
             numbers={name: numbers[name] for name in selection.numbers},
             instructions=by_step(self._told(entry, steps), entry.length, _NO_INSTRUCTION),
-            frames=partial(self._frames, entry, selection.cameras, self._timestamps(entry, steps), _counter(steps)),
+            frames=partial(self._frames, entry, selection.cameras, timestamps, _counter(steps)),
+            index=entry.index,
+            timestamps=timestamps,
+            scan=partial(self._scan, entry, timestamps),
         )
 
     def _read(self, entry: Entry, names: Sequence[str], optional: Sequence[str], where: Where) -> Any:
@@ -164,6 +168,11 @@ class LeRobotDataset:
             each = pool.map(read, clips.values()) if layout.data(entry).is_local else map(read, clips.values())
             frames |= dict(zip(clips, each, strict=True))
         return {name: frames[name] for name in cameras}
+
+    def _scan(self, entry: Entry, timestamps: np.ndarray, camera: str, steps: Sequence[int]) -> Footage | None:
+        if camera not in self._layout.videos:
+            return None
+        return video.read_footage(self._layout.clip(entry, camera), timestamps, steps, self._layout.fetcher)
 
     def _images(
         self, entry: Entry, names: Sequence[str], counter: dict[str, np.ndarray], steps: Sequence[int]

@@ -2,13 +2,13 @@
 
 import bisect
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from probes.data.episodes import Encoded, encode_png
+from probes.data.episodes import Encoded, Footage, encode_png, thumbnail_size
 from probes.data.excerpts import Excerpt, Run
 from probes.data.lerobot.fetching import LARGEST, Fetcher, RemoteFile
 from probes.data.lerobot.files import reading
@@ -26,6 +26,8 @@ _RUN_UPS = (0, 0.5, 4, 30)
 # kept as PNG, unless their pixels would take so many times the room of the run.
 _SHORT_RUN, _MOST_GROWTH = 16, 8
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True)
 class Clip:
@@ -40,6 +42,16 @@ class Clip:
 
 def read_frames(clip: Clip, timestamps: np.ndarray, steps: Sequence[int], fetcher: Fetcher) -> list[Encoded]:
     """The frames of these steps, given the timestamps of all the episode's steps."""
+    return _from_stream(clip, fetcher, lambda stream, run_up: _read(stream, clip, timestamps, steps, run_up))
+
+
+def read_footage(clip: Clip, timestamps: np.ndarray, steps: Sequence[int], fetcher: Fetcher) -> Footage:
+    """A thumbnail of every step, and the frames of `steps`, from one pass of the decoder."""
+    return _from_stream(clip, fetcher, lambda stream, run_up: _scan(stream, clip, timestamps, steps, run_up))
+
+
+def _from_stream(clip: Clip, fetcher: Fetcher, read: Callable[[Any, float], T]) -> T:
+    """What `read(stream, run_up)` gives, at the shortest run-up with which it can decode the clip."""
     av = require("av", "lerobot")
     with reading(clip.file), fetcher.open(clip.file) as handle:
         if isinstance(handle, RemoteFile):
@@ -57,10 +69,10 @@ def read_frames(clip: Clip, timestamps: np.ndarray, steps: Sequence[int], fetche
                 handle.next_ahead, handle.grows = min(int(share * handle.size), LARGEST), False
             for run_up in _RUN_UPS[:-1]:
                 try:
-                    return _read(stream, clip, timestamps, steps, run_up)
+                    return read(stream, run_up)
                 except (av.FFmpegError, ValueError):
                     continue
-            return _read(stream, clip, timestamps, steps, _RUN_UPS[-1])
+            return read(stream, _RUN_UPS[-1])
 
 
 def _length(stream: Any, clip: Clip) -> float:
@@ -87,6 +99,21 @@ def _read(stream: Any, clip: Clip, timestamps: np.ndarray, steps: Sequence[int],
         for run, times in runs:
             frames |= {time: encode_png(pixels) for time, pixels in _decoded(stream, run, times)}
     return [frames[time] for time in shown]
+
+
+def _scan(stream: Any, clip: Clip, timestamps: np.ndarray, steps: Sequence[int], run_up: float) -> Footage:
+    packets = _packets(stream, clip, run_up)
+    shown = _shown(packets, float(stream.time_base), clip, timestamps, range(len(timestamps)))
+    ((opening, _),) = _runs(packets, [min(shown)], run_up / stream.time_base, stream.time_base)
+    wanted = {shown[step] for step in steps}
+    scaler = require("av.video.reformatter", "lerobot").VideoReformatter()
+    thumbnails, frames = {}, {}
+    for time, frame in _video_frames(stream, packets[packets.index(opening[0]) :], sorted(set(shown))):
+        width, height = thumbnail_size(frame.width, frame.height)
+        thumbnails[time] = scaler.reformat(frame, width, height, "gray", interpolation="AREA").to_ndarray().copy()
+        if time in wanted:
+            frames[time] = frame.to_ndarray(format="rgb24")
+    return Footage(np.array([thumbnails[time] for time in shown]), [frames[shown[step]] for step in steps])
 
 
 def _encoded(stream: Any, packets: list[Any], times: list[int]) -> dict[int, Encoded]:
@@ -172,22 +199,28 @@ def _runs(packets: list[Any], wanted: list[int], run_up: float, tick: float) -> 
 
 def _decoded(stream: Any, packets: list[Any], times: list[int]) -> Iterator[tuple[int, np.ndarray]]:
     """Each of these rising times with its pixels, from packets that begin with a key frame."""
+    for time, frame in _video_frames(stream, packets, times):
+        yield time, frame.to_ndarray(format="rgb24")
+
+
+def _video_frames(stream: Any, packets: list[Any], times: list[int]) -> Iterator[tuple[int, Any]]:
+    """The same, with each frame as the decoder gives it."""
     av, decoder = require("av", "lerobot"), stream.codec_context
     decoder.flush_buffers()
-    place = 0
+    place, wanted = 0, set(times)
     ready: dict[int, Any] = {}
     for time in times:
-        own_key = max(at for at, packet in enumerate(packets) if packet.is_keyframe and packet.pts <= time)
         while time not in ready:
             if place > len(packets):
                 raise ValueError(f"the frame at {float(time * stream.time_base):.3f} s cannot be decoded")
             try:
                 frames = decoder.decode(packets[place] if place < len(packets) else None)
-                ready |= {frame.pts: frame for frame in frames if frame.pts in times}
+                ready |= {frame.pts: frame for frame in frames if frame.pts in wanted}
             except av.FFmpegError:
+                own_key = max(at for at, packet in enumerate(packets) if packet.is_keyframe and packet.pts <= time)
                 if place >= own_key:  # the frame does not depend on what comes before its key frame
                     raise
             place += 1
         if ready[time].is_corrupt:
             raise ValueError(f"the frame at {ready[time].time:.3f} s is corrupt")
-        yield time, ready.pop(time).to_ndarray(format="rgb24")
+        yield time, ready.pop(time)
