@@ -1,75 +1,118 @@
-"""Closed-loop trials with one input disturbed, in the simulator itself where it can be."""
+"""The success that each dose of tolerance_proof.toml costs a checkpoint of the bench, in closed loop."""
 
-from collections import deque
-from inspect import signature
+import json
+import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-import gymnasium
 import numpy as np
 
-from probes.checks.closed_loop import Loop
-from probes.conditions.disturbed import Delay, DisturbedInput, Offset, disturbed_input
-from probes.policies.protocol import Policy
-from probes.robots.robot import Robot
+from benchmarks.evidence.bench.runs import BUILT, Run, runs_of, scores_of
+from benchmarks.evidence.bench.trials import successes
+from probes import open_study
+from probes.analysis.study import Study
+from probes.conditions.disturbed import Offset, disturbed_input
+
+PLAN = tomllib.loads(Path(__file__).with_name("tolerance_proof.toml").read_text())
+KEPT = BUILT / "tolerance"
 
 
-class Disturbed(gymnasium.Wrapper):
-    """For a policy without a history, whose actions are no positions.
+class Kept(dict[str, Any]):
+    """Measurements, and their file."""
 
-    The simulator's `disturb(name, dose, way)` holds from the next reset, and returns False for what it cannot do.
-    It may leave out the frames of the steps for which its `is_seen` is false.
-    """
+    def __init__(self, file: Path) -> None:
+        super().__init__(json.loads(file.read_text()) if file.exists() else {"format": 1})
+        file.parent.mkdir(parents=True, exist_ok=True)
+        self._file = file
 
-    def __init__(self, simulator: Any, found: DisturbedInput, dose: float, way: int) -> None:
-        super().__init__(simulator)
-        self._found, self._dose, self._way = found, dose, way
-        self._is_real = simulator.disturb(found.name, dose, way)
-        late = found.steps_back(dose)
-        simulator.is_seen = lambda step: step % found.robot.executed in (0, -late % found.robot.executed)
-        self._frames: deque[np.ndarray] = deque(maxlen=late + 1)
-
-    def reset(self, **arguments: Any) -> tuple[dict, dict]:
-        observation, info = self.env.reset(**arguments)
-        self._steps = 0
-        self._frames.clear()
-        return self._changed(observation), info
-
-    def step(self, action: np.ndarray) -> tuple:
-        observation, *rest = self.env.step(action)
-        self._steps += 1
-        return self._changed(observation), *rest
-
-    def _changed(self, observation: dict) -> dict:
-        found, robot = self._found, self._found.robot
-        if isinstance(found, Offset):
-            state = np.concatenate([observation[part.key] for part in robot.state])
-            state[found.number] += self._dose * (-1) ** self._way
-            return observation | {part.key: state[robot.state_slices[part.name]] for part in robot.state}
-        key = next(camera.key for camera in robot.cameras if camera.name == found.target)
-        if isinstance(found, Delay):
-            self._frames.append(observation[key])
-            return observation | {key: self._frames[0]}
-        if self._is_real or self._steps % robot.executed:
-            return observation
-        return observation | {key: _on_the_image(observation[key], found, self._dose, self._way)}
+    def made(self, key: str, make: Callable[[], Any]) -> Any:
+        """The measurement of this key, made now unless it is kept."""
+        if key not in self:
+            self[key] = make()
+            (whole := self._file.with_suffix(".new")).write_text(json.dumps(self))
+            whole.replace(self._file)
+        return self[key]
 
 
-def _on_the_image(image: np.ndarray, found: DisturbedInput, dose: float, way: int) -> np.ndarray:
-    change = found.disturbance.change
-    ways = {"way": way} if "way" in signature(change).parameters else {}
-    return np.rint(change(image, dose, **ways)).clip(0, 255).astype(np.uint8)
+def disturbed_checkpoints(simulator: str, split: str) -> list[tuple[Run, int]]:
+    """Each as its run and step."""
+    scores, found = scores_of(simulator), []
+    for run in runs_of(simulator):
+        if run.split == split:
+            steps = [step for step in run.checkpoints if scores[run.name, step].mean >= PLAN["least_score"]]
+            found += [(run, step) for step in steps[-1:]]
+    places = np.linspace(0, len(found) - 1, min(len(found), PLAN["most_runs"])).round()
+    return [found[int(place)] for place in places]
 
 
-def successes(
-    policy: Policy, simulator: Any, robot: Robot, seeds: range, name: str = "", dose: float = 0
-) -> list[bool]:
-    """Undisturbed, if there is no name."""
+def study_of(run: Run, step: int, episodes: int = 40) -> Study:
+    """A checkpoint's study on the first of its held-out episodes."""
+    with TemporaryDirectory() as folder:
+        registration = Path(folder, "preregistration.toml")
+        registration.write_text(f"format = 1\ndata.episode_ids = {json.dumps(run.held_out[:episodes])}")
+        return open_study(run.checkpoints[step], run.dataset, registration=registration)
 
-    def environment(way: int) -> Any:
-        if name:
-            return Disturbed(simulator, disturbed_input(name, robot), dose, way)
-        simulator.disturb("", 0, way)
-        simulator.is_seen = lambda step: step % robot.executed == 0
-        return simulator
 
-    return [Loop(policy, environment(way=seed), robot).trial(seed, "trained")[0] for seed in seeds]
+def ladders(study: Study, simulator: str) -> dict[str, list[float]]:
+    """The doses of each line. The design may name a dimension by its number."""
+    names = {f"state.{index}": f"state.{each.name}" for index, each in enumerate(study.sample.robot.dimensions)}
+    return {names.get(name, name): doses for name, doses in PLAN[simulator]["doses"].items()}
+
+
+def losses(run: Run, step: int, study: Study) -> dict[tuple[str, float], float]:
+    """The points lost, by line and dose."""
+    plan, kept = PLAN[run.simulator], Kept(KEPT / f"{run.simulator}_{run.name}_{step}.json")
+    simulator = None if run.simulator == "pusht" else _simulator(run)
+
+    def score(name: str, dose: float) -> float:
+        def trials() -> list[float]:
+            policy, robot = study.predictor.policy, study.sample.robot
+            if simulator is not None:
+                return list(map(float, successes(policy, simulator, robot, plan["trials"], name, dose)))
+            return _pushed(study, plan["trials"], name, dose)
+
+        return 100 * float(np.mean(kept.made(f"{name} {dose}", trials)))
+
+    usual, found = score("", 0), {}
+    if "blinded" in plan:
+        print(f"{run.simulator} {run.name} {step}: {usual:.0f}, and {score(plan['blinded'] + '.cover', 1):.0f} blinded")
+    for name, doses in ladders(study, run.simulator).items():
+        for dose in doses:
+            found[name, dose] = round(usual - score(name, dose), 6)
+    if simulator is not None:
+        simulator.close()
+    return found
+
+
+def _simulator(run: Run) -> Any:
+    return import_module(f"benchmarks.evidence.bench.{run.simulator}").simulator()
+
+
+def _pushed(study: Study, trials: int, name: str, dose: float) -> list[float]:
+    """PushT's outcomes. Every other trial has the offset in the other direction."""
+    from benchmarks.evidence.bench.pusht_trials import outcomes
+
+    offsets = np.zeros((trials, 1, 5))
+    if name:
+        offset = disturbed_input(name, study.sample.robot)
+        assert isinstance(offset, Offset)
+        offsets[:, 0, offset.dimension] = dose * (-1) ** np.arange(trials)
+    return outcomes(Recalibrated(study.predictor.policy, offsets), trials).tolist()  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Recalibrated:
+    """A PushT policy whose hand reads off by `offsets`, (trials, 1, 5), and so goes to targets that are off too."""
+
+    policy: Any
+    offsets: np.ndarray
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.policy, name)
+
+    def chunks(self, states: np.ndarray, noise: np.ndarray | None) -> np.ndarray:
+        return self.policy.chunks(states + self.offsets, noise) - self.offsets[..., :2]

@@ -1,9 +1,8 @@
-"""Changes that show what a policy makes of a camera: a part of its image from elsewhere, no image, the wrong one."""
+"""Changes that show what a policy makes of a camera: a part of its image from elsewhere, or no image."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations
 
 import numpy as np
 from PIL import Image
@@ -11,7 +10,6 @@ from PIL import Image
 from probes.conditions.change import Change, Edit, recorded_inputs
 from probes.data.inputs import Inputs
 from probes.data.sample import Sample
-from probes.robots.robot import Robot
 
 
 @dataclass(frozen=True)
@@ -51,36 +49,6 @@ def blackout(camera: str) -> Change:
         return inputs.replace(cameras={camera: inputs.cameras[camera].map(np.zeros_like)})
 
     return Edit(f"{camera}.black", blackened)
-
-
-def mix_ups(robot: Robot) -> list[tuple[Change, list[str]]]:
-    """The usual mistakes in feeding a policy its images, each with its cameras. A name fits after "with"."""
-    names = [camera.name for camera in robot.cameras]
-    found: list[tuple[Change, list[str]]] = []
-    for one, other in combinations(names, 2):
-        found.append((Edit(f"the cameras {one} and {other} exchanged", partial(_exchanged, one, other)), [one, other]))
-    for name in names:
-        found.append((Edit(f"the {name} image upside down", partial(_upside_down, name)), [name]))
-    if names:
-        found.append((Edit("red and blue exchanged (BGR)", _in_bgr), names))
-    return found
-
-
-def _exchanged(one: str, other: str, inputs: Inputs) -> Inputs:
-    cameras = {}
-    for name, source in ((one, other), (other, one)):
-        shape = inputs.cameras[name].pixels().shape
-        cameras[name] = inputs.cameras[source].map(partial(_resized, shape=shape))
-    return inputs.replace(cameras=cameras)
-
-
-def _upside_down(camera: str, inputs: Inputs) -> Inputs:
-    return inputs.replace(cameras={camera: inputs.cameras[camera].map(lambda pixels: pixels[::-1, ::-1])})
-
-
-def _in_bgr(inputs: Inputs) -> Inputs:
-    cameras = {name: frame.map(lambda pixels: pixels[..., ::-1]) for name, frame in inputs.cameras.items()}
-    return inputs.replace(cameras=cameras)
 
 
 def _resized(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

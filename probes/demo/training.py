@@ -33,7 +33,7 @@ _OPTIMISER = optax.chain(
 )
 
 
-class _Example(NamedTuple):
+class Example(NamedTuple):
     inputs: Inputs
     chunk: Any  # (15, 8), scaled
     offsets: Any  # (4,): from the hand to the named block and to the dish
@@ -51,8 +51,8 @@ def train(recipe: Recipe) -> Params:
     return jax.device_get(carry[0])
 
 
-def _record(recipe: Recipe) -> _Example:
-    examples: list[_Example] = []
+def _record(recipe: Recipe) -> Example:
+    examples: list[Example] = []
     with progress("Recording demonstrations", _EPISODES) as advance:
         for index in range(_EPISODES):
             examples += _examples(recipe, seeded("demo training", recipe.seed, index))
@@ -60,7 +60,7 @@ def _record(recipe: Recipe) -> _Example:
     return jax.tree.map(lambda *rows: jnp.asarray(np.stack(rows)), *examples)
 
 
-def _examples(recipe: Recipe, random: np.random.RandomState) -> Iterator[_Example]:
+def _examples(recipe: Recipe, random: np.random.RandomState) -> Iterator[Example]:
     scene, poses = draw_scene(random, blocks=recipe.tasks), draw_poses(random, recipe.cameras)
     states, actions = demonstrate(scene, random, disturbed=True)
     actions = np.pad(actions / ACTION_SCALE, ((0, CHUNK), (0, 0)), "edge")
@@ -74,11 +74,11 @@ def _examples(recipe: Recipe, random: np.random.RandomState) -> Iterator[_Exampl
             "" if random.uniform() < _UNPROMPTED else scene.instructions(0)[random.randint(3)],
         )
         offsets = np.array([state.blocks[0], scene.dish_position]) - hand_at(state.joints)
-        yield _Example(inputs, actions[step : step + CHUNK], offsets[:, :2].ravel())
+        yield Example(inputs, actions[step : step + CHUNK], offsets[:, :2].ravel())
 
 
 @jax.jit
-def _descend(carry: tuple[Params, Any], examples: _Example, keys: jax.Array) -> tuple[Params, Any]:
+def _descend(carry: tuple[Params, Any], examples: Example, keys: jax.Array) -> tuple[Params, Any]:
     def step(carry: tuple[Params, Any], key: jax.Array) -> tuple[tuple[Params, Any], None]:
         params, moments = carry
         updates, moments = _OPTIMISER.update(jax.grad(_batch_loss)(params, examples, key), moments)
@@ -87,15 +87,15 @@ def _descend(carry: tuple[Params, Any], examples: _Example, keys: jax.Array) -> 
     return jax.lax.scan(step, carry, keys)[0]
 
 
-def _batch_loss(params: Params, examples: _Example, key: jax.Array) -> jax.Array:
+def _batch_loss(params: Params, examples: Example, key: jax.Array) -> jax.Array:
     row_key, noise_key, time_key = jax.random.split(key, 3)
     rows = jax.random.randint(row_key, (_BATCH,), 0, len(examples.chunk))
     batch = jax.tree.map(lambda array: array[rows], examples)
     noise, time = jax.random.normal(noise_key, batch.chunk.shape), jax.random.uniform(time_key, (_BATCH,))
-    return jax.vmap(_loss, (None, 0, 0, 0))(params, batch, noise, time).mean()
+    return jax.vmap(loss, (None, 0, 0, 0))(params, batch, noise, time).mean()
 
 
-def _loss(params: Params, example: _Example, noise: jax.Array, time: jax.Array) -> jax.Array:
+def loss(params: Params, example: Example, noise: jax.Array, time: jax.Array) -> jax.Array:
     context = encode(params, example.inputs)
     clean = denoise(params, context, time * example.chunk + (1 - time) * noise, time)
     misplaced = jnp.abs(mlp(params, "locator", context) - example.offsets)

@@ -10,8 +10,9 @@ import pytest
 from probes import SetupError, condition, describe, disturbance
 from probes.analysis.effects import effect_of
 from probes.analysis.measures import MEASURES, Key
+from probes.checks.agreement.repairs import repairs
 from probes.conditions import CONDITIONS, DISTURBANCES, named
-from probes.conditions.cameras import Occlusion, mix_ups
+from probes.conditions.cameras import Occlusion
 from probes.conditions.disturbed import disturbed_input
 from probes.conditions.names import RESERVED
 
@@ -112,7 +113,7 @@ def test_one_function_gives_the_effect_of_any_change(arm_study, history):
     measured = study.columns["other_top.effect"][sample.studied]
     np.testing.assert_allclose(distances(named("other_top", sample)), measured)
     whole = np.nanmedian(measured)
-    exchanged, _ = mix_ups(sample.robot)[0]
+    exchanged = repairs(sample.robot)[0]
     assert distances(exchanged) == pytest.approx(whole * 5 / 3, rel=1e-3)
     assert distances(disturbed_input("side.cover", sample.robot).at(1)) == pytest.approx(whole * 2 / 3, rel=1e-3)
     assert distances(Occlusion("read", "top", top=0.5, left=0.5)) == pytest.approx(whole, rel=1e-3)

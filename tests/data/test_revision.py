@@ -58,7 +58,7 @@ def test_the_demo(tmp_path):
     """Its episodes, one training example, the loss on it and the schedule."""
     sample = open_study("demo", episodes=1, prediction_cache=tmp_path).sample
     example, params = next(training._examples(recipe.Recipe(), seeded("it"))), model.initial_params(seeded("it"))
-    loss = training._loss(params, example, seeded("it").normal(size=(15, 8)), 0.5)
+    loss = training.loss(params, example, seeded("it").normal(size=(15, 8)), 0.5)
     constants = {
         name: value for name, value in vars(training).items() if name.isupper() and isinstance(value, int | float)
     }
