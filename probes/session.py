@@ -17,7 +17,7 @@ from probes.demo.recipe import Recipe, demo_source
 from probes.gate.baseline import Baseline
 from probes.policies import specs
 from probes.policies.family import Family
-from probes.policies.held_out import held_out, trained_on
+from probes.policies.held_out import held_out, trained_on, training_episodes
 from probes.policies.own import source_of_object
 from probes.policies.protocol import Policy, PolicySource
 from probes.policies.remote.cluster import on_cluster
@@ -61,6 +61,7 @@ class StudyOptions:
     for_a_gate: bool = False  # so that few episodes give more states
     sweep: bool = False  # every step of a training run is taken, and a damaged one does not stop the rest
     trust_remote_code: bool = False
+    trained_on: str | None = None
 
 
 class Session:
@@ -141,7 +142,7 @@ class Session:
     def sample(self) -> Sample:
         """The registration's episodes, else those that training held out, else any. A gate takes its baseline's."""
         registered, count = self.registration.data.episode_ids, self.options.episodes
-        listed = registered or list[str | int](held_out(self.sources, self.recordings))
+        listed = registered or list[str | int](held_out(self.sources, self.recordings, self.options.trained_on))
         if self.baseline is None:
             expected = min(count, len(listed) or self.recordings.dataset.total)
             return self._sampled(listed, count, states_each(expected) if self.options.for_a_gate else len(PHASES))
@@ -164,11 +165,22 @@ class Session:
 
     @cached_property
     def studies(self) -> dict[str, Study]:
-        ids = {episode.id for episode in self.sample.episodes}
-        return {
-            name: Study(each, self.sample, self.registration, len(ids & trained_on(each.source, self.recordings)))
-            for name, each in self.predictors.items()
-        }
+        studies = {}
+        for name, predictor in self.predictors.items():
+            source = predictor.source
+            studies[name] = Study(predictor, self.sample, self.registration, self._seen(source), self.training(source))
+        return studies
+
+    def training(self, source: PolicySource) -> Recordings | None:
+        """The episodes that this policy was trained on, if they are known."""
+        return training_episodes(source, self.recordings, self.registration, self.cache, self.options.trained_on)
+
+    def _seen(self, source: PolicySource) -> int:
+        """How many of the sampled episodes the policy is known to have been trained on."""
+        training = trained_on(source, self.recordings, self.options.trained_on, self.registration.data.episode_ids)
+        if training is None:
+            return 0
+        return sum(training.has(episode.id, self.recordings) for episode in self.sample.episodes)
 
 
 def open_study(
@@ -180,11 +192,19 @@ def open_study(
     registration: str | Path | None = None,
     prediction_cache: str | Path | None = None,
     trust_remote_code: bool = False,
+    trained_on: str | Path | None = None,
 ) -> Study:
     """A study without pytest. The arguments are the options of the same names, and `policy` may be the object."""
     configs, address = (openpi_config,) if openpi_config else (), str(dataset) if dataset else None
     options = StudyOptions(
-        (str(policy),), configs, address, episodes, registration, prediction_cache, trust_remote_code=trust_remote_code
+        (str(policy),),
+        configs,
+        address,
+        episodes,
+        registration,
+        prediction_cache,
+        trust_remote_code=trust_remote_code,
+        trained_on=str(trained_on) if trained_on else None,
     )
     made = [] if isinstance(policy, str | os.PathLike) else [source_of_object(policy)]
     (study,) = Session(options, sources=made).studies.values()

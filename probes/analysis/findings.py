@@ -2,11 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Self
 
 from pydantic import BaseModel
 
 _LISTED = 3  # problems that are spelled out before "and 2 more"
+
+
+class Nature(StrEnum):
+    """What a finding amounts to."""
+
+    FAULT = "fault"  # something is set up wrongly, or broken
+    WEAKNESS = "weakness"  # the policy has learned too little, and nothing points to its pipeline
+    SYMPTOM = "symptom"  # it was seen, and the evidence does not tell which of those two lies behind it
 
 
 class Finding(BaseModel):
@@ -17,6 +26,8 @@ class Finding(BaseModel):
     what: str  # a sentence, with its evidence
     check: str = ""  # a sentence: what to look at
     proven: bool = False  # a fault that no amount of weakness would look like: see `Cause.proven`
+    nature: Nature = Nature.FAULT
+    likely: list[str] = []  # where no one cause is established, up to three, the likeliest first
     about: list[str] = []  # the dimensions or the inputs
     episodes: list[str] = []  # those that show it, the worst first
     explains: list[str] = []  # the cases of the tests that did not pass because of it

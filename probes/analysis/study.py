@@ -8,9 +8,11 @@ from probes import conditions
 from probes.analysis.accuracy import BASELINES
 from probes.analysis.blocks import Columns
 from probes.analysis.estimates import Estimate
+from probes.analysis.experiments import Experiments
 from probes.analysis.measures import MEASURES, Key, columns_of
 from probes.analysis.preconditions import broken_precondition
 from probes.analysis.table import Table
+from probes.data.recordings import Recordings
 from probes.data.sample import Sample
 from probes.data.states import BETWEEN, COURSE
 from probes.predictions.chunks import Chunks, Floor, Noise, Predictions
@@ -24,9 +26,18 @@ from probes.support.errors import BrokenPolicyError, LacksDataError, NotApplicab
 class Study:
     """Predictions are made when a question first needs them, or all at once by `prepare`."""
 
-    def __init__(self, predictor: Predictor, sample: Sample, registration: Registration, trained_on: int = 0) -> None:
+    def __init__(
+        self,
+        predictor: Predictor,
+        sample: Sample,
+        registration: Registration,
+        trained_on: int = 0,
+        training: Recordings | None = None,
+    ) -> None:
         self.predictor, self.sample, self.registration = predictor, sample, registration
         self.trained_on = trained_on  # how many of the sampled episodes the policy is known to have been trained on
+        self.training = training  # all the episodes that it was trained on, if they are known
+        self.experiments: Experiments | None = None  # the diagnosis's, once they are made
         self.predictions = Predictions(sample.robot.window)
         self.problem = ""  # why no claim about this policy may pass
         self._measure()

@@ -122,6 +122,8 @@ def unmeasured_record(source: PolicySource) -> PolicyRecord:
 def policy_record(study: Study) -> PolicyRecord:
     record = unmeasured_record(study.predictor.source)
     record.trained_on = study.trained_on
+    if study.experiments and study.experiments.control:
+        record.errors = study.experiments.control.errors
     record.problem, record.predicted = study.problem, sorted(study.predictions.asked)
     ruled = {case.measure for case in study.registration.cases.values()}
     record.measures = {

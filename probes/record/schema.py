@@ -7,6 +7,7 @@ from typing import Any, Literal, Self, TypeVar
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
+from probes.analysis.experiments import Errors
 from probes.analysis.findings import Finding
 from probes.predictions.chunks import Floor, Noise
 from probes.record import migrations
@@ -113,7 +114,8 @@ class PolicyRecord(BaseModel):
     floor: Floor | None = None  # the first release had only the sampling floor, which is 0 without noise
     horizon: int | None = None
     run_steps: int | None = None  # of a chunk, that the gate covers: all that the robot runs, or else the whole chunk
-    trained_on: int = 0  # of the sampled episodes, as far as the checkpoint tells
+    trained_on: int = 0  # of the sampled episodes, as far as the checkpoint or --trained-on tells
+    errors: Errors | None = None  # where the training episodes are known, and were predicted
     problem: str = ""  # the precondition that it broke
     predicted: list[str] = []  # the sets of predictions that were asked for
     motion: list[Motion] = []
