@@ -10,7 +10,6 @@ from PIL import Image
 from probes.analysis.study import Study
 from probes.conditions import conditions_of
 from probes.data.inputs import Frame, Inputs
-from probes.data.states import State
 from probes.record.schema import Example, Shown
 
 _THUMBNAIL = (320, 240)
@@ -33,13 +32,13 @@ def moved_most(study: Study) -> Iterator[Example]:
                 floor=np.nan_to_num(columns["floor"][index], nan=np.nanmedian(columns["floor"])),
                 before=_shown(state.inputs, study.chunks("unchanged").at(at)[0, :, :horizon]),
                 after=_shown(changed[index], study.chunks(name).at(at)[0, :, :horizon]),
-                recorded=rounded(state.recorded[: known_steps(state, horizon)]),
+                recorded=rounded(state.recorded[: known_steps(state.recorded[:horizon])]),
             )
 
 
-def known_steps(state: State, horizon: int) -> int:
-    """How many of a state's first `horizon` steps were recorded before the episode's end or a glitch."""
-    is_known = ~np.isnan(state.recorded[:horizon]).any(axis=1)
+def known_steps(recorded: np.ndarray) -> int:
+    """How many of these actions were recorded before the episode's end or a glitch."""
+    is_known = ~np.isnan(recorded).any(axis=1)
     return int(np.cumprod(is_known).sum())
 
 

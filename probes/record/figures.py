@@ -5,11 +5,12 @@ import math
 from pydantic import BaseModel
 
 from probes.analysis.estimates import Estimate
+from probes.support.text import number
 
 
-def finite(number: float) -> float | None:
+def finite(value: float) -> float | None:
     """JSON has no NaN."""
-    return float(number) if math.isfinite(number) else None
+    return float(value) if math.isfinite(value) else None
 
 
 class Figure(BaseModel):
@@ -37,8 +38,8 @@ class Figure(BaseModel):
         )
 
     def __str__(self) -> str:
-        value = "not finite" if self.value is None else f"{self.value:.3g}"
-        return value if self.low is None or self.high is None else f"{value} [{self.low:.3g}, {self.high:.3g}]"
+        value = "not finite" if self.value is None else number(self.value)
+        return value if self.low is None or self.high is None else f"{value} [{number(self.low)}, {number(self.high)}]"
 
 
 class Compared(BaseModel):

@@ -59,14 +59,16 @@ def _episode(study: Study, episode: str, telling: list[int]) -> EpisodeTrace:
 
 
 def _chunks(study: Study, own: list[int], telling: list[int]) -> list[PredictedChunk]:
-    """The worst first, and then the worst of those that do not overlap it."""
-    horizon, answers = study.predictions.horizon, []
+    """The worst first, and then the worst of those that do not overlap it. Each has every step that is run."""
+    horizon, answers = max(study.predictions.horizon, study.run_steps), []
+    actions = study.sample.actions_of(study.sample.states[own[0]].episode)
     for chunks in filter(None, map(study.predictions.sets.get, ("unchanged", "moments"))):
         at = np.intersect1d(own, chunks.states)
         for index, draws in zip(at, chunks.at(at) if len(at) else (), strict=True):
             state = study.sample.states[index]
-            steps = known_steps(state, horizon)
-            misses = ((draws[:, :steps] - state.recorded[:steps]) / study.sample.robot.scales)[..., telling]
+            recorded = actions[state.step : state.step + horizon]
+            steps = known_steps(recorded)
+            misses = ((draws[:, :steps] - recorded[:steps]) / study.sample.robot.scales)[..., telling]
             answers.append((float(np.sqrt(np.square(misses).mean(axis=(1, 2))).mean()), state, draws[:_DRAWS, :steps]))
     kept: list[PredictedChunk] = []
     for error, state, draws in sorted(answers, key=lambda answer: -answer[0]):

@@ -28,6 +28,8 @@ def headline(results: Results) -> list[Piece]:
     found = "1 fault was found." if len(faults) == 1 else f"{len(faults)} faults were found."
     if reason in _BLOCKING:
         return [f"Blocked: do not put {it} on the robot yet.", found]
+    if reason is Reason.RECORDED:
+        return [f"Recorded as a baseline, but check it before it goes on the robot: {found}"]
     opening = f"Check {it} before it goes on the robot: {found}"
     if nothing := _why_nothing_was_decided(results):
         return [opening, *nothing]
@@ -108,7 +110,25 @@ def _what_was_decided(results: Results) -> list[Piece]:
     return sentences
 
 
-def points(results: Results, *, claims_are_shown: bool) -> list[Point]:
+def next_step(results: Results) -> list[Piece]:
+    """What to do now. Empty where a point or the headline says so."""
+    reason = results.decision.reason
+    if results.findings or _why_nothing_was_decided(results):
+        return []
+    if reason is Reason.GATE_PASSED:
+        return ["run the whole gate." if gate.is_partial(results) else "try it on the robot."]
+    if reason is Reason.RECORDED:
+        return ["give this folder as", Span("--baseline", "code"), "to gate a new checkpoint."]
+    if results.baseline:
+        return ["see where the error is, in the report."] if reason is Reason.TEST_FAILED else []
+    only_claims_block = all(outcomes.check_of(test) is None for test in outcomes.blockers(results))
+    is_a_study = len(results.policies) == 1 and outcomes.ran(outcomes.claims(results))
+    if is_a_study and only_claims_block and reason in (Reason.NOTHING_BLOCKS, Reason.TEST_FAILED):
+        return ["if it works on the robot,", Span("--record", "code"), "stores it as the one to beat."]
+    return []
+
+
+def points(results: Results) -> list[Point]:
     """Errors, faults, and then the tests that block and that no fault explains. See also `besides`."""
     alike: dict[tuple[str, str, str], list[Outcome]] = {}
     for test in _unexplained(results):
@@ -116,7 +136,7 @@ def points(results: Results, *, claims_are_shown: bool) -> list[Point]:
             alike.setdefault((test.policy, test.verdict, test.case if test.figures else test.detail), []).append(test)
     errors, others = [], []
     for tests in alike.values():
-        point = _point(results, tests, claims_are_shown)
+        point = _point(results, tests)
         if point.verdict == "error":
             errors.append(point)
         else:
@@ -165,7 +185,7 @@ def _unexplained(results: Results) -> list[Outcome]:
     return tests
 
 
-def _point(results: Results, tests: list[Outcome], claims_are_shown: bool) -> Point:
+def _point(results: Results, tests: list[Outcome]) -> Point:
     """One point for tests that went wrong in the same way."""
     test = tests[0]
     label, whose = _LABELS[test.verdict], words.whose(results, test.policy).text
@@ -190,7 +210,7 @@ def _point(results: Results, tests: list[Outcome], claims_are_shown: bool) -> Po
         check=" ".join(dict.fromkeys(finding.check for finding in test.findings[:_MOST_FINDINGS])).strip(),
         note=f"The same goes for {words.count(len(tests) - 1, 'more test')}." if tests[1:] else "",
         policy=whose,
-        is_repeated=claims_are_shown and figure is not None and not test.detail,
+        is_repeated=not results.baseline and figure is not None and not test.detail,
     )
 
 
@@ -224,6 +244,8 @@ def _share(results: Results, tests: list[Outcome]) -> str:
     """Such as "4 of 25 rules"."""
     if all("gate" in test.markers for test in tests):
         noun, total = "rule", len(outcomes.ran(outcomes.rules(results)))
+    elif all(outcomes.check_of(test) is None for test in tests):
+        noun, total = "claim", len(outcomes.ran(outcomes.claims(results)))
     else:
         noun, total = "test", len(outcomes.ran(results.tests))
     return f"{len(tests)} of {words.count(total, noun)}" if total > 1 else f"the one {noun} that was run"

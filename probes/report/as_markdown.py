@@ -34,6 +34,8 @@ def as_markdown(document: Document, page: str) -> str:
     """`page` is the name of the file that has the document in full."""
     blocks: list[Brief] = [Items("What is wrong, worst first", [_point(point) for point in document.points])]
     blocks += [Paragraph(sentence) for sentence in document.besides]
+    if document.next_step:
+        blocks.append(Paragraph([Span("Next:", "strong"), *pieces(document.next_step)]))
     parts = [f"## Policy probes: {_text(document.headline)}"]
     parts += [_block(block, page) for block in blocks]
     parts.append(

@@ -14,37 +14,39 @@ from probes.report.document import Badge, Brief, Code, Document, Items, Paragrap
 from probes.support.text import printable
 
 _COLOURS = {"pass": "green", "fail": "red", "unclassified": "yellow", "skipped": "dim", "error": "red"}
-_SCREEN, _SCREEN_WITH_A_TABLE = 20, 23  # lines; the rest of 30 is for pytest and the progress
+_SCREEN, _SCREEN_WITH_A_TABLE = 19, 23  # lines, after the empty one that ends the progress
 _LEAST_ROOM = 12  # for what is wrong, even beside a long table
 _MOST_ITEMS = 6  # in a list
 
 
 def as_terminal(document: Document, page: Path, width: int, colour: bool) -> str:
-    """`page` is the file that has the document in full."""
+    """`page` is the file that has the document in full. The answer, its first point and the warnings are never cut."""
     screen = _Screen(width, colour)
     brief: list[Brief] = [Paragraph(sentence) for sentence in (*document.besides, document.subject)]
+    further: list[Brief] = []
     for section in document.sections:
         brief += section.brief
-    brief += [Paragraph(["Warning:", warning]) for warning in document.warnings]
+        further += section.further
 
     head = screen.lines(_headline(document))
-    tail = []
-    for block in brief:
-        tail += screen.block(block)
-
-    has_a_table = any(isinstance(block, Table) for block in brief)
-    room = (_SCREEN_WITH_A_TABLE if has_a_table else _SCREEN) - len(head) - len(tail) - 1
-    body = _points(document.points, screen, max(room, _LEAST_ROOM) if has_a_table else room)
-    room -= len(body)
-    for section in document.sections:
-        for lines in _fitting(map(screen.block, section.further), room):
-            tail += lines
-            room -= len(lines)
-
+    middle = screen.blocks(brief)
+    warnings = screen.blocks(Paragraph(["Warning:", warning]) for warning in document.warnings)
     if page.is_relative_to(Path.cwd()):
         page = page.relative_to(Path.cwd())
-    ending = printable(f"Exit {document.exit_status}. The evidence is in {page}")
-    return "\n".join([*head, *body, *tail, ending, ""])
+    ending = [printable(f"Exit {document.exit_status}. The evidence is in {page}")]
+
+    has_a_table = any(isinstance(block, Table) for block in brief)
+    room = document.most_lines or (_SCREEN_WITH_A_TABLE if has_a_table else _SCREEN)
+    room -= len(head) + len(middle) + len(warnings) + len(ending)
+    points = _points(document.points, screen, max(room, _LEAST_ROOM) if has_a_table else room)
+    room -= len(points)
+
+    next_step = screen.block(Paragraph(["Next:", *pieces(document.next_step)])) if document.next_step else []
+    if len(next_step) > room and not has_a_table:
+        next_step = []
+    for lines in _fitting(map(screen.block, further), room - len(next_step)):
+        middle += lines
+    return "\n".join([*head, *points, *middle, *warnings, *next_step, *ending, ""])
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,12 @@ class _Screen:
         buffer = io.StringIO()
         Console(file=buffer, width=self.width, force_terminal=self.colour).print(part)
         return [line.rstrip() for line in buffer.getvalue().splitlines()]
+
+    def blocks(self, blocks: Iterable[Brief]) -> list[str]:
+        lines = []
+        for block in blocks:
+            lines += self.block(block)
+        return lines
 
     def block(self, block: Brief) -> list[str]:
         match block:

@@ -7,13 +7,14 @@ from typing import Literal
 
 import numpy as np
 
+from probes.support.text import number
+
 Values = Sequence[float] | np.ndarray
 Range = tuple[float, float]
 
 EVERYWHERE: Range = (-math.inf, math.inf)
 MIDDLE = 0.5  # the height of a mark in a plot that has no upright axis
 
-_MOST_TICKS = 5  # what a narrow panel has room for
 _MOST_DECADES = 4
 _LABEL_WIDTH = 0.22  # of an axis
 
@@ -27,6 +28,7 @@ class Axis:
     title: str = ""
     unit: str = ""  # follows each tick's number
     named: tuple[tuple[float, str], ...] = ()  # ticks and their labels, in place of round numbers
+    most_ticks: int = 5  # what a narrow panel has room for
 
     @classmethod
     def linear(cls, values: Iterable[float | None], *, percent: bool = False, title: str = "") -> "Axis":
@@ -60,8 +62,8 @@ class Axis:
             return self._named_ticks()
         ticks = []
         for value in self._log_ticks() if self.log else self._linear_ticks():
-            number = f"{value:+.0%}" if self.percent and value else f"{value:g}"
-            ticks.append((value, f"{number} {self.unit}".rstrip()))
+            label = f"{value:+.0%}" if self.percent and value else number(value, 6)
+            ticks.append((value, f"{label} {self.unit}".rstrip()))
         return ticks
 
     def _named_ticks(self) -> list[tuple[float, str]]:
@@ -77,12 +79,12 @@ class Axis:
         for multiples in ((1, 2, 5), (1, 3), (1,)):
             candidates = np.outer(decades, multiples).ravel()
             ticks = candidates[(self.low <= candidates) & (candidates <= self.high)]
-            if len(ticks) <= _MOST_TICKS:
+            if len(ticks) <= self.most_ticks:
                 break
         return ticks.tolist()
 
     def _linear_ticks(self) -> list[float]:
-        least = (self.high - self.low) / _MOST_TICKS
+        least = (self.high - self.low) / self.most_ticks
         decade = 10.0 ** math.floor(math.log10(least))
         for multiple in (1, 2, 5, 10):
             step = multiple * decade

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from textwrap import shorten
 
-from probes.predictions.chunks import Floor
+from probes.predictions.chunks import Floor, Noise
 from probes.record import Outcome, Results
 from probes.report import context, outcomes, words
 from probes.report.document import (
@@ -24,38 +24,44 @@ from probes.report.document import (
 from probes.report.parts import skipped_tests
 
 _HYPOTHESES = ("h1", "h2", "h3", "h4")  # markers
-_LONGEST_TITLE, _LONGEST_DETAIL = 38, 30  # in the terminal's table
-_MOST_REASONS = 2  # for skips that the data causes, before they are only counted
+_LONGEST_TITLE, _LONGEST_DETAIL = 39, 30  # in the terminal's table
+_SAMPLES_ON_ITS_OWN = (
+    "The policy samples on its own, so only its error and its motion can be tested. For the rest it must take our "
+    "noise: serve it with `probes serve`."
+)
 
 
-def claims_section(results: Results, *, is_shown: bool) -> Section | None:
-    """Claims that are not `is_shown` give way to what is wrong, where room is short."""
+def claims_section(results: Results) -> Section | None:
+    """With a baseline they decide nothing, so the page folds them away and the terminal leaves them out."""
     claims = outcomes.claims(results)
     if not claims:
         return None
-    blocks: list[Block] = [Paragraph(_how_to_read(results), "quiet")]
     cases = outcomes.by_case(claims)
-    blocks += [_claim(results, case) for case in cases]
     ran = {case[0].case for case in cases}
-    for reason, skipped in outcomes.skipped_by_reason(test for test in claims if test.case not in ran).items():
-        sentences = [Paragraph([Badge("skipped"), *_sentence(test)]) for test in skipped]
-        blocks.append(Group([*sentences, Paragraph(Span(f"Why: {reason}.", "note"))], style="skips"))
-    if results.baseline:
-        blocks = [Fold(outcomes.tally(claims), blocks)]
+    blocks: list[Block] = [Paragraph(_how_to_read(results), "quiet")]
+    blocks += [_claim(results, case) for case in cases]
+    blocks += skipped_tests(results, [test for test in claims if test.case not in ran])
 
     table = _in_brief(results, cases)
-    reasons = _why_unclassified(results, claims) + _why_skipped(results, claims)
-    section = Section("claims", "The claims", blocks)
-    if not results.baseline:
-        return replace(section, brief=table, further=reasons)
-    rest = [Paragraph(_why_they_do_not_block(results)), *reasons]
-    return replace(section, brief=table, for_markdown=rest) if is_shown else replace(section, for_markdown=table + rest)
+    reasons = _why_unclassified(results, claims)
+    if results.baseline:
+        rest = [Paragraph(_why_they_do_not_block(results)), *reasons, *_why_skipped(results, claims)]
+        tally = outcomes.tally(outcomes.ran(claims) or claims)
+        return Section("claims", "The claims", [Fold(tally, blocks)], for_markdown=table + rest)
+    if any(policy.noise is Noise.OWN for policy in results.policies):
+        table.append(Paragraph(_SAMPLES_ON_ITS_OWN))
+    asked_for = [test for test in claims if outcomes.was_asked_for(results, test) or not cases]
+    others = [test for test in claims if test not in asked_for]
+    further = reasons + _why_skipped(results, asked_for)
+    return Section(
+        "claims", "The claims", blocks, brief=table, further=further, for_markdown=_why_skipped(results, others)
+    )
 
 
 def _how_to_read(results: Results) -> Text:
     ratios = (
-        "Each probe changes one input and keeps the sampling noise. A ratio is how far the actions then move, divided "
-        "by how far they differ when no input changes (the floor)."
+        "Each probe changes one input and keeps all else. A ratio is how far the actions then move, divided by how "
+        "far they differ when no input changes (the floor)."
     )
     return [
         ratios if words.measured_conditions(results) else "",
@@ -105,7 +111,8 @@ def _outcome(results: Results, test: Outcome) -> Group:
         if named.is_early_minus_late and (meaning := words.when_words_matter(figure)):
             lines.append(Span(f"So {meaning} in an episode.", "note"))
     detail = "A precondition is broken: see the top." if test.precondition else test.detail
-    lines += [Span(note, "note") for note in (detail, outcomes.other_clause(results, test)) if note]
+    settled = "The finding at the top rests on other evidence." if _is_settled_by_a_finding(results, test) else ""
+    lines += [Span(note, "note") for note in (detail, outcomes.other_clause(results, test), settled) if note]
     return Group([Paragraph(line) for line in lines])
 
 
@@ -116,6 +123,8 @@ def _in_brief(results: Results, cases: list[list[Outcome]]) -> list[Brief]:
     names = [policy.name for policy in results.policies]
     rows, drops = [], []
     for case in cases:
+        if all(_is_settled_by_a_finding(results, test) for test in case):
+            continue
         cells: list[Text] = [case[0].title]
         by_policy = {test.policy: test for test in case}
         for name in names:
@@ -132,7 +141,14 @@ def _in_brief(results: Results, cases: list[list[Outcome]]) -> list[Brief]:
 
     headings = ["Claim", "Verdict", "Figure, with its 95% interval"] if len(names) == 1 else ["Claim", *names]
     table = Table(headings, rows, is_obvious=len(names) == 1, longest_label=_LONGEST_TITLE)
-    return [table, *drops, *map(Paragraph, context.floors(results))]
+    has_a_ratio = bool(words.measured_conditions(results)) or any("agreement" in case[0].markers for case in cases)
+    return [table, *drops, *map(Paragraph, context.floors(results) if has_a_ratio else [])]
+
+
+def _is_settled_by_a_finding(results: Results, test: Outcome) -> bool:
+    """Whether it is unclassified although a finding, on other evidence, answers its question."""
+    findings = [finding for finding in results.findings if finding.policy == test.policy]
+    return test.verdict == "unclassified" and any(test.case in finding.explains for finding in findings)
 
 
 def _verdict(test: Outcome) -> list[Piece]:
@@ -160,6 +176,8 @@ def _early_minus_late(results: Results, test: Outcome) -> list[Paragraph]:
 def _why_unclassified(results: Results, tests: list[Outcome]) -> list[Brief]:
     reasons: dict[str, None] = {}
     for test in outcomes.with_verdict(tests, "unclassified"):
+        if _is_settled_by_a_finding(results, test):
+            continue
         if test.detail:
             reasons[test.detail] = None
         elif why := outcomes.other_clause(results, test):
@@ -168,36 +186,26 @@ def _why_unclassified(results: Results, tests: list[Outcome]) -> list[Brief]:
 
 
 def _why_skipped(results: Results, tests: list[Outcome]) -> list[Brief]:
-    """A line for each reason. The terminal only counts the tests that the data cannot serve, if they are many."""
-    for_the_data: list[Text] = []
-    others: list[Text] = []
-    number = 0
-    for reason, skipped in outcomes.skipped_by_reason(tests).items():
+    """A line for each reason."""
+    lines: list[Text] = []
+    for reason, skipped in outcomes.skipped_by_reason(outcomes.could_apply(results, tests)).items():
         title = f"({skipped[0].title.rstrip('.')})" if len(skipped) == 1 else ""
-        line: Text = [f"Skipped {words.count(len(skipped), 'test')}: {reason}", Span(title, "note")]
-        if skipped[0].lacks == "data":
-            for_the_data.append(line)
-            number += len(skipped)
-        else:
-            others.append(line)
-    if len(for_the_data) <= _MOST_REASONS or not outcomes.ran(results.tests):
-        return [Items("Skipped", for_the_data + others)]
-    gist = f"Skipped {number} tests that need more views or tasks. The report says how to get them."
-    return [Items("Skipped for want of data", for_the_data, gist), Items("Skipped", others)]
+        lines.append([f"Skipped {words.count(len(skipped), 'test')}: {reason}", Span(title, "note")])
+    return [Items("Skipped", lines)]
 
 
 def checks_section(results: Results) -> Section:
     """The tests that are no claims. On the page, the gate's have a section of their own."""
     checks = [test for test in outcomes.listed(results) if outcomes.check_of(test)]
-    brief: list[Brief] = []
-    for policy in results.policies:
-        if tallies := _tallies([test for test in outcomes.ran(checks) if test.policy == policy.name]):
-            brief.append(Paragraph(f"{policy.name}: {tallies}" if len(results.policies) > 1 else tallies))
-    if not results.baseline and any(test.verdict == "fail" and not test.blocks for test in results.tests):
-        brief.append(Paragraph(_why_they_do_not_block(results) or "Advisory claims do not block."))
-
     if results.baseline:
         checks = [test for test in checks if "gate" not in test.markers]
+    tallies: list[Brief] = []
+    for policy in results.policies:
+        if own := [test for test in outcomes.ran(checks) if test.policy == policy.name]:
+            tallies.append(Paragraph(_tally(own, words.for_whom(results, policy.name))))
+    if not results.baseline and any(test.verdict == "fail" and not test.blocks for test in results.tests):
+        tallies.append(Paragraph(_why_they_do_not_block(results) or "Advisory claims do not block."))
+
     blocks: list[Block] = []
     for check in sorted(outcomes.CHECKS):
         tests = [test for test in outcomes.ran(checks) if outcomes.check_of(test) == check]
@@ -213,13 +221,11 @@ def checks_section(results: Results) -> Section:
     further = _why_unclassified(results, [test for test in checks if not test.blocks])
     if not results.baseline and not outcomes.ran(outcomes.listed(results)):
         further += _why_skipped(results, checks)
-    return Section("checks", "Checks", blocks + skipped_tests(checks), brief=brief, further=further)
+    section = Section("checks", "Checks", blocks + skipped_tests(results, checks), further=further)
+    return replace(section, for_markdown=tallies) if results.baseline else replace(section, brief=tallies)
 
 
-def _tallies(tests: list[Outcome]) -> str:
-    """Such as "gate: 25 pass; sanity: 1 fail, 6 pass"."""
-    tallies = []
-    for check in outcomes.CHECKS:
-        if own := [test for test in tests if check in test.markers]:
-            tallies.append(f"{check}: {outcomes.tally(own)}")
-    return "; ".join(tallies)
+def _tally(checks: list[Outcome], for_whom: str) -> str:
+    """Such as "Checks (sanity, preflight): 1 fail, 6 pass"."""
+    kinds = [check for check in outcomes.CHECKS if any(check in test.markers for test in checks)]
+    return f"Checks{for_whom} ({', '.join(kinds)}): {outcomes.tally(checks)}."

@@ -6,31 +6,35 @@ from fnmatch import fnmatchcase
 
 from probes.policies.specs import family_named
 from probes.record import PolicyRecord, Results
-from probes.report import words
+from probes.report import outcomes, words
 from probes.report.document import Block, Brief, Code, Facts, Items, Paragraph, Piece, Row, Section, Span, Table, Text
 from probes.robots import presets
-from probes.support.text import some_of
+from probes.support.text import some_of, span
 
 _MOST_DEFECTS = 2  # of the data, that get a warning of their own
 LIMIT = (
     "These tests never move the robot. They can find faults, but do not show task success, or how the policy fares in "
     "a new scene."
 )
-_LIMITS = (
+_OFFLINE = (
     "An offline probe never moves the robot. It cannot tell whether a task gets done, whether an instruction is "
-    "followed in closed loop, or how the policy fares in a new scene.",
-    "The policy may have been trained on these frames, so it may seem indifferent to a change only because it "
-    "remembers them.",
-    "Agreement between two recorded views promises nothing for a view that the policy has never seen.",
-    "A wrong instruction comes from another episode, and usually names things that are not in the scene.",
-    "Where the policy is indifferent to the view, nothing here shows that varied cameras in training made it so.",
+    "followed in closed loop, or how the policy fares in a new scene."
 )
+_REMEMBERED = (
+    "If the policy was trained on these episodes, it may seem indifferent to a change only because it remembers them."
+)
+_LIMITS_OF_CONDITIONS = {
+    "camera_swap": "Agreement between two recorded views promises nothing for a view that the policy has never seen. "
+    "Nor does it show that varied cameras in training made the policy indifferent to the view.",
+    "wrong_instruction": "A wrong instruction comes from another episode, and usually names things that are not in "
+    "the scene.",
+}
 _PROVENANCE = (
     "“The 2026 study” is “View, scene and instruction in π0.5-DROID” (1 November 2026), on the released pi05_droid "
     "and droid_100. The suite's rules, but for H1's overlap clause, were written with its results in view: they are "
-    "pre-registered for new checkpoints only. Intervals come from a bootstrap over whole episodes. Every figure is in "
-    "results.json, and each state's measures are in states.csv."
+    "pre-registered for new checkpoints only. The claims' intervals come from a bootstrap over whole episodes."
 )
+_FILES = "Every figure is in results.json, and each state's measures are in states.csv."
 
 
 def names(results: Results) -> str:
@@ -75,7 +79,10 @@ def warnings(results: Results) -> list[str]:
     """What undermines the figures, whatever the verdicts."""
 
     def trained_on(policy: PolicyRecord) -> list[str]:
-        return [words.trained_on(policy.trained_on, words.episodes(results))] if policy.trained_on else []
+        if not (policy.trained_on and results.data):
+            return []
+        least = words.min_units(results)
+        return [words.trained_on(policy.trained_on, words.episodes(results), results.data.total, least)]
 
     found = []
     if results.registration.changed:
@@ -127,7 +134,7 @@ def _measured(results: Results, policy: PolicyRecord, patterns: str) -> str:
             figures.append(figure)
     values = [figure.value for figure in figures if figure.value is not None]
     if len(values) > 1:
-        return f"{min(values):.3g} to {max(values):.3g}"
+        return span(min(values), max(values))
     return str(figures[0]) if figures else "not measured"
 
 
@@ -138,12 +145,13 @@ def data_section(results: Results) -> Section | None:
     counts = data.counts
     cameras = ", ".join(camera.name for camera in robot.cameras) or "none"
     moving = f"{len(robot.moving)} of {len(robot.dimensions)} dimensions move"
+    failed = f", {counts['data.failed']} failed" if counts["data.failed"] else ""
     facts = {
         "Dataset": f"{data.address} ({data.name}; format: {data.format})",
         "Robot": f"{robot.rate:g} steps a second; {moving}; cameras: {cameras}",
         "Idle, so left out of distances": ", ".join(robot.dimensions[index].name for index in robot.idle),
-        "Episodes": f"{counts['data.episodes']} of {data.total}: {counts['data.annotated']} with an instruction, "
-        f"{counts['data.failed']} failed",
+        "Episodes": f"{counts['data.episodes']} of {data.total}: {counts['data.annotated']} with an instruction"
+        + failed,
         "States": f"{counts['data.states']}, of which {counts['data.annotated_states']} have an instruction",
         "Episodes by lab": ", ".join(f"{lab} {episodes}" for lab, episodes in data.labs.items()),
     }
@@ -163,7 +171,7 @@ def again_section(results: Results) -> Section:
     if design := registration.content.get("study"):
         facts.append(("Design", _listed(design)))
     for policy in results.policies:
-        settings = policy.model_dump(include={"spec", "config", "engine", "device", "noise", "horizon"})
+        settings = policy.model_dump(include={"spec", "config", "engine", "device", "floor", "horizon"})
         fingerprint = Span(f"fingerprint {policy.fingerprint}" if policy.fingerprint else "", "note")
         given = _listed({name: value for name, value in settings.items() if value})
         facts.append(("Policy", [Span(f"{policy.label}:", "strong"), given, fingerprint]))
@@ -171,9 +179,11 @@ def again_section(results: Results) -> Section:
         facts.append(("Baseline", f"{results.baseline.policy}, stored in {results.baseline.path}"))
     facts += [("Versions", _listed(results.versions)), ("Made", results.created.strftime("%Y-%m-%d %H:%M %Z"))]
     command = shlex.join(["probes", "sweep" if results.ranking else "run", *results.arguments])
-    blocks: list[Block] = [Code([command]), Facts(facts), Paragraph(_PROVENANCE, "quiet")]
-    brief = [] if results.ranking else _set_up_in_brief(results)
-    return Section("again", "To run it again", blocks, brief=brief, is_detail=True)
+    has_claims = bool(outcomes.ran(outcomes.claims(results)))
+    provenance = Paragraph([_PROVENANCE if has_claims else "", _FILES], "quiet")
+    blocks: list[Block] = [Code([command]), Facts(facts), provenance]
+    further = [] if results.ranking else _set_up_in_brief(results)
+    return Section("again", "To run it again", blocks, further=further, is_detail=True)
 
 
 def _set_up_in_brief(results: Results) -> list[Brief]:
@@ -193,5 +203,12 @@ def _listed(values: dict) -> str:
 
 
 def limits_section(results: Results) -> Section:
-    caveats = dict.fromkeys(family_named(policy.kind).caveat for policy in results.policies)
-    return Section("limits", "What this does not show", [Items("", [*filter(None, caveats), *_LIMITS])])
+    """Those that bear on what this run measured."""
+    families = [family_named(policy.kind) for policy in results.policies]
+    limits = [*dict.fromkeys(family.caveat for family in families if family.caveat), _OFFLINE]
+    chose_its_episodes = "--dataset" not in results.arguments and all(family.names_its_dataset for family in families)
+    if not chose_its_episodes or any(policy.trained_on for policy in results.policies):
+        limits.append(_REMEMBERED)
+    measured = words.measured_conditions(results)
+    limits += [limit for condition, limit in _LIMITS_OF_CONDITIONS.items() if condition in measured]
+    return Section("limits", "What this does not show", [Items("", limits)])

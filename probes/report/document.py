@@ -194,4 +194,6 @@ class Document:
     small_print: Text = ""  # follows the exit status, on the page and in Markdown
     warnings: Sequence[str] = ()
     sections: Sequence[Section] = ()
+    next_step: Text = ""  # a sentence, where no point says what to do
+    most_lines: int | None = None  # in the terminal, where that is less than a screen
     footer: Sequence[Text] = ()  # for Markdown, which is read apart from the page

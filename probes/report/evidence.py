@@ -11,6 +11,7 @@ from probes.report import outcomes, words
 from probes.report.charts import EVERYWHERE, MIDDLE, Axis, Cloud, Line, Mark, Plot, Range, upright
 from probes.report.document import Badge, Block, Group, Paragraph, Piece, Section, Span, Text, Track, Tracks
 from probes.report.parts import column, extent, figure_marks
+from probes.support.text import number
 
 _MOST_LABS = 16
 _GOLDEN = 0.618034  # its multiples fill a strip's height evenly, and alike in every run
@@ -54,9 +55,9 @@ def _ratios(results: Results) -> Section | None:
     if not tracks:
         return None
     how_to_read = (
-        "The solid line at 1 is the floor: to its right, a change matters more than the sampling noise. Shading is "
-        "where a rule wants the interval, up to its dashed threshold. The scale is logarithmic, and an arrow is a "
-        f"value off it. {_HOLLOW}"
+        "The solid line at 1 is the floor: to its right, a change moves the actions more than the policy differs "
+        "from itself. Shading is where a rule wants the interval, up to its dashed threshold. The scale is "
+        f"logarithmic, and an arrow is a value off it. {_HOLLOW}"
     )
     return _section("ratios", "Every ratio, beside its rule", how_to_read, Tracks(Axis.logarithmic(numbers), tracks))
 
@@ -129,7 +130,7 @@ def _strip(
     median, note = float(np.median(values)), words.count(len(values), "state")
     if above_floor and above_floor.value is not None:
         note = f"{above_floor.value:.1%} of {note} above their floor"
-    value: Text = [words.whose(results, policy.name), f"median {median:.3g}", Span(note, "note")]
+    value: Text = [words.whose(results, policy.name), f"median {number(median)}", Span(note, "note")]
     return [(values, Track(label, [Cloud(values, heights), upright(median, "benchmark")], value))]
 
 
@@ -152,20 +153,19 @@ def _error_against_floor(results: Results) -> Section | None:
         return None
 
     # Both axes are alike, so that the diagonal is where the two are equal.
-    across, up = Axis.logarithmic(numbers, title="noise floor"), Axis.logarithmic(numbers, title="error")
+    across, up = Axis.logarithmic(numbers, title="floor"), Axis.logarithmic(numbers, title="error")
     panels = []
     for name, marks in clouds.items():
         caption: list[Piece] = [words.whose(results, name)]
         if correlation := results.figure("error.spearman_with_floor", name):
             caption.append(Span(f"Spearman's correlation {correlation}", "strong"))
         diagonal = Line(EVERYWHERE, EVERYWHERE, "reference")
-        plot = Plot([diagonal, *marks], across, up, "square", "xy", "xy", "Each state's error against its noise floor")
+        plot = Plot([diagonal, *marks], across, up, "square", "xy", "xy", "Each state's error against its floor")
         panels.append(Group([plot], caption))
-    how_to_read = (
-        "A mark for each state; a cross is from a failed episode. On the diagonal, the recording is as near to the "
-        "policy's draws as they are to each other."
-    )
-    return _section("error", "Error against the noise floor", how_to_read, Group(panels, style="pairs"))
+    how_to_read = "A mark for each state. On the diagonal, the policy is as near to the recording as it is to itself."
+    if failed.any():
+        how_to_read += " A cross is from a failed episode."
+    return _section("error", "Error against the floor", how_to_read, Group(panels, style="pairs"))
 
 
 @dataclass(frozen=True)
@@ -201,7 +201,7 @@ def _side_by_side(results: Results, panels: list[_Panel], *, are_ratios: bool) -
     for panel in panels:
         tracks = []
         for label, figure in panel.figures.items():
-            value = "none" if figure.value is None else f"{figure.value:.3g}"
+            value = "none" if figure.value is None else number(figure.value)
             tooltip = f"{figure}, from {words.count(figure.episodes, 'episode')}"
             marks = figure_marks(figure, reference=1 if are_ratios else None)
             tracks.append(Track(label, marks, Span(value, "number", tooltip)))
@@ -255,7 +255,7 @@ def _against_guesses(results: Results) -> Section | None:
 
 def _by_outcome(results: Results) -> Section | None:
     panels = []
-    for measure, title in (("error", "Error"), ("floor", "Noise floor")):
+    for measure, title in (("error", "Error"), ("floor", "Floor")):
         labels = {f"{measure}.success": "Successful", f"{measure}.failure": "Failed"}
         panels += [_panel(results, policy, title, labels) for policy in results.policies]
     chart = _side_by_side(results, [panel for panel in panels if len(panel.figures) == 2], are_ratios=False)

@@ -11,10 +11,11 @@ from probes.report.charts import EVERYWHERE, Axis, Box, Label, Line, Mark, Plot
 from probes.report.document import Block, Fold, Group, Legend, Paragraph, Picture, Section, Span, Text
 from probes.report.profile import faulty_dimensions
 from probes.robots.robot import Robot
+from probes.support.text import number
 
 _LEAST_SPAN = 1.0  # scales, so that a dimension that hardly moves looks it
 _ALL_OPEN, _FIRST_OPEN = 9, 6  # an episode's dimensions: up to the first number all are shown, and else the second
-_DIMENSIONS = 8  # that are shown of a state
+_DIMENSIONS = 6  # that are shown of a state
 _MARGIN = 1.12  # of a box over its lines
 
 
@@ -35,12 +36,16 @@ def episodes_section(results: Results, examples: Examples) -> Section | None:
     )
     if any(faulty_dimensions(results, traces.policy) for traces in examples.traces):
         how_to_read += " The dimensions at fault come first, in red."
-    predicted = "predicted chunks: each starts at a dot, with a line for each draw of the noise"
+    predicted = f"predicted chunks, over every step that is run: each starts at a dot{_draws(results)}"
     blocks: list[Block] = [
         Paragraph(how_to_read, "quiet"),
         Legend([("recorded", "recorded"), ("predicted", predicted)]),
     ]
     return Section("episodes", "The episodes with the largest error", blocks, [fold for _, fold in places])
+
+
+def _draws(results: Results) -> str:
+    return "" if words.is_deterministic(results) else ", with a line for each draw of the noise"
 
 
 @dataclass(frozen=True)
@@ -117,7 +122,7 @@ def _panel(
             starts.append(Line(when[:1], draw[:1], "predicted starts"))
             misses.append(draw - np.interp(when, seconds[known], recorded[known]))
             values.append(draw)
-    error = np.sqrt(np.square(np.concatenate(misses)).mean()) / robot.scales[index]
+    miss = np.sqrt(np.square(np.concatenate(misses)).mean())
 
     low, high = np.nanmin(np.concatenate(values)), np.nanmax(np.concatenate(values))
     middle, reach = (low + high) / 2, max(high - low, _LEAST_SPAN * robot.scales[index]) / 2
@@ -127,11 +132,12 @@ def _panel(
         across=Axis(0, trace.steps / robot.rate, unit="s"),
         up=Axis(middle - _MARGIN * reach, middle + _MARGIN * reach),
         shape="trace",
-        ticks="x",
+        ticks="xy",
+        grid="y",
         description=f"The recorded and the predicted actions of {label}",
     )
-    caption: Text = [label, Span(f"from {middle - reach:.3g} to {middle + reach:.3g}", "quiet")]
-    return _Panel(is_faulty, float(error), Group([plot], caption, "faulty" if is_faulty else ""))
+    caption: Text = [label, Span(f"off by {number(miss)} (root mean square)", "quiet")]
+    return _Panel(is_faulty, float(miss / robot.scales[index]), Group([plot], caption, "faulty" if is_faulty else ""))
 
 
 def _moment(robot: Robot, letter: str, chunk: PredictedChunk) -> Group:
@@ -161,7 +167,8 @@ def states_section(results: Results, examples: Examples) -> Section | None:
         return None
     how_to_read = (
         "These are the extremes, not typical states. The boxes follow the dimensions that moved most through the "
-        "chunk, with a line for each draw of the noise. A state's boxes span the same share of their ranges."
+        f"steps of the chunk, in the dataset's units{_draws(results)}. A state's boxes span the same share of their "
+        "ranges."
     )
     title = "The state that each change moved most"
     return Section("states", title, [Paragraph(how_to_read, "quiet")], list(states.values()), is_detail=True)
@@ -174,7 +181,7 @@ def _state(results: Results, example: Example, label: str) -> Group:
     caption: Text = [
         Span(label, "strong"),
         words.whose(results, example.policy),
-        f"moved the actions by {example.effect:.3g}, where the floor is {example.floor:.3g}.",
+        f"moved the actions by {number(example.effect)}, where the floor is {number(example.floor)}.",
         Span(where, "note"),
     ]
 
@@ -217,11 +224,12 @@ def _boxes(robot: Robot, example: Example) -> list[Group]:
 
     boxes = []
     for index in sorted(moved_most):
-        lines = []
+        lines, scale = [], robot.scales[index]
         for style, scaled in chunks.items():
-            lines += [Line(np.arange(len(draw)), draw, style) for draw in scaled[..., index]]
-        across = Axis(-0.5, chunks["before"].shape[1] - 0.5)
-        plot = Plot(lines, across, Axis(middles[index] - reach, middles[index] + reach), "box")
+            lines += [Line(np.arange(len(draw)), scale * draw, style) for draw in scaled[..., index]]
+        across = Axis(-0.5, chunks["before"].shape[1] - 0.5, most_ticks=3)
+        up = Axis(scale * (middles[index] - reach), scale * (middles[index] + reach), most_ticks=4)
+        plot = Plot(lines, across, up, "box", "xy")
         label = robot.labels([index])
         boxes.append(Group([plot], Span(label, "note", label)))
     return boxes

@@ -29,17 +29,44 @@ def section(results: Results, undecided: list[Outcome]) -> Section | None:
     """`undecided` are the rules that block only for want of episodes."""
     if not results.baseline:
         return None
-    blocks = _charts(results, results.baseline.policy) + skipped_tests(outcomes.rules(results))
+    blocks = _charts(results, results.baseline.policy) + skipped_tests(results, outcomes.rules(results))
     changed: list[Text] = []
     for change in results.baseline.changed:
         title = _title_of(results, change.case)
         changed.append([Badge(change.before), "→", Badge(change.after), words.whose(results, change.policy), title])
     further = _rules_by_name(results, undecided)
+    if not results.exit_status and not results.findings:
+        further = _why_it_passes(results) + further
     if changed:
         blocks.append(Items("Claims whose verdict changed since the baseline", changed))
         names = [f"{change.case} from {change.before} to {change.after}" for change in results.baseline.changed]
         further.append(Items("Changed since the baseline", changed, f"Changed since the baseline: {some_of(names)}"))
-    return Section("gate", "The gate: is it worse than the baseline?", blocks, further=further)
+    return Section(
+        "gate",
+        "The gate: is it worse than the baseline?",
+        blocks,
+        further=further,
+        for_markdown=_skipped_rules(results),
+    )
+
+
+def _why_it_passes(results: Results) -> list[Brief]:
+    """For each policy, how many rules pass, the change in the error, and the rules that neither pass nor block."""
+    paragraphs: list[Brief] = []
+    for policy in results.policies:
+        rules = [rule for rule in outcomes.ran(outcomes.rules(results)) if rule.policy == policy.name]
+        if not rules:
+            continue
+        passed = len(outcomes.with_verdict(rules, "pass"))
+        text = f"{passed} of {words.count(len(rules), 'rule')} {'passes' if passed == 1 else 'pass'}"
+        text += words.for_whom(results, policy.name) + ("." if passed == len(rules) else ", and no other blocks.")
+        for rule in rules:
+            if rule.case == "gate.error" and (change := _change(results, rule)):
+                text += f" The error changed by {change}."
+        paragraphs.append(Paragraph(text))
+        if missed := outcomes.missed(rules):
+            paragraphs.append(Paragraph(f"Not passed: {some_of(_keys(missed))}"))
+    return paragraphs
 
 
 def _title_of(results: Results, case: str) -> str:
@@ -63,7 +90,7 @@ def _charts(results: Results, baseline: str) -> list[Block]:
             passed += case
 
     how_to_read = (
-        f"Each rule compares one mean or share with the baseline's ({baseline}), on the same states and noise. The dot "
+        f"Each rule compares one mean or share with the baseline's ({baseline}), on the same states. The dot "
         "is the change, and the line is its interval; each end is a one-sided 95% bound. A rule passes if the whole "
         "line is in the shaded part, which ends at the rule's margin. It fails if the whole line is outside. Otherwise "
         "it is undecided (unclassified). An arrow is a value off the scale."
@@ -136,16 +163,16 @@ def _rules_by_name(results: Results, undecided: list[Outcome]) -> list[Brief]:
         if some:
             items: list[Text] = [[rule.title, explanation(rule)] for rule in some]
             lists.append(Items(title, items, f"{title}: {some_of(_keys(some))}"))
-    if reasons := outcomes.skipped_by_reason(_not_applicable(results)):
-        items = [f"{', '.join(rule.case for rule in some)}, because {reason}." for reason, some in reasons.items()]
-        lists.append(Items("Skipped rules", items, f"Skipped rules: {some_of(_keys(_not_applicable(results)))}"))
     return lists
 
 
-def _not_applicable(results: Results) -> list[Outcome]:
-    """The rules that were skipped, but for those that the baseline is too old for."""
-    skipped = outcomes.with_verdict(outcomes.rules(results), "skipped")
-    return [rule for rule in skipped if rule.lacks != "baseline"]
+def _skipped_rules(results: Results) -> list[Brief]:
+    """Those that do not apply. A warning has the ones that the baseline is too old for."""
+    rules = [rule for rule in outcomes.rules(results) if rule.lacks != "baseline"]
+    items: list[Text] = []
+    for reason, skipped in outcomes.skipped_by_reason(rules).items():
+        items.append(f"{', '.join(rule.case for rule in skipped)}, because {reason}.")
+    return [Items("Rules that do not apply", items)]
 
 
 def unchecked(results: Results) -> list[str]:
@@ -176,13 +203,10 @@ def is_partial(results: Results) -> bool:
 
 
 def scope(results: Results) -> str:
-    """How much of the gate the verdict rests on. A run that the first release stored does not say."""
-    if not results.baseline or not results.baseline.rules:
+    """How much of the gate the verdict rests on, unless that is all of it."""
+    if not results.baseline or not is_partial(results):
         return ""
     cases: dict[str, set[str]] = {policy.name: set() for policy in results.policies}
     for rule in outcomes.rules(results):
         cases[rule.policy].add(rule.case)
-    text = f"This run selected {min(map(len, cases.values()))} of {len(results.baseline.rules)} rules of the gate."
-    if skipped := len(_keys(_not_applicable(results))):
-        text += f" {skipped} of them did not apply, and {'was' if skipped == 1 else 'were'} skipped."
-    return text
+    return f"This run selected {min(map(len, cases.values()))} of {len(results.baseline.rules)} rules of the gate."

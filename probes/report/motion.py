@@ -5,6 +5,7 @@ from probes.record.schema import BySteps, Motion
 from probes.report import gate, words
 from probes.report.charts import Axis, Dot, Line, Mark, Plot, bar, upright
 from probes.report.document import Block, Group, Heading, Items, Legend, Paragraph, Row, Section, Span, Table, Text
+from probes.support.text import number
 
 _TITLES = {
     "lurch": "Lurch at a chunk's start",
@@ -33,8 +34,8 @@ def section(results: Results) -> Section | None:
         "bar is the policy's mean, and the black mark is the demonstrations'."
     )
     blocks.insert(0, Paragraph(how_to_read, "quiet"))
-    further = [Items("Motion, in the dimension where it is most abrupt", worst)]
-    return Section("motion", "How smoothly it moves", blocks, further=further)
+    brief = [Items("Motion, in the dimension where it is most abrupt", worst)]
+    return Section("motion", "How smoothly it moves", blocks, for_markdown=brief)
 
 
 def _table(results: Results, policy: PolicyRecord) -> Table:
@@ -59,9 +60,9 @@ def _cell(motion: Motion | None, axis: Axis) -> Text:
     if motion is None:
         return ""
     return [
-        Span(f"{motion.mean:.3g}", "strong"),
-        Span(f"up to {motion.largest:.3g}", "quiet"),
-        Span(f"recorded {motion.recorded_mean:.3g}, up to {motion.recorded_largest:.3g}", "note"),
+        Span(number(motion.mean), "strong"),
+        Span(f"up to {number(motion.largest)}", "quiet"),
+        Span(f"recorded {number(motion.recorded_mean)}, up to {number(motion.recorded_largest)}", "note"),
         Plot([bar(motion.mean), upright(motion.recorded_mean, "benchmark")], axis),
     ]
 
@@ -77,8 +78,8 @@ def _most_abrupt(results: Results, policy: PolicyRecord) -> list[Text]:
         if motions:
             worst = max(motions, key=lambda motion: (motion.mean - motion.recorded_mean) / scales[motion.dimension])
             lines.append(
-                f"{title}{words.for_whom(results, policy.name)}: {worst.mean:.3g} in {worst.dimension} "
-                f"(demonstrations {worst.recorded_mean:.3g})"
+                f"{title}{words.for_whom(results, policy.name)}: {number(worst.mean)} in {worst.dimension} "
+                f"(demonstrations {number(worst.recorded_mean)})"
             )
     return lines
 
@@ -110,7 +111,7 @@ def _curve(
     if recorded:
         marks.append(Line(steps, recorded, "run run2"))
     for count, value in zip(steps, values, strict=True):
-        marks.append(Dot(count, value, tooltip=f"{value:.3g} with {words.count(count, 'step')}"))
+        marks.append(Dot(count, value, tooltip=f"{number(value)} with {words.count(count, 'step')}"))
     across, up = Axis.linear(steps, title="steps that are run"), Axis.linear([*values, *(recorded or [])])
     plot = Plot(marks, across, up, "wide", "xy", "y", f"{title}, against the steps that are run")
     return Group([plot], Span(title, "strong"))

@@ -3,10 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from probes.analysis.measures import EFFECT, Key
 from probes.record import Figure, Outcome, Results
+from probes.report import words
 
 CHECKS = ("gate", "sanity", "preflight", "properties", "published", "tolerance")  # markers; any other test is a claim
 VERDICTS = ("error", "fail", "unclassified", "pass", "skipped")  # worst first
@@ -61,6 +63,24 @@ def by_case(tests: Iterable[Outcome]) -> list[list[Outcome]]:
     for test in tests:
         cases.setdefault(test.case, []).append(test)
     return [case for case in cases.values() if ran(case)]
+
+
+def was_asked_for(results: Results, test: Outcome) -> bool:
+    """Whether the user selected the test or wrote it, and so would miss it."""
+    is_the_users = PurePosixPath(test.id.partition("::")[0]).name.startswith("probe_")
+    return is_the_users or "-m" in results.arguments or "-k" in results.arguments
+
+
+def could_apply(results: Results, tests: Iterable[Outcome]) -> list[Outcome]:
+    """All but the tests of sampling noise that a deterministic policy skipped, unless they were asked for."""
+    if not words.is_deterministic(results):
+        return list(tests)
+    kept = []
+    for test in tests:
+        is_about_noise = test.case.partition(".")[0] in words.ABOUT_NOISE
+        if test.verdict != "skipped" or not is_about_noise or was_asked_for(results, test):
+            kept.append(test)
+    return kept
 
 
 def skipped_by_reason(tests: Iterable[Outcome]) -> dict[str, list[Outcome]]:

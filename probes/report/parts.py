@@ -55,13 +55,13 @@ def own_measures(results: Results) -> list[str]:
     return list(names)
 
 
-def skipped_tests(tests: Iterable[Outcome]) -> list[Block]:
+def skipped_tests(results: Results, tests: Iterable[Outcome]) -> list[Block]:
     """Those that were skipped, folded away, with each reason once."""
-    reasons = outcomes.skipped_by_reason(tests)
+    reasons = outcomes.skipped_by_reason(outcomes.could_apply(results, tests))
     if not reasons:
         return []
     paragraphs = []
     for reason, skipped in reasons.items():
         paragraphs.append(Paragraph([f"Because {reason}:", Span(" ".join(test.title for test in skipped), "note")]))
     number = sum(map(len, reasons.values()))
-    return [Fold([Badge("skipped"), words.count(number, "test")], paragraphs, style="skipped")]
+    return [Fold([Badge("skipped"), words.count(number, "test"), "did not apply"], paragraphs, style="skipped")]

@@ -27,6 +27,7 @@ from probes.report.document import (
     Tracks,
 )
 from probes.report.parts import column, extent, mean, own_measures
+from probes.support.text import number, span
 
 _FIFTHS = len(PHASES)  # of an episode
 _RELIANCE = {
@@ -59,6 +60,7 @@ class _Error:
     is_faulty: bool
     mean: float
     standing_still: float | None
+    scale: float | None  # what an error of 1 is in the dataset's units; None for all dimensions together
     by_fifth: list[float | None]
 
 
@@ -81,9 +83,9 @@ def errors_section(results: Results, examples: Examples) -> Section | None:
         "worse than not moving. The cells follow an episode from start to end, and darker is worse.",
     ]
     blocks: list[Block] = [Paragraph(how_to_read, "quiet")]
-    headings = ["Dimension", "Mean error", "Since the baseline", "From start to end"]
+    headings = ["Dimension", "Mean error", "In the dataset's units", "Since the baseline", "From start to end"]
     if not results.baseline:
-        del headings[2]
+        headings.remove("Since the baseline")
     for policy, own in errors.items():
         if own:
             if len(errors) > 1:
@@ -107,6 +109,7 @@ def _errors(results: Results, policy: PolicyRecord, standing_still: list[float] 
             is_faulty=index in faulty,
             mean=overall,
             standing_still=standing_still[index] if standing_still and index is not None else None,
+            scale=None if index is None else float(robot.scales[index]),
             by_fifth=[mean(values[fifths == fifth]) for fifth in range(_FIFTHS)],
         )
         errors.append(error)
@@ -132,6 +135,7 @@ def _row(results: Results, policy: str, error: _Error, axis: Axis, darkest: floa
     if error.standing_still is not None:
         marks.append(upright(error.standing_still, "benchmark"))
     cells: list[Text] = [error.label, [Span(f"{error.mean:.2f}", "number"), Plot(marks, axis)]]
+    cells.append(Span(number(error.mean * error.scale) if error.scale else "", "number"))
     if results.baseline:
         cells.append(gate.since_the_baseline(results, policy, error.measure) or "")
     cells.append(Shades(error.by_fifth, darkest))
@@ -146,7 +150,8 @@ def reliance_section(results: Results) -> Section | None:
         for policy in results.policies:
             ratio = results.figure(f"{given.condition}.ratio", policy.name)
             numbers += extent(ratio)
-            tracks.append(_reliance_track(results, policy.name, given, ratio))
+            if ratio or given.is_camera:
+                tracks.append(_reliance_track(results, policy.name, given, ratio))
     if not numbers:
         return None
     how_to_read: Text = [
@@ -167,10 +172,28 @@ def _reliance_track(results: Results, policy: str, given: Input, ratio: Figure |
         marks.append(bar(ratio.value))
         if ratio.low is not None and ratio.high is not None:
             marks.append(level((ratio.low, ratio.high), "reference"))
-        meaning = "undecided: too few episodes" if ratio.doubtful else _RELIANCE[_reliance_on(results, policy, given)]
-        value += [Span(f"{ratio.value:.3g}", "strong", str(ratio)), Span(f"({meaning})", "quiet")]
+        meaning = _meaning(results, policy, given, ratio)
+        value += [Span(number(ratio.value), "strong", str(ratio)), Span(f"({meaning})", "quiet")]
     value.append(_since_the_baseline(results, policy, f"{given.condition}.effect"))
     return Track(words.capitalised(given.label), marks, value)
+
+
+def _meaning(results: Results, policy: str, given: Input, ratio: Figure) -> str:
+    """What the ratio says, in words that agree with the input's claim and with any finding about it."""
+    answer = _reliance_on(results, policy, given)
+    if answer is not Reliance.UNDECIDED:
+        return _RELIANCE[answer]
+    if _has_a_finding(results, policy, given):
+        return "see the finding at the top"
+    if ratio.doubtful:
+        return "undecided: too few episodes"
+    if reliance(ratio.low, ratio.high).is_slight:
+        return "under the floor in most states, and over it in some"
+    return _RELIANCE[answer]
+
+
+def _has_a_finding(results: Results, policy: str, given: Input) -> bool:
+    return any(finding.policy == policy and given.name in finding.about for finding in results.findings)
 
 
 def _reliance_on(results: Results, policy: str, given: Input) -> Reliance:
@@ -192,9 +215,9 @@ def own_measures_section(results: Results) -> Section | None:
             values = values[~np.isnan(values)]
             if not len(values):
                 continue
-            size = f"mean {values.mean():.3g}, from {values.min():.3g} to {values.max():.3g}"
+            size = f"mean {number(values.mean())}, from {span(values.min(), values.max())}"
             change = _since_the_baseline(results, policy.name, name)
-            states = Span(f"median {np.median(values):.3g}, in {words.count(len(values), 'state')}", "note")
+            states = Span(f"median {number(np.median(values))}, in {words.count(len(values), 'state')}", "note")
             facts.append((name, [words.whose(results, policy.name), size, change, states]))
             items.append([f"{name}{words.for_whom(results, policy.name)}:", size, change])
     if not facts:
@@ -216,24 +239,25 @@ def weaknesses_of_a_baseline(results: Results, policy: str) -> list[str]:
     gap = results.figure("baseline.zero_velocity.difference", policy)
     if gap and gap.value is not None and gap.value >= 0:
         warnings.append(
-            f"This baseline does no better than standing still (its error is {gap.value:.2g} higher), "
+            f"This baseline does no better than standing still (its error is {number(gap.value, 2)} higher), "
             "so a checkpoint that passes its gate may be useless."
         )
     for given in inputs_of(results.robot):
-        ratio = results.figure(f"{given.condition}.ratio", policy)
-        if not given.is_camera or ratio is None:
-            continue
-        answer = _reliance_on(results, policy, given)
-        if answer is Reliance.IGNORED:
-            opening = f"This baseline ignores {given.label}"
-        elif answer is Reliance.WEAK:
-            opening = f"This baseline nearly ignores {given.label}"
-        elif ratio.doubtful and reliance(ratio.value, ratio.value).is_slight:
-            opening = f"This baseline may not use {given.label}, though the episodes are too few to tell"
-        else:
-            continue
-        warnings.append(
-            f"{opening}: another scene's image moves its actions by {ratio.value:.2g} of the floor. "
-            "Its gate may not notice a checkpoint that is blind there."
-        )
+        if given.is_camera and (neglect := _neglect(results, policy, given)):
+            warnings.append(f"This baseline {neglect}. Its gate may not notice a checkpoint that is blind there.")
     return warnings
+
+
+def _neglect(results: Results, policy: str, camera: Input) -> str:
+    """How little the policy uses the camera, said no more surely than its claim was decided. Empty if it is used."""
+    ratio = results.figure(f"{camera.condition}.ratio", policy)
+    if ratio is None:
+        return ""
+    answer = _reliance_on(results, policy, camera)
+    claims = [test for test in outcomes.claims(results) if test.policy == policy and ratio.name in test.figures[:1]]
+    is_undecided = ratio.doubtful or bool(outcomes.with_verdict(claims, "unclassified"))
+    if not (answer.is_slight or (ratio.doubtful and reliance(ratio.value, ratio.value).is_slight)):
+        return ""
+    if is_undecided and not _has_a_finding(results, policy, camera):
+        return f"may not use {camera.label}, though these episodes cannot tell"
+    return f"{'ignores' if answer is Reliance.IGNORED else 'makes little use of'} {camera.label}"

@@ -1,14 +1,15 @@
 """The document of a run: a study, a gate or a tolerance sheet."""
 
 from probes.record import Examples, Results
-from probes.report import answer, claims, context, evidence, examples, gate, motion, outcomes, profile, tolerance
+from probes.report import answer, claims, context, evidence, examples, gate, motion, outcomes, profile, tolerance, words
 from probes.report.document import Document, Section, Text
+
+_PASSING_GATE = 7  # lines of the terminal
 
 
 def run_document(results: Results, stored: Examples) -> Document:
-    # With a baseline the claims decide nothing, so on a screen they give way to what is wrong.
-    shows_claims = not (results.baseline and (results.exit_status or results.findings))
-    points = answer.points(results, claims_are_shown=shows_claims)
+    results = words.reworded(results)
+    points = answer.points(results)
     return Document(
         question=f"Can {'these policies' if len(results.policies) > 1 else 'this policy'} go on the robot?",
         name=context.names(results),
@@ -19,23 +20,25 @@ def run_document(results: Results, stored: Examples) -> Document:
         is_cautious=bool(points),
         points=points,
         besides=[sentence for sentence in (answer.besides(results), gate.scope(results)) if sentence],
+        next_step=answer.next_step(results),
+        most_lines=_PASSING_GATE if results.baseline and not results.exit_status and not points else None,
         small_print=_small_print(results),
         warnings=_warnings(results),
-        sections=_sections(results, stored, shows_claims),
+        sections=_sections(results, stored),
         footer=context.footer(results),
     )
 
 
-def _sections(results: Results, stored: Examples, shows_claims: bool) -> list[Section]:
+def _sections(results: Results, stored: Examples) -> list[Section]:
     """The error comes early where it may show what is wrong, and else after the claims."""
     errors = [profile.errors_section(results, stored), examples.episodes_section(results, stored)]
     verdicts = [
         profile.reliance_section(results),
         gate.section(results, answer.undecided_rules(results)),
-        claims.claims_section(results, is_shown=shows_claims),
+        claims.claims_section(results),
     ]
     sections = [
-        tolerance.sheet_section(results, is_shown=shows_claims),
+        tolerance.sheet_section(results, is_shown=not (results.baseline and (results.exit_status or results.findings))),
         tolerance.maps_section(results, stored),
         *(errors + verdicts if results.findings or results.baseline else verdicts + errors),
         motion.section(results),
@@ -52,7 +55,7 @@ def _sections(results: Results, stored: Examples, shows_claims: bool) -> list[Se
 
 
 def _small_print(results: Results) -> Text:
-    tally = outcomes.tally(outcomes.claims(results))
+    tally = outcomes.tally(outcomes.ran(outcomes.claims(results)))
     return [f"Claims: {tally}." if tally and not results.baseline else "", context.LIMIT]
 
 

@@ -1,5 +1,6 @@
 """What the reports call things, and how they write numbers."""
 
+import math
 from dataclasses import dataclass
 
 from probes.analysis.measures import EFFECT, Key
@@ -12,10 +13,19 @@ GUESSES = {"zero_velocity": "Standing still", "mean_action": "The mean action", 
 
 FLOORS = {
     Floor.SAMPLING: "A ratio of 1 is the sampling floor: how far new noise alone moves the actions.",
-    Floor.REPLANNING: "The policy is deterministic, so a ratio of 1 is its replanning floor: how far two of its chunks "
-    "disagree about the same steps.",
+    Floor.REPLANNING: "A ratio of 1 is the replanning floor: how far two of its chunks disagree.",
 }
 
+ABOUT_NOISE = ("h1", "h2", "sanity_draws", "properties_repeat", "published_verdicts")  # groups of claims
+_GOOD_NUMBER = 10  # of held-out episodes: enough for the conditions that pair them
+# The registration words its claims for a policy that samples.
+_WITHOUT_NOISE = {
+    "the sampling noise": "replanning",
+    "within the noise": "within the floor",
+    "within noise": "within the floor",
+    "input and noise give": "input gives",
+    "under one noise, ": "",
+}
 _VIEWS = {"camera_swap": "The other camera's view", "unseen_camera": "A camera at an unseen pose"}
 _STATE_AND_WORDS = {
     "other_state": "Another episode's arm state",
@@ -24,6 +34,25 @@ _STATE_AND_WORDS = {
     "paraphrase": "A paraphrase",
     "feasible_instruction": "Another feasible instruction",
 }
+
+
+def is_deterministic(results: Results) -> bool:
+    """Whether every policy that was run is."""
+    return {policy.floor for policy in results.policies} - {None} == {Floor.REPLANNING}
+
+
+def reworded(results: Results) -> Results:
+    """The same, with the claims in words that hold for a deterministic policy, if that is what was run."""
+    if not is_deterministic(results):
+        return results
+    tests = []
+    for test in results.tests:
+        texts = {"claim": test.claim, "title": test.title, "reason": test.reason}
+        if test.case.partition(".")[0] not in ABOUT_NOISE:
+            for usual, fitting in _WITHOUT_NOISE.items():
+                texts = {field: text.replace(usual, fitting) for field, text in texts.items()}
+        tests.append(test.model_copy(update=texts))
+    return results.model_copy(update={"tests": tests})
 
 
 def condition_labels(results: Results) -> dict[str, str]:
@@ -131,11 +160,18 @@ def sentence(text: str) -> str:
     return text if text.endswith((".", "?", "!")) else f"{text}."
 
 
-def trained_on(seen: int, episodes: int) -> str:
-    return (
+def trained_on(seen: int, episodes: int, total: int, least: int) -> str:
+    """The warning, with a way out that leaves the `least` episodes that a verdict takes. The dataset has `total`."""
+    enough = max(least, _GOOD_NUMBER)
+    warning = (
         f"The policy was trained on {seen} of these {episodes} episodes, so its error rewards memorising them. "
-        "To hold some out, train with --dataset.eval_split=0.1 or a shorter --dataset.episodes."
+        f"Record {enough} new ones for --dataset"
     )
+    if total < 2 * least:
+        return f"{warning}."
+    held_out = max(least, min(enough, total // 5))
+    split = max(math.ceil(100 * held_out / total), 10) / 100
+    return f"{warning}, or hold some out: lerobot-train takes --dataset.eval_split={split:g}."
 
 
 def count(number: int, noun: str) -> str:
@@ -147,7 +183,12 @@ def episodes(results: Results) -> int:
     return results.data.counts["data.episodes"] if results.data else 0
 
 
+def min_units(results: Results) -> int:
+    """The episodes that a verdict takes."""
+    return results.registration.content.get("study", {}).get("min_units", 0)
+
+
 def least_episodes(results: Results) -> str:
     """How many episodes a verdict takes, if the run had fewer; or ""."""
-    least = results.registration.content.get("study", {}).get("min_units", 0)
+    least = min_units(results)
     return f"A verdict takes at least {least}." if 0 < episodes(results) < least else ""

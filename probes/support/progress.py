@@ -48,7 +48,7 @@ def _bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
     from rich.progress import Progress
 
     say("", end="")
-    with Progress(console=Console(stderr=True)) as bar:
+    with Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(escape(title), total=total)
         yield lambda amount: bar.advance(task, amount)
 
@@ -72,4 +72,5 @@ def _lines(title: str, total: int) -> Iterator[Callable[[int], None]]:
 
     say(f"{title}: 0/{total}")
     yield advance
-    say(f"{title}: {done}/{total} in {time.monotonic() - start:.0f} s")
+    if (seconds := time.monotonic() - start) >= _FIRST_WAIT:
+        say(f"{title}: {done}/{total} in {seconds:.0f} s")

@@ -1,5 +1,7 @@
 """What pytest itself prints under `probes run`."""
 
+import re
+
 import pytest
 
 RULE = "Rule: passes if"
@@ -13,7 +15,8 @@ def test_a_claim_is_left_to_the_closing_lines_and_junit_but_a_users_own_failures
     run = probes.run("-k", "mine or as_large_as", "--episodes", 5, swap=3)
     shown = [words in run.output for words in ("assert 1 + 1 == 3", "raise KeyError('my own bug')", RULE, "rootdir")]
     assert shown == [True, True, False, False], run.output
-    assert "2 failed" in run.output.splitlines()[-1]
+    assert run.output.splitlines()[-1].startswith("Exit 3.")
+    assert not re.search(r"\[100%\]|deselected|skipped|\d failed", run.output), run.output
     assert [RULE in message for tag, message, _ in run.junit.values() if tag == "failure"].count(True) == 1
 
 

@@ -24,7 +24,7 @@ H1 = "test_camera_swap_is_about_as_large_as_sampling_noise[constructed:policy-ca
     ],
 )
 def test_each_verdict_shows_everywhere(probes, swap, options, status, tag, verdict, count):
-    run = probes.run("-m", "h1", *options, swap=swap)
+    run = probes.run("-m", "h1", "-v", *options, swap=swap)
     ending, message, properties = run.junit[H1]
     assert (run.status, ending, run.verdicts) == (status, tag, {"h1.camera_swap": verdict})
     assert count in run.output.splitlines()[-1]
@@ -47,13 +47,14 @@ def test_results_have_the_promised_fields_and_every_figure_of_the_protocol(probe
     assert set(named.split()) <= {name for name, value in run.figures.items() if value is not None}
     assert (run.figures["camera_swap.above_floor"], run.figures["wrong_instruction.above_floor"]) == (0, 1)
     assert run.figures["wrong_instruction.above_twice_floor"] == pytest.approx(0.4)
-    table = run.output[run.output.index("= policy probes =") :].splitlines()
+    table = run.output.rpartition("\n\n")[2].splitlines()
     assert len(table) <= 25
-    assert max(map(len, table[:-2])) <= 80
+    assert max(map(len, table[:-1])) <= 80
 
 
 def test_nothing_selected_exits_5(probes):
-    assert probes.run("-k", "nothing_is_called_this").status == 5
+    run = probes.run("-k", "nothing_is_called_this")
+    assert (run.status, "No test was selected" in run.output) == (5, True)
 
 
 def test_h1_computes_only_its_share_and_h2_reuses_it(probes):

@@ -96,7 +96,7 @@ def test_each_output_shows_its_own_part_of_a_section():
         [word for word in ("in-brief", "further0", "further29", "lastly", ">full<") if word in text] for text in outputs
     ]
     assert shown == [["in-brief", "further0"], ["in-brief", "further0", "further29", "lastly"], [">full<"]]
-    assert len(outputs[0].splitlines()) == 20
+    assert len(outputs[0].splitlines()) == 19
 
 
 def test_a_page_that_is_too_large_loses_folded_examples_first_and_then_the_last_ones():

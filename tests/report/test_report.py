@@ -235,8 +235,7 @@ def test_a_users_measure_has_a_curve_in_a_sweep():
 def test_motion_is_beside_the_demonstrations_own():
     results = with_motion(stored_run())
     assert "joint_2 0.5 up to 1.5 recorded 0.02, up to 1 0.25 up to" in sections(results)["motion"]
-    for output in OUTPUTS[:2]:
-        assert "Lurch at a chunk's start: 0.5 in joint_2 (demonstrations 0.02)" in output(results)
+    assert "Lurch at a chunk's start: 0.5 in joint_2 (demonstrations 0.02)" in in_markdown(results)
 
 
 def test_the_error_and_the_jump_are_drawn_against_the_steps_that_are_run():
@@ -283,6 +282,19 @@ def test_what_an_earlier_release_stored_is_shown_by_every_output(stored, name):
         assert results.policies[0].name in text
         assert re.search(rf"Exit (status )?{results.exit_status}\.", text)
         assert not re.search(r"\b(nan|inf)\b", text)
+
+
+def test_a_deterministic_policys_page_does_not_speak_of_noise(stored):
+    results = read(Results, stored / "deterministic" / "results.json")
+    results.findings = []  # in the words of the release that stored them
+    assert not re.findall(".{30}(?:noise|sampling)", " ".join(sections(results).values()))
+
+
+@pytest.mark.parametrize(("arguments", "trained_on", "said"), [([], 0, False), ([], 2, True), (["--dataset"], 0, True)])
+def test_held_out_episodes_are_not_said_to_be_remembered(arguments, trained_on, said):
+    results = stored_run()
+    results.arguments, results.policies[0].kind, results.policies[0].trained_on = arguments, "lerobot", trained_on
+    assert ("remembers them" in sections(results)["limits"]) == said
 
 
 def test_the_last_releases_ranking_keeps_its_cells(stored):

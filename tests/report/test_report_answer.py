@@ -1,10 +1,12 @@
 """What every output opens with."""
 
 import re
+from pathlib import Path
 
 import pytest
 from stored_runs import (
     OUTPUTS,
+    add_rule,
     decided,
     figure,
     finding,
@@ -16,12 +18,15 @@ from stored_runs import (
     stored_run,
     swept,
     terminal,
+    with_motion,
     with_rules,
     with_tolerances,
 )
 
+from probes.policies.protocol import Training
 from probes.record import Examples, Finding, Reason
-from probes.report.files import document_of
+from probes.report.files import closing_lines, document_of
+from probes.report.words import trained_on as advice
 
 
 def header(results):
@@ -133,11 +138,11 @@ def test_among_several_policies_the_one_at_fault_is_named():
 
 
 @pytest.mark.parametrize("findings", [0, 1, 12])
-def test_a_gate_with_many_faults_leaves_pytest_a_third_of_30_lines(findings):
+def test_a_blocked_gate_takes_at_most_20_lines(findings):
     results = with_rules(stored_run(), failed=60, undecided=30, passed=10)
     results.findings = [finding(what=f"Fault {i}. " + "Long evidence. " * 15) for i in range(findings)]
     lines = terminal(results).splitlines()
-    assert (len(lines) <= 20, max(map(len, lines)) <= 100) == (True, True)
+    assert (1 + len(lines) <= 20, max(map(len, lines)) <= 100) == (True, True)
     assert lines[1].startswith("Fault: Fault 0." if findings else "Failed: Title of gate.fail")
     shown = sum(line.startswith(("Fault:", "Failed:")) for line in lines)
     assert f"The report has {60 + findings - shown} more." in lines
@@ -199,7 +204,6 @@ def test_rules_that_an_old_baseline_could_not_check_are_named_with_the_way_out(o
         "But 2 rules could not be checked.",
         "did not check lurch, jump.",
         "--record",
-        "1 of them did not apply",
     ):
         assert part in text
 
@@ -269,7 +273,7 @@ def test_only_an_ignored_camera_is_called_ignored(output, fields, words):
     [
         ((0.01, 0, 0.02), False, ["ignores"]),
         ((0.01, 0, 0.02), True, ["may not use"]),
-        ((0.5, 0.4, 0.6), False, ["nearly ignores"]),
+        ((0.5, 0.4, 0.6), False, ["makes little use of"]),
         ((0.05, 0, 8), False, []),
         ((3, 2, 4), True, []),
     ],
@@ -278,18 +282,61 @@ def test_a_baseline_is_said_to_ignore_a_camera_only_if_that_is_clear(ratio, doub
     results = stored_run()
     results.arguments.append("--record")
     results.figures.append(figure("other_wrist.ratio", *ratio, doubtful=doubtful))
-    assert re.findall("This baseline (.*) the wrist camera", header(results)) == warnings
+    assert re.findall("This baseline (.*?) the wrist camera", header(results)) == warnings
 
 
-def test_the_terminal_only_counts_many_skips_that_the_data_causes():
+@pytest.mark.parametrize(
+    ("arguments", "test_id", "told"), [([], "h2", False), (["-m", "h1 or h2"], "h2", True), ([], "probe_a.py::b", True)]
+)
+def test_the_terminal_tells_of_a_skipped_test_only_if_the_user_selected_or_wrote_it(arguments, test_id, told):
     results = stored_run()
-    results.tests += [outcome(f"h2.{i}", "skipped", detail=f"reason {i}", lacks="data") for i in range(3)]
-    results.tests.append(outcome("h3.own", "skipped", detail="it is deterministic"))
-    assert re.findall("Skipped .*", terminal(results)) == [
-        "Skipped 3 tests that need more views or tasks. The report says how to get them.",
-        "Skipped 1 test: it is deterministic",
-    ]
-    assert "reason 2" in in_markdown(results)
+    results.arguments = arguments
+    results.tests.append(outcome("h2.words", "skipped", detail="there is one task", lacks="data"))
+    results.tests[-1].id = test_id
+    assert ["there is one task" in output(results) for output in OUTPUTS] == [told, True, True]
+
+
+@pytest.mark.parametrize("trained_on", [0, 8])
+def test_a_passing_gate_takes_at_most_8_lines_whatever_else_was_measured(trained_on):
+    results = with_motion(with_rules(stored_run(), passed=50))
+    add_rule(results, "error", "pass", 0.04)
+    results.tests += [outcome(f"gate.other{i}", "skipped", detail="no camera", lacks="data") for i in range(9)]
+    results.registration.path, results.policies[0].engine = "preregistration.toml", "staged"
+    results.policies[0].trained_on = trained_on
+    lines = closing_lines(decided(results), Path("out"), 80, colour=False).splitlines()
+    assert (1 + len(lines) <= 8, "no camera" in " ".join(lines)) == (True, False), lines
+    assert ("Next: try it on the robot." in lines, "memorising" in " ".join(lines)) == (True, bool(trained_on))
+    assert ("51 of 51 rules pass. The error changed by +4% [-6, +14]." in lines) or trained_on
+
+
+@pytest.mark.parametrize("least", [5, 10])
+def test_the_split_that_is_advised_holds_out_enough_episodes_for_a_verdict(least):
+    for total in range(1, 300):
+        split = re.search(r"eval_split=([\d.]+\d)", advice(total, total, total, least))
+        assert bool(split) == (total >= 2 * least)
+        if split:
+            trained = Training(None, held_out=float(split[1])).trained_on(dict.fromkeys(range(total), "task"))
+            assert least <= total - len(trained) <= 0.6 * total
+
+
+def _with_an_unclassified_camera(doubtful):
+    results = stored_run()
+    results.arguments.append("--record")
+    results.figures.append(figure("other_wrist.ratio", 0.5, 0.4, 0.6, doubtful=doubtful))
+    results.tests.append(outcome("scene.other_wrist", "unclassified", figures=["other_wrist.ratio"]))
+    return decided(results, record=True)
+
+
+@pytest.mark.parametrize("doubtful", [False, True])
+def test_a_camera_whose_claim_is_unclassified_is_not_said_to_be_neglected(doubtful):
+    assert "This baseline may not use the wrist camera" in in_the_terminal(_with_an_unclassified_camera(doubtful))
+
+
+def test_a_finding_about_a_camera_is_not_contradicted_by_its_undecided_claim():
+    results = _with_an_unclassified_camera(doubtful=True)
+    results.findings = [finding(what="It ignores the wrist.", about=["wrist"], explains=["scene.other_wrist"])]
+    assert not re.search("Title of scene|may not use", in_the_terminal(results))
+    assert "0.5 (see the finding at the top)" in sections(results)["reliance"]
 
 
 def test_many_defects_of_the_data_are_counted_and_the_page_lists_them():

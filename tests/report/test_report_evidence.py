@@ -41,6 +41,11 @@ def test_the_worst_episode_is_stored_whole_with_the_frames_of_its_worst_chunk(st
     assert np.median(pixels[..., 2]) == pytest.approx(63, abs=8)  # a frame's blue is its step
 
 
+def test_a_chunk_is_stored_with_every_step_that_is_run(arm_study):
+    chunks = traces_of(arm_study(horizon=50, episodes=2)).episodes[0].chunks
+    assert max(len(chunk.actions[0]) for chunk in chunks) == 50  # the study's window is 30
+
+
 def test_a_finding_about_a_dimension_chooses_the_episodes(study):
     found = finding(study.predictor.source.name, about=["elbow.pos"])
     assert traces_of(study, [found]).episodes[0].episode == "1"
@@ -73,7 +78,8 @@ def test_a_trace_is_drawn_where_it_lies_and_a_gap_breaks_it():
     recorded, predicted = parts_of(second, Line)[:2]  # recorded 0, and predicted 1 from step 50, at 15 steps a second
     assert np.flatnonzero(np.isnan(recorded.ys)).tolist() == list(range(10, 20))
     assert (recorded.xs[50], predicted.xs[0], predicted.ys[0]) == (50.5 / 15, 50.5 / 15, 1)
-    assert (second.caption[1].text, parts_of(second, Plot)[0].across.high) == ("from 0 to 1", 100 / 15)
+    assert (second.caption[1].text, parts_of(second, Plot)[0].across.high) == ("off by 1 (root mean square)", 100 / 15)
+    assert (parts_of(second, Plot)[0].ticks, parts_of(second, Plot)[0].up.ticks[-1]) == ("xy", (1, "1"))
     assert (parts_of(second, Label)[0].text, parts_of(second, Box)[0].xs) == ("A", (50 / 15, 65 / 15))
 
 
@@ -88,24 +94,25 @@ def test_the_error_is_split_by_dimension_and_by_fifths_of_an_episode():
         pytest.approx(0.45),
         0.3,
     )
+    assert float(row.cells[2].text) == pytest.approx(0.45 * results.robot.scales[2], rel=0.01)
     assert row.cells[-1].values == pytest.approx([0.05, 0.25, 0.45, 0.65, 0.85])
 
 
-def test_each_input_is_on_one_scale_and_one_that_was_not_measured_says_so():
+def test_each_input_that_was_measured_is_on_one_scale():
     results = stored_run()
     ratios = {"other_exterior": (3, 2, 4), "other_wrist": (0.01, 0, 0.02), "other_state": (1.1, 0.9, 1.3)}
     results.figures += [figure(f"{name}.ratio", *values) for name, values in ratios.items()]
-    meanings = re.findall(r"\((\w+)\)|(not measured)", sections(results)["reliance"])
-    assert list(map("".join, meanings)) == ["used", "ignored", "undecided", "not measured"]
+    meanings = re.findall(r"\((\w+)\)", sections(results)["reliance"])
+    assert meanings == ["used", "ignored", "undecided"]
     (chart,) = parts_of(section(results, "reliance"), Tracks)
     assert (chart.axis.low, chart.axis.high > 4) == (0, True)
 
 
-@pytest.mark.parametrize(("high", "largest"), [(8, 0.5), (0.02, 6)])
-def test_an_input_that_may_matter_is_never_shown_as_ignored(high, largest):
+@pytest.mark.parametrize(("high", "largest", "meaning"), [(8, 0.5, "undecided"), (0.02, 6, "under the floor in most")])
+def test_an_input_that_may_matter_is_never_shown_as_ignored(high, largest, meaning):
     results = stored_run()
     results.figures += [figure("other_wrist.ratio", 0.01, 0, high), figure("other_wrist.max_ratio", largest)]
-    assert "The wrist camera 0.01 (undecided)" in sections(results)["reliance"]
+    assert f"The wrist camera 0.01 ({meaning}" in sections(results)["reliance"]
 
 
 @pytest.mark.parametrize(("policies", "is_cut"), [(1, False), (4, True)])
