@@ -2,7 +2,8 @@
 
 import math
 
-from probes.record import Finding, Outcome, Reason, Results
+from probes.analysis.findings import Nature
+from probes.record import Finding, Outcome, PolicyRecord, Reason, Results, VerdictName
 from probes.report import gate, outcomes, tolerance, words
 from probes.report.document import Piece, Point, Span
 from probes.support.text import some_of
@@ -11,6 +12,11 @@ _WITHIN_REACH = 10  # times a run's episodes
 _MOST_FINDINGS = 3  # of one test
 _BLOCKING = (Reason.TEST_FAILED, Reason.PRECONDITION, Reason.OTHER_TEST_FAILED, Reason.TEST_UNDECIDED)
 _LABELS = {"error": "Error", "fail": "Failed", "unclassified": "Undecided"}
+_NATURES: dict[Nature, tuple[VerdictName, str]] = {
+    Nature.FAULT: ("fail", "Fault"),
+    Nature.WEAKNESS: ("unclassified", "Weak"),
+    Nature.SYMPTOM: ("unclassified", "Seen"),
+}
 
 
 def headline(results: Results) -> list[Piece]:
@@ -18,24 +24,34 @@ def headline(results: Results) -> list[Piece]:
     if reason is Reason.TEST_RAISED:
         return ["No answer: a test raised an error."]
 
-    faults = _faults(results)
-    if not faults:
+    findings = _findings(results)
+    if not findings:
         return ["Blocked:", *_why_blocked(results)] if reason in _BLOCKING else _why_not_blocked(results)
 
     it = "it"
     if len(results.policies) > 1:
-        it = some_of(list(dict.fromkeys(fault.policy for fault in faults)))
-    found = "1 fault was found." if len(faults) == 1 else f"{len(faults)} faults were found."
+        it = some_of(list(dict.fromkeys(point.policy for point in findings)))
+    found = _what_was_found(results)
     if reason in _BLOCKING:
-        return [f"Blocked: do not put {it} on the robot yet.", found]
+        return [f"Blocked: do not put {it} on the robot yet.", words.capitalised(found)]
     if reason is Reason.RECORDED:
-        return [f"Recorded as a baseline, but check it before it goes on the robot: {found}"]
+        return [f"Recorded as a baseline, but check it first: {found}"]
     opening = f"Check {it} before it goes on the robot: {found}"
     if nothing := _why_nothing_was_decided(results):
         return [opening, *nothing]
     if results.baseline:
         return [opening, "No test blocks it."]
     return [opening, "No test blocks it, and with no --baseline the gate was not run."]
+
+
+def _what_was_found(results: Results) -> str:
+    """Only what is set up wrongly, or broken, is called a fault."""
+    natures = [finding.nature for finding in results.findings]
+    if faults := natures.count(Nature.FAULT) + len(_undiagnosed(results)):
+        return "1 fault was found." if faults == 1 else f"{faults} faults were found."
+    if Nature.SYMPTOM in natures:
+        return "something is off, and its cause is not certain."
+    return "it has learned too little."
 
 
 def _why_blocked(results: Results) -> list[Piece]:
@@ -129,7 +145,7 @@ def next_step(results: Results) -> list[Piece]:
 
 
 def points(results: Results) -> list[Point]:
-    """Errors, faults, and then the tests that block and that no fault explains. See also `besides`."""
+    """Errors, findings, and then the tests that block and that no finding explains. See also `besides`."""
     alike: dict[tuple[str, str, str], list[Outcome]] = {}
     for test in _unexplained(results):
         if not _lacks_episodes(results, test):
@@ -141,20 +157,25 @@ def points(results: Results) -> list[Point]:
             errors.append(point)
         else:
             others.append(point)
-    return [*errors, *_faults(results), *others]
+    return [*errors, *_findings(results), *others]
 
 
-def _faults(results: Results) -> list[Point]:
-    faults = []
-    diagnosed = {finding.policy for finding in results.findings}
-    for policy in results.policies:
-        if policy.problem and policy.name not in diagnosed:  # as in a run that the first release stored
-            what = f"It breaks a precondition, so no claim can pass. {policy.problem}"
-            faults.append(Point("fail", "Fault", what, policy=words.whose(results, policy.name).text))
+def _findings(results: Results) -> list[Point]:
+    found = []
+    for policy in _undiagnosed(results):
+        what = f"It breaks a precondition, so no claim can pass. {policy.problem}"
+        found.append(Point("fail", "Fault", what, policy=words.whose(results, policy.name).text))
     for finding in results.findings:
+        verdict, label = _NATURES[finding.nature]
         whose = words.whose(results, finding.policy).text
-        faults.append(Point("fail", "Fault", finding.what, finding.check, _explains(results, finding), whose))
-    return faults
+        found.append(Point(verdict, label, finding.what, finding.check, _explains(results, finding), whose))
+    return found
+
+
+def _undiagnosed(results: Results) -> list[PolicyRecord]:
+    """The policies that broke a precondition and have no finding, as in a run that the first release stored."""
+    diagnosed = {finding.policy for finding in results.findings}
+    return [policy for policy in results.policies if policy.problem and policy.name not in diagnosed]
 
 
 def _explains(results: Results, finding: Finding) -> str:
@@ -217,12 +238,12 @@ def _point(results: Results, tests: list[Outcome]) -> Point:
 def besides(results: Results) -> list[Piece]:
     """One sentence for all the rules that only lack episodes, unless it is the headline."""
     sentence = _undecided(results)
-    is_the_headline = results.decision.reason is Reason.TEST_UNDECIDED and not _faults(results)
+    is_the_headline = results.decision.reason is Reason.TEST_UNDECIDED and not _findings(results)
     return ["Besides,", *sentence] if sentence and not is_the_headline else []
 
 
 def undecided_rules(results: Results) -> list[Outcome]:
-    """Those that block, that no fault explains, and that more episodes might decide."""
+    """Those that block, that no finding explains, and that more episodes might decide."""
     return [test for test in _unexplained(results) if _lacks_episodes(results, test)]
 
 

@@ -12,10 +12,7 @@ from probes.robots import presets
 from probes.support.text import some_of, span
 
 _MOST_DEFECTS = 2  # of the data, that get a warning of their own
-LIMIT = (
-    "These tests never move the robot. They can find faults, but do not show task success, or how the policy fares in "
-    "a new scene."
-)
+LIMIT = "These tests never move the robot. They do not show task success, or how the policy fares in a new scene."
 _OFFLINE = (
     "An offline probe never moves the robot. It cannot tell whether a task gets done, whether an instruction is "
     "followed in closed loop, or how the policy fares in a new scene."

@@ -35,7 +35,7 @@ def episodes_section(results: Results, examples: Examples) -> Section | None:
         "recording."
     )
     if any(faulty_dimensions(results, traces.policy) for traces in examples.traces):
-        how_to_read += " The dimensions at fault come first, in red."
+        how_to_read += " Those that a finding or a failed rule names come first, in red."
     predicted = f"predicted chunks, over every step that is run: each starts at a dot{_draws(results)}"
     blocks: list[Block] = [
         Paragraph(how_to_read, "quiet"),
@@ -228,7 +228,7 @@ def _boxes(robot: Robot, example: Example) -> list[Group]:
         for style, scaled in chunks.items():
             lines += [Line(np.arange(len(draw)), scale * draw, style) for draw in scaled[..., index]]
         across = Axis(-0.5, chunks["before"].shape[1] - 0.5, most_ticks=3)
-        up = Axis(scale * (middles[index] - reach), scale * (middles[index] + reach), most_ticks=4)
+        up = Axis(scale * (middles[index] - reach), scale * (middles[index] + reach))
         plot = Plot(lines, across, up, "box", "xy")
         label = robot.labels([index])
         boxes.append(Group([plot], Span(label, "note", label)))

@@ -73,17 +73,19 @@ def errors_section(results: Results, examples: Examples) -> Section | None:
     for own in errors.values():
         for error in own:
             longest = max(longest, error.mean, error.standing_still or 0)
-            darkest = max(darkest, *(value or 0 for value in error.by_fifth))
+            darkest = max(darkest, longest, *(value or 0 for value in error.by_fifth))
 
     how_to_read: Text = [
         "The",
         Span("error", "strong"),
-        "is the distance from the predicted actions to the recorded ones, where 1 is half of a dimension's range. A "
+        "is the distance from the predicted actions to the recorded ones, where 1 is half of a dimension's range. It "
+        "is also given in the units that the dataset has for the dimension. A "
         "bar is the mean error. The black mark is the error of standing still, so a bar that passes its mark does "
         "worse than not moving. The cells follow an episode from start to end, and darker is worse.",
     ]
-    blocks: list[Block] = [Paragraph(how_to_read, "quiet")]
-    headings = ["Dimension", "Mean error", "In the dataset's units", "Since the baseline", "From start to end"]
+    beside_training = [Paragraph(_beside_training(results, policy)) for policy in results.policies if policy.errors]
+    blocks: list[Block] = [*beside_training, Paragraph(how_to_read, "quiet")]
+    headings = ["Dimension", "Mean error", "In its own units", "Since the baseline", "From start to end"]
     if not results.baseline:
         headings.remove("Since the baseline")
     for policy, own in errors.items():
@@ -92,7 +94,20 @@ def errors_section(results: Results, examples: Examples) -> Section | None:
                 blocks.append(Heading(policy))
             rows = [_row(results, policy, error, Axis(0, 1.05 * longest or 1), darkest or 1) for error in own]
             blocks.append(Table(headings, rows, "errors"))
-    return Section("errors", "Where the error is", blocks)
+    section = Section("errors", "Where the error is", blocks)
+    return replace(section, further=beside_training) if results.baseline else replace(section, brief=beside_training)
+
+
+def _beside_training(results: Results, policy: PolicyRecord) -> str:
+    """The error on held-out episodes and on training episodes, each with that of standing still."""
+    errors, parts = policy.errors, []
+    if errors is None:
+        return ""
+    if errors.held_out is not None and errors.still_held_out is not None:
+        parts.append(f"{number(errors.held_out, 2)} held out (standing still {number(errors.still_held_out, 2)})")
+    episodes = words.count(errors.training_episodes, "training episode")
+    parts.append(f"{number(errors.training, 2)} on {episodes} (standing still {number(errors.still_training, 2)})")
+    return f"Error{words.for_whom(results, policy.name)}: {', and '.join(parts)}."
 
 
 def _errors(results: Results, policy: PolicyRecord, standing_still: list[float] | None) -> list[_Error]:

@@ -23,6 +23,7 @@ from stored_runs import (
     with_tolerances,
 )
 
+from probes.analysis.experiments import Errors
 from probes.policies.protocol import Training
 from probes.record import Examples, Finding, Reason
 from probes.report.files import closing_lines, document_of
@@ -115,6 +116,25 @@ def test_a_run_that_decided_nothing_says_so(output, verdicts, status, words):
     decided(results)
     assert words in output(results)
     assert not re.search("(?i)nothing blocks|0 fail", output(results))
+
+
+@everywhere
+@pytest.mark.parametrize("nature", ["weakness", "symptom"])
+@pytest.mark.parametrize("failed", [0, 1])
+def test_only_a_fault_is_called_one(output, nature, failed):
+    results = with_rules(stored_run(), failed=failed, passed=1)
+    results.findings = [finding(nature=nature)]
+    assert ("The elbow moves" in output(results), "fault" in output(results).lower()) == (True, False)
+
+
+@everywhere
+def test_the_error_on_training_episodes_is_beside_the_held_out_one(output):
+    results = stored_run()
+    errors = {"held_out": 0.21, "training": 0.08, "still_held_out": 0.35, "still_training": 0.34}
+    results.policies[0].errors = Errors(trained_on="data", training_episodes=12, **errors)
+    assert "0.21 held out (standing still 0.35), and 0.08 on 12 training episodes (standing still 0.34)" in output(
+        results
+    )
 
 
 @pytest.mark.parametrize("is_diagnosed", [False, True])
