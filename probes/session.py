@@ -42,6 +42,7 @@ specs.register(
         shows_engine=False,
         dataset="demo",
         environment="probes.demo.environment:Tabletop",
+        aside="the simulated demo, not π0.5",
         caveat="The demo is a small policy trained on a simulated tabletop. Its results say nothing about π0.5.",
     )
 )

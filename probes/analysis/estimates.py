@@ -14,6 +14,7 @@ import numpy as np
 from probes.predictions.chunks import Floor
 from probes.registration.schema import Design
 from probes.support.hashing import seeded
+from probes.support.text import number
 
 _BLOCK = 100  # resamples at a time, which bounds the memory
 FEW = range(5, 10)  # units
@@ -45,7 +46,7 @@ class Estimate:
         return not self.doubt and bool(self.high < np.min(limit))
 
     def __str__(self) -> str:
-        return f"{self.name} = {self.value:.3g} [{self.low:.3g}, {self.high:.3g}]"
+        return f"{self.name} = {number(self.value)} [{number(self.low)}, {number(self.high)}]"
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,7 @@ class Family:
     names_its_dataset: bool = False  # without --dataset, the one that it was trained on is taken
     dataset: str | None = None  # without --dataset, if every policy is of this family
     environment: str | None = None  # without --environment, as module:factory
+    aside: str = ""  # follows a policy's name in every output
     caveat: str = ""  # what a report on it must not be taken to show
 
 

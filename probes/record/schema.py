@@ -126,10 +126,6 @@ class PolicyRecord(BaseModel):
         """The measures, with NaN where a state has none."""
         return {name: np.array(values, float) for name, values in self.measures.items()}
 
-    @property
-    def label(self) -> str:
-        return f"{self.name} (the simulated demo, not π0.5)" if self.kind == "demo" else self.name
-
 
 class RegistrationRecord(BaseModel):
     path: str | None  # None for the suite's own

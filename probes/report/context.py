@@ -35,7 +35,12 @@ _FILES = "Every figure is in results.json, and each state's measures are in stat
 
 
 def names(results: Results) -> str:
-    return ", ".join(policy.label for policy in results.policies)
+    return ", ".join(_label(policy) for policy in results.policies)
+
+
+def _label(policy: PolicyRecord) -> str:
+    aside = family_named(policy.kind).aside
+    return f"{policy.name} ({aside})" if aside else policy.name
 
 
 def subject(results: Results, policies: str) -> Text:
@@ -171,7 +176,7 @@ def again_section(results: Results) -> Section:
         settings = policy.model_dump(include={"spec", "config", "engine", "device", "floor", "horizon"})
         fingerprint = Span(f"fingerprint {policy.fingerprint}" if policy.fingerprint else "", "note")
         given = _listed({name: value for name, value in settings.items() if value})
-        facts.append(("Policy", [Span(f"{policy.label}:", "strong"), given, fingerprint]))
+        facts.append(("Policy", [Span(f"{_label(policy)}:", "strong"), given, fingerprint]))
     if results.baseline:
         facts.append(("Baseline", f"{results.baseline.policy}, stored in {results.baseline.path}"))
     facts += [("Versions", _listed(results.versions)), ("Made", results.created.strftime("%Y-%m-%d %H:%M %Z"))]
