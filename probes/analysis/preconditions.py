@@ -8,6 +8,7 @@ from probes.predictions.chunks import Noise, Predictions
 from probes.predictions.requests import LATER, parse_set
 from probes.registration.schema import Registration
 from probes.robots.robot import Robot
+from probes.support.text import number
 
 
 def broken_precondition(predictions: Predictions, sample: Sample, registration: Registration) -> str:
@@ -37,7 +38,7 @@ def unrepeated(predictions: Predictions, robot: Robot, limit: float) -> list[str
     again, typical = predictions.sets["repeat"], median_floor(predictions, robot)
     gaps = distance(again.actions, predictions.sets["glance"].at(again.states), robot).mean(axis=1)
     far = [gap for gap in np.sort(gaps)[::-1] if not gap <= limit * typical]
-    return [f"a repeat is {gap:.3g} away, against a floor of {typical:.3g}" for gap in far]
+    return [f"a repeat is {number(gap)} away, against a floor of {number(typical)}" for gap in far]
 
 
 def median_floor(predictions: Predictions, robot: Robot) -> float:

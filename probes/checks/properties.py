@@ -14,6 +14,7 @@ from probes.robots import presets
 from probes.robots.robot import Robot, StatePart
 from probes.support.errors import NotApplicableError, SetupError, one_line
 from probes.support.hashing import seeded
+from probes.support.text import number
 
 _ASSUMED = presets.default().robot  # by a caller that names no robot
 _FILLS = {"grey": 128, "black": 0, "white": 255, "red": (255, 0, 0), "static": None}
@@ -127,7 +128,9 @@ def implausible_actions(policy: Policy, limit: float, trials: int, robot: Robot 
     def fault(example: Example) -> str:
         actions = np.abs(robot.respelled(example.actions(policy, robot)))
         return (
-            "" if (actions <= limit * sizes).all() else f"an action is {actions.flat[(actions / sizes).argmax()]:.3g}"
+            ""
+            if (actions <= limit * sizes).all()
+            else f"an action is {number(actions.flat[(actions / sizes).argmax()])}"
         )
 
     return counterexample(fault, trials, robot)
@@ -139,6 +142,6 @@ def unrepeatable_actions(policy: Policy, robot: Robot, limit: float, trials: int
 
     def fault(example: Example) -> str:
         gap = distance(example.actions(policy, robot), example.actions(policy, robot), robot)
-        return "" if gap <= limit else f"two calls are {gap:.3g} apart"
+        return "" if gap <= limit else f"two calls are {number(gap)} apart"
 
     return counterexample(fault, trials, robot)

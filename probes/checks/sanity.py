@@ -11,6 +11,7 @@ from probes.conditions import conditions_of
 from probes.predictions.chunks import Noise
 from probes.predictions.requests import FEW, REFERENCE
 from probes.support.errors import NotApplicableError
+from probes.support.text import number
 
 
 def _problems(sentences: list[str]) -> list[Problem]:
@@ -74,5 +75,5 @@ def parity_gaps(study: Study, limit: float, effect_limit: float) -> list[Problem
         effect = distance(reference.actions, unchanged.at(batched.states), robot).mean()
         allowed = allowed_gap(near, effect, effect_limit)
         if not gap <= allowed:
-            gaps.append(f"{name} is {gap:.3g} from infer(), where {allowed:.3g} is allowed")
+            gaps.append(f"{name} is {number(gap)} from infer(), where {number(allowed)} is allowed")
     return _problems(gaps)

@@ -1,4 +1,9 @@
-"""A frame of a video, kept as the video's own packets. That loses nothing, and takes no more room than the video."""
+"""A frame of a video, kept as the video's own packets. That loses nothing, and takes no more room than the video.
+
+It holds the packets from its key frame on, and is decoded whenever it is shown, with the pixels checked against their
+digest. Where key frames are far apart and few frames are sampled, the reader keeps those as PNG instead, at up to 8
+times that room.
+"""
 
 import hashlib
 from contextlib import suppress

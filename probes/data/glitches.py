@@ -1,4 +1,8 @@
-"""Keeping glitched steps out of a sample. `probes.robots.glitches` tells which they are."""
+"""Keeping glitched steps out of a sample. `probes.robots.glitches` tells which they are.
+
+Nothing is compared with such a step, and a state that would fall on one moves to the nearest sound step. An episode
+with no sound step is left out.
+"""
 
 from collections import deque
 from collections.abc import Collection, Iterator, Mapping, Sequence

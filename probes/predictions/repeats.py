@@ -2,6 +2,9 @@
 
 In bfloat16 an input's actions depend on the shape of its batch, and may depend on its row. So a repeat keeps
 the batch and the row, and changes only the noise of the other rows, which must not matter.
+
+Its actions must also follow its own noise when that is reordered. The results are cached together, so a resumed run
+never compares two different batches.
 """
 
 from collections.abc import Callable

@@ -10,6 +10,7 @@ from probes.robots.evidence import Evidence
 from probes.robots.robot import Kind, Robot
 from probes.robots.wiring import Wiring
 from probes.support.errors import SetupError
+from probes.support.text import number
 
 _PLURALS = {Kind.POSITION: "positions", Kind.RATE: "velocities or other rates"}
 _WAY_OUT = (
@@ -44,9 +45,9 @@ def _out_of_range(preset: Robot, wiring: Wiring, evidence: Evidence) -> Iterator
         span = (-1, 1) if dimension.kind is Kind.RATE else spans[dimension.follows or 0]
         what = f"{preset.labels([index])} in `{_column_of(wiring.action, index)}`"
         yield from _beyond(what, evidence.actions[:, index], span, is_gripper=bool(dimension.grip))
-    for number, span in enumerate(spans):
-        what = f"{preset.labels([number])} in `{_column_of(wiring.state, number)}`"
-        yield from _beyond(what, evidence.states[:, number], span, is_gripper=number in grips)
+    for place, span in enumerate(spans):
+        what = f"{preset.labels([place])} in `{_column_of(wiring.state, place)}`"
+        yield from _beyond(what, evidence.states[:, place], span, is_gripper=place in grips)
 
 
 def _beyond(what: str, values: np.ndarray, span: tuple[float, float], *, is_gripper: bool) -> Iterator[str]:
@@ -56,7 +57,7 @@ def _beyond(what: str, values: np.ndarray, span: tuple[float, float], *, is_grip
     if is_narrow or low < span[0] - slack or high > span[1] + slack:
         looks = "a width in metres" if is_narrow else _units(low, high, is_gripper)
         yield (
-            f"The numbers of {what} run from {low:.3g} to {high:.3g}, which looks like {looks}. "
+            f"The numbers of {what} run from {number(low)} to {number(high)}, which looks like {looks}. "
             f"The preset's run from {span[0]:g} to {span[1]:g}."
         )
 

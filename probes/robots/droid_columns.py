@@ -1,4 +1,9 @@
-"""What DROID's columns are called, in LeRobot and in RLDS."""
+"""What DROID's columns are called, in LeRobot and in RLDS.
+
+In RLDS the actions are `action_dict/joint_velocity` and `action_dict/gripper_position`; the field `action` is a
+Cartesian position, and is not used. openpi's converter and `lerobot/droid_1.0.1` store no path, so their ids are
+indices and they name no labs.
+"""
 
 from dataclasses import replace
 

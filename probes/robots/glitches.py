@@ -2,6 +2,9 @@
 
 A glitch lies far outside all that its number otherwise does, with nothing in between, and it comes or goes in one
 step. Real motion that is merely rare leaves a trail of values on its way out.
+
+A glitch counts toward neither a range nor a kind. A number is only taken to be glitched in up to half of the episodes,
+or in up to 5% of its steps: beyond that it cannot be told from a gripper.
 """
 
 from collections.abc import Sequence

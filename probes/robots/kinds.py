@@ -1,10 +1,16 @@
-"""Whether a dimension of an action is a position, a rate or a command."""
+"""Whether a dimension of an action is a position, a rate or a command.
+
+A position follows a number of the state, up to half a second ahead. A velocity that the state also holds looks like
+one, and is told apart by being the change of another number of the state, or by resting at zero under a name such as
+`.vel`.
+"""
 
 from typing import NamedTuple
 
 from probes.robots import naming
 from probes.robots.evidence import FOLLOWS, Evidence
 from probes.robots.robot import Kind
+from probes.support.text import number
 
 FOLLOWS_CLEARLY = 0.4
 _CHANGES, _CHANGES_CLEARLY = 0.5, 0.7  # the correlation with the state's change
@@ -24,7 +30,7 @@ def read_kind(evidence: Evidence, index: int, name: str, *, may_grip: bool) -> R
     """A dimension's kind. `may_grip` says that it looks like a gripper, which rests at zero without being a rate."""
     target, rate = evidence.targets[index], evidence.rates[index]
     if evidence.low[index] == evidence.high[index]:
-        return Reading(Kind.COMMAND, None, f"is always {evidence.low[index]:.3g}", is_clear=True)
+        return Reading(Kind.COMMAND, None, f"is always {number(evidence.low[index])}", is_clear=True)
     at_zero = evidence.share_near(index, 0, 0.05)
     rests = f"is near zero in {at_zero:.0%} of the steps"
 

@@ -2,6 +2,10 @@
 
 Units differ between dimensions, so a short travel alone does not make one idle. Jitter is told by its shape, which
 no unit changes.
+
+An idle dimension is left out of distances, where its tiny scale would swamp the rest. Where the gate and preflight
+check that a policy leaves it alone, its scale is that of a typical moving joint, and at least 40 times the width of its
+jitter. The data cannot show the unit of a joint that never moves, so `idle_scale` overrides that.
 """
 
 from collections.abc import Sequence
@@ -12,6 +16,7 @@ from probes.robots import naming
 from probes.robots.evidence import Evidence
 from probes.robots.grippers import may_grip
 from probes.robots.robot import Dimension, Kind
+from probes.support.text import number
 
 # Of `Evidence.roughness`. White noise has 1.4, and recorded positions under 0.3.
 NOISE, _ROUGH = 0.9, 0.35
@@ -121,9 +126,9 @@ def _idle(evidence: Evidence, index: int, dimension: Dimension, share: float, *,
     changes = {"moves": False, "doubt": "", "doubts": {}}
     if jitters:
         changes["jitter"] = min(travel, dimension.high - dimension.low)
-        changes["evidence"] = f"only jitters, by {travel:.2g} within an episode"
+        changes["evidence"] = f"only jitters, by {number(travel, 2)} within an episode"
     elif dimension.scale:
-        changes["evidence"] = f"{dimension.evidence}; within an episode it travels only {travel:.2g}"
+        changes["evidence"] = f"{dimension.evidence}; within an episode it travels only {number(travel, 2)}"
     idle = dimension.model_copy(update=changes)
     way_out = f'If it is meant to move, set dimensions."{dimension.name}".moves = true under [robot].'
     if dimension.scale and (dimension.kind is Kind.RATE or naming.is_a_speed(dimension.name)):
@@ -144,7 +149,7 @@ def _doubt(evidence: Evidence, index: int, dimension: Dimension, share: float, j
     if dimension.kind is Kind.RATE:
         return ""
     if share < _SHORT and _is_narrow(evidence, index):
-        return f"It stays within {evidence.travel[index]:.2g} of {evidence.first[index]:.3g}."
+        return f"It stays within {number(evidence.travel[index], 2)} of {number(evidence.first[index])}."
     if evidence.travel[index] < dimension.scale / 2:
         return "It differs between episodes far more than it travels within one."
     others = [evidence.roughness[other] for other in joints if other != index]
@@ -154,4 +159,4 @@ def _doubt(evidence: Evidence, index: int, dimension: Dimension, share: float, j
 
 
 def _percent(share: float) -> str:
-    return f"{share:.0%}" if share >= _TINY_AMONG_ALL else f"{100 * share:.1g}%"
+    return f"{share:.0%}" if share >= _TINY_AMONG_ALL else f"{number(100 * share, 1)}%"

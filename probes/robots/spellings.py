@@ -1,4 +1,13 @@
-"""Which dimensions of an action spell rotations, and what the episodes show of each."""
+"""Which dimensions of an action spell rotations, and what the episodes show of each.
+
+Four numbers of length 1 are a quaternion, in any order and sign. Three are a rotation vector if they flip to their
+opposite at half a turn or have names such as `rx`, and Euler angles about the fixed x, y and z if they are named roll,
+pitch and yaw or one wraps where a pose has them. A rotation's dimensions share one kind and one scale: the turn from
+its mean that 98% of the steps stay within.
+
+These stay plain dimensions: a 6D rotation, which has only one spelling; changes of a rotation, which are rates; and
+three motors with names such as `wrist_roll`, for which a whole turn more is another command.
+"""
 
 from collections.abc import Sequence
 
@@ -64,7 +73,7 @@ def chosen_rotations(chosen: Sequence[RotationChoice], evidence: Evidence, names
         if choice.spelling is Spelling.QUATERNION and not has_unit_length(values):
             raise SetupError(
                 f"robot.rotations calls {', '.join(choice.dimensions)} a quaternion, and their length is about "
-                f"{np.median(np.linalg.norm(values, axis=1)):.2g}, not always 1. Correct it in your registration."
+                f"{np.median(np.linalg.norm(values, axis=1)):.2f}, not always 1. Correct it in your registration."
             )
         in_degrees = _turn_of(evidence, numbers) == DEGREES if choice.degrees is None else choice.degrees
         rotation = Rotation(
