@@ -127,11 +127,8 @@ def implausible_actions(policy: Policy, limit: float, trials: int, robot: Robot 
 
     def fault(example: Example) -> str:
         actions = np.abs(robot.respelled(example.actions(policy, robot)))
-        return (
-            ""
-            if (actions <= limit * sizes).all()
-            else f"an action is {number(actions.flat[(actions / sizes).argmax()])}"
-        )
+        wildest = actions.flat[(actions / sizes).argmax()]
+        return "" if (actions <= limit * sizes).all() else f"an action is {number(wildest)}"
 
     return counterexample(fault, trials, robot)
 
