@@ -72,6 +72,7 @@ class Command:
             "PYTHONPATH": os.pathsep.join([str(ROOT / "tests"), str(ROOT)]),
             "PROBES_CACHE": str(folder / "cache"),
             "CONSTRUCTED_LOG": str(self.log),
+            "PYTEST_DEBUG_TEMPROOT": str(folder),  # or a run with -n would stop to delete what older tests left
             "COLUMNS": str(columns),
         }
         self._usual = dict(self.environment)

@@ -1,6 +1,6 @@
+import gc
 import os
 import secrets
-import shutil
 import subprocess
 import sys
 import tarfile
@@ -30,6 +30,12 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "slow: many processes or requests; `make test-slow` runs it")
 
 
+def pytest_collection_finish():
+    """Every release of a policy collects garbage, which would search all that the tests have imported."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
 def write_dataset(folder, episodes):
     lerobot_files.write_lerobot(folder, episodes, version="v3.0", layout="droid", paths=True)
     return folder
@@ -46,8 +52,9 @@ def arm_dataset(tmp_path_factory):
 
 
 @pytest.fixture
-def on_the_arm(tmp_path, arm_dataset):
+def on_the_arm(tmp_path, arm_dataset, sampled_cache):
     """As `probes`, with `arm:policy` on ten episodes of a robot that is not DROID."""
+    share_states(sampled_cache, tmp_path / "cache")
     return Command(tmp_path, arm_dataset, "arm:policy")
 
 
@@ -57,10 +64,20 @@ def dataset_of(tmp_path):
 
 
 @pytest.fixture
-def probes(tmp_path, dataset, sample, sampled_cache):
-    """Its cache starts with the states of `dataset`, which saves each test a second."""
-    shutil.copytree(sampled_cache, tmp_path / "cache")
+def probes(tmp_path, dataset, sampled_cache):
+    """Its predictions are its own, and its sampled states are shared. To damage those, remove its `cache` first."""
+    share_states(sampled_cache, tmp_path / "cache")
     return Command(tmp_path, dataset)
+
+
+def share_states(shared, own):
+    """Sampling is half of a short run, and a copy of the states is a thousand files."""
+    states = (Cache.at(shared) / "states").folder
+    states.mkdir(parents=True, exist_ok=True)
+    link = (Cache.at(own) / "states").folder
+    if not link.exists():
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(states)
 
 
 @pytest.fixture(scope="session")

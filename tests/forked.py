@@ -6,8 +6,10 @@ import os
 import pkgutil
 import runpy
 import sys
+from multiprocessing import forkserver
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from unittest.mock import patch
 
 import probes
 
@@ -28,11 +30,13 @@ def _modules_of_the_library():
 
 
 CONTEXT = multiprocessing.get_context("forkserver")
-CONTEXT.set_forkserver_preload(["probes.session", *_modules_of_the_library(), *_LIBRARIES])
+CONTEXT.set_forkserver_preload(["probes.session", *_modules_of_the_library(), *_LIBRARIES, "preloaded"])
 
 
 def run(arguments, cwd, environment):
     """The exit status and the output."""
+    with patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parent)):  # where it finds `preloaded`
+        forkserver.ensure_running()
     with NamedTemporaryFile() as output:
         process = CONTEXT.Process(target=_main, args=(arguments, cwd, environment, output.name))
         process.start()
@@ -42,6 +46,7 @@ def run(arguments, cwd, environment):
 
 def _main(arguments, cwd, environment, output):
     gc.freeze()
+    gc.set_threshold(20_000)
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(environment)

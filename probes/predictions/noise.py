@@ -6,15 +6,15 @@ import numpy as np
 
 from probes.policies.protocol import Observation, Policy, check_width, infer, noise_shape
 from probes.robots.robot import Robot
-from probes.support.hashing import seeded
+from probes.support.hashing import seeded_normal
 
 
-@lru_cache(maxsize=256)  # a state's conditions share their draws, and seeding is slow
+@lru_cache(maxsize=256)  # a state's conditions share their draws
 def draw_noise(shape: tuple[int, ...] | None, *where: object) -> np.ndarray | None:
     """Filled row by row, 32 wide or more, so that policies of other horizons and widths share their draws."""
     if shape is None:
         return None
-    wide = seeded("noise", *where).standard_normal((*shape[:-1], max(shape[-1], 32)))
+    wide = seeded_normal((*shape[:-1], max(shape[-1], 32)), "noise", *where)
     return wide[..., : shape[-1]].astype(np.float32)
 
 

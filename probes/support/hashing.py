@@ -2,10 +2,13 @@
 
 import hashlib
 import json
+import threading
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
+
+_SHARED, _SHARED_LOCK = np.random.RandomState(0), threading.Lock()
 
 
 def digest(*parts: object) -> str:
@@ -29,4 +32,15 @@ def _file_digest(path: Path) -> str:
 
 def seeded(*parts: object) -> np.random.RandomState:
     """A generator that depends on `parts` alone. NumPy promises never to change RandomState's streams."""
-    return np.random.RandomState(np.frombuffer(bytes.fromhex(digest(*parts)), "<u4"))
+    return np.random.RandomState(_seed(*parts))
+
+
+def seeded_normal(shape: tuple[int, ...], *parts: object) -> np.ndarray:
+    """The first normal numbers of `seeded(*parts)`. Seeding a generator again is ten times as fast as making one."""
+    with _SHARED_LOCK:
+        _SHARED.seed(_seed(*parts))
+        return _SHARED.standard_normal(shape)
+
+
+def _seed(*parts: object) -> np.ndarray:
+    return np.frombuffer(bytes.fromhex(digest(*parts)), "<u4")

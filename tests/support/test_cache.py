@@ -102,6 +102,7 @@ def test_a_miss_outside_a_turn_keeps_no_other_run_waiting(study_of, tmp_path):
 
 
 def test_damaged_predictions_and_frames_are_made_again(probes):
+    shutil.rmtree(probes.folder / "cache")
     before = probes.run("-m", "h1")
     probes.count("infer")
     for kind, count in (("predictions", 3), ("states", 1)):
@@ -112,7 +113,8 @@ def test_damaged_predictions_and_frames_are_made_again(probes):
 
 
 def test_probes_cache_shows_and_clears_only_what_is_ours(probes):
-    probes.run("-m", "h1")
+    shutil.rmtree(probes.folder / "cache")
+    probes.run("-m", "h1", "--episodes", 2)
     (probes.folder / "cache" / "v1" / "mine.txt").write_text("keep")
     assert "constructed:policy" in probes("cache").output
     probes("cache", "clear", "predictions")
