@@ -14,7 +14,7 @@ from benchmarks.evidence.bench.trials import score
 
 _DATASET = BUILT / "demo" / "dataset"
 _HELD_OUT, _FIRST_HELD_OUT = 40, 90_000  # episodes; their first seed
-_TRIALS = 200
+_TRIALS = 100
 _RUNS = {
     "flow": (TUNING, Recipe(samples=True, episodes=1200, seed=0)),
     "regression_few": (TUNING, Recipe(samples=False, episodes=250, seed=1)),

@@ -13,21 +13,21 @@ _FOLDER = BUILT / "meta_world"
 _DATASET = _FOLDER / "dataset"
 _CARELESS = _FOLDER / "careless"  # three quarters of its episodes press beside the button
 _TRAINED, _HELD_OUT, _FEW = 120, 40, 16  # episodes
-_TRIALS = 100
 
 
 @dataclass(frozen=True)
 class _Recipe:
     split: str
     steps: int
+    trials: int = 100
     dataset: Path = _DATASET
 
 
 _RUNS = {
     "act": _Recipe(TUNING, 2400),
-    "act_spoiled": _Recipe(TUNING, 240, _CARELESS),  # `act`, trained on
+    "act_spoiled": _Recipe(TUNING, 240, 50, _CARELESS),  # `act`, trained on
     "diffusion": _Recipe(TEST, 1600),
-    "act_few": _Recipe(TEST, 1200),
+    "act_few": _Recipe(TEST, 800, 50),
 }
 
 
@@ -44,7 +44,7 @@ def runs() -> list[Run]:
 def build(run: Run) -> None:
     _train(run.name)
     with simulator() as world:
-        score(run, world, _TRIALS)
+        score(run, world, _RUNS[run.name].trials)
 
 
 def simulator() -> gymnasium.Env:
@@ -62,7 +62,7 @@ def _train(name: str) -> None:
     if name in ("act_spoiled", "diffusion"):
         _train("act")
     if name == "act_spoiled":
-        record_presses(_CARELESS, 40, first_seed=1000, missed_share=0.75)
+        record_presses(_CARELESS, 24, first_seed=1000, missed_share=0.75)
     act = (_FOLDER / "act/checkpoints/last/pretrained_model").resolve()
     holding_out = f"--dataset.eval_split={_HELD_OUT / (_TRAINED + _HELD_OUT)}"
     options = {
