@@ -102,15 +102,15 @@ def study_of(sample, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def arm_study(arm_dataset, tmp_path_factory):
+def arm_study(arm_dataset, sampled_cache):
     """A study of `arm.Policy(**settings)` in this process. See `Studies`."""
-    return Studies(arm.Policy, arm_dataset, tmp_path_factory.mktemp("cache"))
+    return Studies(arm.Policy, arm_dataset, sampled_cache)
 
 
 @pytest.fixture(scope="session")
-def droid_study(dataset, tmp_path_factory):
+def droid_study(dataset, sampled_cache):
     """A study of `constructed.Policy(**settings)` in this process. See `Studies`."""
-    return Studies(constructed.Policy, dataset, tmp_path_factory.mktemp("cache"))
+    return Studies(constructed.Policy, dataset, sampled_cache)
 
 
 @pytest.fixture(scope="session")

@@ -35,7 +35,8 @@ CONTEXT.set_forkserver_preload(["probes.session", *_modules_of_the_library(), *_
 
 def run(arguments, cwd, environment):
     """The exit status and the output."""
-    with patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parent)):  # where it finds `preloaded`
+    tests = Path(__file__).parent
+    with patch.dict(os.environ, PYTHONPATH=f"{tests}{os.pathsep}{tests.parent}"):  # where it finds what it preloads
         forkserver.ensure_running()
     with NamedTemporaryFile() as output:
         process = CONTEXT.Process(target=_main, args=(arguments, cwd, environment, output.name))

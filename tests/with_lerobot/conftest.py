@@ -6,7 +6,6 @@ from importlib.util import find_spec
 
 import forked
 import pytest
-from command import ROOT
 
 from probes.policies.specs import open_source
 from probes.support.cache import Cache
@@ -18,8 +17,7 @@ if find_spec("lerobot"):
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     # Importing LeRobot takes longer than most runs of the command. These modules also make its models small.
     _small = "small_lerobot" if version("lerobot").startswith("0.4.") else "small_vlas"
-    forked.CONTEXT.set_forkserver_preload([_small, "probes.commands.run", "probes.policies.lerobot.engine"])
-    os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT / "tests"), str(ROOT)])  # where the fork server finds them
+    forked.CONTEXT.set_forkserver_preload([_small, "probes.commands.run", "probes.session", "preloaded", "probes.policies.lerobot.engine"])
 
 
 @pytest.fixture(scope="session")
