@@ -64,7 +64,8 @@ class Predictor:
         if self._policy is None:
             say(f"Loading {self.source.name}")
             self._policy = self.source.load()
-            self._store.put("about", PolicyTraits.of(self._policy, self.source.name).model_dump_json().encode())
+            if self._store.get("about") is None:  # else it names the engine that made the stored predictions
+                self._store_traits(PolicyTraits.of(self._policy, self.source.name))
         return self._policy
 
     def release(self) -> None:
@@ -97,16 +98,21 @@ class Predictor:
         if not missing:
             return
         policy = self.policy
-        self.traits = PolicyTraits.of(policy, self.source.name)
-        title = f"Predicting with {self.source.name} ({self.traits.engine})"
-        with progress(title, len(missing)) as advance:
+        traits = PolicyTraits.of(policy, self.source.name)
+        with progress(f"Predicting with {self.source.name} ({traits.engine})", len(missing)) as advance:
             for way in WAYS:
                 if alike := [request for request in missing if request.way == way]:
-                    run_batches(policy, self.traits.noise_shape, alike, partial(self._keep, advance), dataset)
-        self.traits = PolicyTraits.of(policy, self.source.name)  # an engine may fall back on its first real batch
-        self._store.put("about", self.traits.model_dump_json().encode())
+                    run_batches(policy, traits.noise_shape, alike, partial(self._keep, advance), dataset)
+
+    def _store_traits(self, traits: PolicyTraits) -> None:
+        self._store.put("about", traits.model_dump_json().encode())
+        self.traits = traits
 
     def _keep(self, advance: Callable[[int], None], batch: list[Request], actions: np.ndarray) -> None:
+        # An engine may fall back on any batch, and the run may be killed after it. A reference goes around the engine.
+        traits = PolicyTraits.of(self.policy, self.source.name)
+        if batch[0].way != "reference" and traits != self.traits:
+            self._store_traits(traits)
         self._first = stacked([actions[0].reshape(-1, *actions.shape[-2:])[0], *self._first])[:1]
         for request, draws in zip(batch, actions, strict=True):
             self._store.put_array(request.key, draws)

@@ -48,6 +48,17 @@ class Mortal(constructed.Policy):
 Mortal.fingerprint = "1"
 """
 
+FALLS_BACK = """
+import constructed
+
+class FallsBack(constructed.Policy):
+    engine = "staged"
+
+    def infer_batch(self, observations, noise):
+        self.engine = "batched"
+        return [[self.infer(o, noise=n)["actions"] for n in row] for o, row in zip(observations, noise)]
+"""
+
 
 @pytest.mark.slow
 def test_a_lost_workers_batch_is_done_again_and_losing_all_is_one_message(probes, ray_address):
@@ -66,13 +77,15 @@ def test_a_lost_workers_batch_is_done_again_and_losing_all_is_one_message(probes
 
 
 @pytest.mark.slow
-def test_free_gpus_are_used_at_once_while_others_are_busy(probes, ray_address):
+def test_free_gpus_are_used_at_once_while_others_are_busy_and_a_workers_fallback_is_reported(probes, ray_address):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", BUSY, ray_address], env=probes.environment, **pipes) as other:
         assert other.stdout.readline().split() == ["True", "False", "False"]  # Ray's own report shows no autoscaler
-        run = probes.run("-m", "open_loop", "--episodes", 2, "--ray", ray_address)
+        (probes.folder / "mine.py").write_text(FALLS_BACK)
+        run = probes.run("-m", "open_loop", "--episodes", 2, "--policy", "mine:FallsBack", "--ray", ray_address)
     assert "Using 1 of the Ray cluster's 2 GPUs" in run.output
-    assert run.results["policies"][0]["engine"] == "infer, on 1 Ray workers"
+    assert run.results["policies"][0]["engine"] == "batched, on 1 Ray workers"
+    assert run.output.count("A Ray worker cannot run staged") == 1
 
 
 class Pretended:

@@ -65,8 +65,10 @@ class Worker:
     def infer(self, observation: Observation, noise: np.ndarray | None) -> dict[str, Any]:
         return {"actions": infer(self._policy, observation, noise)}
 
-    def infer_batch(self, observations: Sequence[Observation], noise: np.ndarray) -> np.ndarray:
-        return infer_many(self._policy, observations, noise)  # type: ignore[arg-type]
+    def infer_batch(self, observations: Sequence[Observation], noise: np.ndarray) -> tuple[np.ndarray, str]:
+        """The actions, and the engine that made them, which may have fallen back since it was loaded."""
+        actions = infer_many(self._policy, observations, noise)  # type: ignore[arg-type]
+        return actions, PolicyTraits.of(self._policy, "").engine
 
 
 class Cluster:
@@ -92,8 +94,14 @@ class Cluster:
         self.concurrency = len(self._workers)
         self.noise_shape, self.batched = traits[0].noise_shape, traits[0].batched
         self.history = traits[0].history
-        self.engine = f"{traits[0].engine}, on {len(traits)} Ray workers"
+        self._loaded_engine, self._used_engines = traits[0].engine, set[str]()
         self.device = ", ".join(sorted({about.device for about in traits}))
+
+    @property
+    def engine(self) -> str:
+        """Every engine that has made predictions. Each worker falls back by itself."""
+        engines = " and ".join(sorted(self._used_engines)) or self._loaded_engine
+        return f"{engines}, on {self.concurrency} Ray workers"
 
     def _load(self, source: PolicySource, engine: bool) -> list[PolicyTraits]:
         for name, path in _files(source).items():
@@ -113,7 +121,11 @@ class Cluster:
         return self._call("infer", obs, noise)
 
     def infer_batch(self, observations: Sequence[Observation], noise: np.ndarray) -> np.ndarray:
-        return self._call("infer_batch", observations, noise)
+        actions, engine = self._call("infer_batch", observations, noise)
+        if engine != self._loaded_engine and engine not in self._used_engines:
+            say(f"A Ray worker cannot run {self._loaded_engine}; a run without --ray says why. Its engine is: {engine}")
+        self._used_engines.add(engine)
+        return actions
 
     def _call(self, method: str, *arguments: Any) -> Any:
         while (worker := self._idle.get()) is not None:
