@@ -7,7 +7,6 @@ FOLDER is that of `benchmarks.evidence.smolvla`. It gets the registration, and t
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -15,9 +14,6 @@ from pathlib import Path
 
 from benchmarks.evidence.smolvla_dataset import scene_of
 from probes.demo.tabletop import COLOURS, DISHES
-
-_REPOSITORY = Path(__file__).resolve().parents[2]
-_TUNING = ("-p", "benchmarks.evidence.smolvla_tuning")
 
 
 def registration() -> str:
@@ -38,8 +34,7 @@ def registration() -> str:
 def probes(folder: Path, *arguments: str) -> int:
     """The command's exit code. It runs in the folder, where it finds the registration."""
     command = [Path(sys.executable).with_name("probes"), *arguments]
-    environment = dict(os.environ, PYTHONPATH=str(_REPOSITORY))  # for the plug-in
-    return subprocess.run(command, cwd=folder, env=environment, check=False).returncode
+    return subprocess.run(command, cwd=folder, check=False).returncode
 
 
 if __name__ == "__main__":
@@ -56,8 +51,6 @@ if __name__ == "__main__":
     if locked != 0:
         sys.exit(locked)
     # A claim that fails is a result. With --record, only sanity and preflight fail the command.
-    studied = probes(
-        folder, "run", "--policy=run", "--record", "--out=study", f"--episodes={arguments.episodes}", *_TUNING
-    )
-    swept = probes(folder, "sweep", "run", "--out=sweep", f"--episodes={arguments.sweep_episodes}", *_TUNING)
+    studied = probes(folder, "run", "--policy=run", "--record", "--out=study", f"--episodes={arguments.episodes}")
+    swept = probes(folder, "sweep", "run", "--out=sweep", f"--episodes={arguments.sweep_episodes}")
     sys.exit(studied or swept)

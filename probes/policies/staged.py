@@ -29,14 +29,22 @@ class Tuning:
 
     batch: int  # inputs, and images
     token_step: int  # a prefix is padded to a multiple of this
+    fills_images: bool = True  # without it, the new images of a batch are embedded as few as they are
 
 
 ON_CPU = Tuning(batch=1, token_step=1)  # one input fills a CPU, and padding would only cost
+# One input of a small model has too few rows to repay reading a layer's weights.
+SMALL_ON_CPU = Tuning(batch=8, token_step=16, fills_images=False)
 ON_GPU = Tuning(batch=16, token_step=128)
+SMALL_WEIGHTS = 250_000_000  # SmolVLA has 450 million, and π0.5 over 3 billion
 
 
-def tuning_for(device: torch.device) -> Tuning:
-    return ON_CPU if device.type == "cpu" else ON_GPU
+def tuning_for(model: torch.nn.Module, device: torch.device) -> Tuning:
+    """The sizes for this model. No clock decides them, so that every run rounds alike."""
+    if device.type != "cpu":
+        return ON_GPU
+    is_small = sum(weight.numel() for weight in model.parameters()) < SMALL_WEIGHTS
+    return SMALL_ON_CPU if is_small else ON_CPU
 
 
 class Flow(Protocol):
@@ -112,8 +120,9 @@ class SmolVLA:
 
 class Sampler:
     def __init__(self, flow: Flow, device: torch.device) -> None:
-        tuning = tuning_for(device)
+        tuning = tuning_for(flow.model, device)
         self.flow, self.batch, self._token_step = flow, tuning.batch, tuning.token_step
+        self._fills_images = tuning.fills_images
         self._embed_images = flow.backbone.embed_image
         self._embedded: OrderedDict[str, Tensor] = OrderedDict()
 
@@ -142,7 +151,7 @@ class Sampler:
     def _each_image_once(self, images: Tensor) -> Tensor:
         keys = [digest(image) for image in images.float().cpu().numpy()]
         new = {key: place for place, key in enumerate(keys) if key not in self._embedded}
-        for places in self._batches(list(new.values())):
+        for places in self._batches(list(new.values()), is_filled=self._fills_images):
             for place, tokens in zip(places, self._embed_images(images[places]), strict=True):
                 self._embedded[keys[place]] = tokens.clone()  # a view would keep its whole batch in memory
         for key in keys:
@@ -185,11 +194,11 @@ class Sampler:
         )
         return self.flow.model.action_out_proj(hidden.reshape(batch, draws, length, -1)[:, :, -horizon:].float())
 
-    def _batches(self, items: list[T]) -> Iterator[list[T]]:
-        """The last is filled up with repeats."""
+    def _batches(self, items: list[T], *, is_filled: bool = True) -> Iterator[list[T]]:
+        """With `is_filled`, the last is filled up with repeats."""
         for start in range(0, len(items), self.batch):
             batch = items[start : start + self.batch]
-            yield batch + batch[-1:] * (self.batch - len(batch))
+            yield batch + batch[-1:] * (self.batch - len(batch)) if is_filled else batch
 
 
 def _attention(blocks: Tensor) -> Tensor:

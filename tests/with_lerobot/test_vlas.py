@@ -85,12 +85,16 @@ def changed(trained, source_at, tmp_path):
 @pytest.mark.parametrize("recipe", SOUND)
 def test_a_fine_tune_goes_from_its_runs_folder_to_a_report(trained, tmp_path, recipe):
     (tmp_path / "two_draws.toml").write_text("study.draws = 2")
-    options = ("--episodes", 2, "--registration", "two_draws.toml", "-m", "sanity or preflight")
+    options = ("--episodes", 2, "--registration", "two_draws.toml")
     run = Command(tmp_path, None)("run", "--policy", trained(recipe), *options)
     checks = ("sanity_repeat", "sanity_parity", "preflight_statistics", "preflight_weights", "preflight_inputs")
     assert [verdict for case, verdict in run.verdicts.items() if case.startswith(checks)] == ["pass"] * 5, run.output
     assert run.results["policies"][0]["engine"] == ("batched by prompt" if "groot" in recipe else "staged")
-    assert (run.folder / "report.html").is_file()
+    assert run.status == 0, run.output  # every check passes, and two episodes decide no claim
+    assert "error" not in run.verdicts.values(), run.output
+    measured = ("error", "floor", "other_top.ratio", "other_side.ratio", "wrong_instruction.ratio")
+    assert min(run.figures[name] for name in measured) > 0
+    assert run.results["policies"][0]["engine"] in (run.folder / "report.html").read_text()
 
 
 @pytest.mark.parametrize("recipe", SOUND)
@@ -146,6 +150,7 @@ def test_visual_memory_is_given_its_history(changed, source_at):
 def test_each_image_is_embedded_once_and_each_prefix_runs_once_without_padding(
     trained, source_at, monkeypatch, recipe, images, tokens
 ):
+    monkeypatch.setattr(staged, "SMALL_WEIGHTS", 0)  # as at full size
     policy = source_at(trained(recipe)).load()
     policy.infer_batch([observation(7)], noise_for(policy)[None, None])  # the trial
     sampler, embedded, prefixes = policy.passes.sampler, [], []
@@ -164,7 +169,7 @@ def test_with_a_gpus_batches_an_input_gets_the_same_actions_in_any_company(
 ):
     inputs, noise = mix(engine_of(recipe))
     expected = engine_of(recipe).infer_batch(inputs, noise)
-    monkeypatch.setattr(staged, "ON_CPU", staged.Tuning(batch=3, token_step=7))
+    monkeypatch.setattr(staged, "SMALL_ON_CPU", staged.Tuning(batch=3, token_step=7))
     policy = source_at(trained(recipe)).load()
     together = policy.infer_batch(inputs, noise)
     np.testing.assert_allclose(policy.infer_batch(inputs[3:4], noise[3:4])[0], together[3], rtol=0, atol=1e-4)
@@ -197,7 +202,7 @@ def test_where_the_internals_are_not_the_known_ones_it_falls_back_and_says_so(
 
 
 def test_out_of_memory_halves_the_staged_batch(trained, source_at, monkeypatch, capsys):
-    monkeypatch.setattr(staged, "ON_CPU", staged.Tuning(batch=8, token_step=1))
+    monkeypatch.setattr(staged, "SMALL_ON_CPU", staged.Tuning(batch=8, token_step=1))
     policy = source_at(trained("smolvla")).load()
     fill = policy.passes.sampler.flow.fill_cache
 
@@ -212,8 +217,19 @@ def test_out_of_memory_halves_the_staged_batch(trained, source_at, monkeypatch, 
     assert (policy.engine, "batches of 2" in capsys.readouterr().err) == ("staged", True)
 
 
-def test_the_benchmark_counts_operations_and_fails_without_parity(engine_of, monkeypatch):
-    policy = engine_of("pi05")
+def test_on_a_cpu_a_small_models_inputs_share_a_pass(engine_of, monkeypatch):
+    policy, passes = engine_of("smolvla"), []
+    inputs, noise = (part[:3] for part in mix(policy))
+    policy.infer_batch(inputs, noise)  # the trial
+    fill = policy.passes.sampler.flow.fill_cache
+    monkeypatch.setattr(policy.passes.sampler.flow, "fill_cache", lambda *given: passes.append(1) or fill(*given))
+    policy.infer_batch(inputs, noise)
+    assert (len(passes), policy.smallest_batch) == (1, 8)
+
+
+def test_the_benchmark_counts_operations_and_fails_without_parity(trained, source_at, monkeypatch):
+    monkeypatch.setattr(staged, "SMALL_WEIGHTS", 0)  # as at full size
+    policy = source_at(trained("pi05")).load()
     result = lerobot_engine.measure(policy, states=1, calls=2, repeats=1)
     assert (result.has_parity, result.limit > 2) == (True, True)
     monkeypatch.setattr(policy.passes.sampler.flow, "steps", 1)

@@ -69,7 +69,7 @@ def mix(study):
 
 @pytest.mark.parametrize(("config", "tuning"), [("pi05", staged.Tuning(4, 32)), ("pi0", staged.ON_CPU)])
 def test_the_engine_gives_the_actions_of_infer(studied, tmp_path, monkeypatch, config, tuning):
-    monkeypatch.setattr(staged, "ON_CPU", tuning)
+    monkeypatch.setattr(staged, "SMALL_ON_CPU", tuning)
     study = studied(small_torch.save(tmp_path / config, getattr(small_torch, config)), config)
     policy, (inputs, noise) = study.predictor.policy, mix(study)
     policy._model.float()  # openpi loads in bfloat16, whose rounding could hide a small fault

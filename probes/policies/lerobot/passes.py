@@ -3,15 +3,15 @@
 import inspect
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 import torch
 
 from probes.policies import staged
+from probes.policies.fallback import Input, Passes
 from probes.policies.lerobot.chunks import action_by_action
 from probes.policies.lerobot.encoders import sharing_images
 from probes.policies.lerobot.policy import LeRobotPolicy
@@ -29,24 +29,6 @@ _FLOWS: dict[str, tuple[Callable[[Any, int], staged.Flow], str]] = {
     "PI05Pytorch": (staged.Gemma, "num_inference_steps"),
     "VLAFlowMatching": (staged.SmolVLA, "num_steps"),
 }
-
-
-@dataclass(frozen=True)
-class Input:
-    obs: Observation
-    draws: list[Noise]
-
-
-class Passes(Protocol):
-    name: str  # for the report
-    size: int  # of a pass
-    padded_to: int  # 1 where a smaller pass is not filled up
-    mixes_prompts: bool  # in a pass whose shape the longest of them may decide
-
-    def run(self, inputs: list[Input]) -> list[np.ndarray]:
-        """Each input's (draws, steps, dimensions)."""
-
-    def halve(self) -> None: ...
 
 
 def fastest_first(policy: LeRobotPolicy, *, reads_prompt: bool) -> list[Passes]:
@@ -135,7 +117,7 @@ class Staged:
 
     def __init__(self, policy: LeRobotPolicy) -> None:
         self._policy, self._model = policy, policy.model.network.model
-        self.size = self.padded_to = staged.tuning_for(policy.model.device).batch
+        self.size = self.padded_to = staged.tuning_for(self._model, policy.model.device).batch
 
     @cached_property
     def sampler(self) -> staged.Sampler:
