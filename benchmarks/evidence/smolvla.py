@@ -4,7 +4,11 @@
 
 FOLDER gets `dataset`, `backbone`, `base` and the training's `run`. Whatever is already there is kept, and an
 interrupted run resumes from its last checkpoint, toward the steps that it began with. Making the base downloads
-SmolVLA's backbone, 1.9 GB, from the Hugging Face hub.
+SmolVLA's backbone, 1.9 GB, from the Hugging Face hub. Each of the six checkpoints takes 0.6 GB.
+
+The base keeps the backbone's first 2 vision and 2 text layers, frozen. Its action expert is a quarter as wide and
+untrained, so this is not `lerobot/smolvla_base`: 2.6 of its 144 million weights learn. The episodes are the demo's
+operator's, at 64 by 64 pixels, with 12 instructions and two feasible tasks a scene. Of each task, 15% are held out.
 """
 
 import argparse

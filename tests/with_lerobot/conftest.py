@@ -17,7 +17,9 @@ if find_spec("lerobot"):
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     # Importing LeRobot takes longer than most runs of the command. These modules also make its models small.
     _small = "small_lerobot" if version("lerobot").startswith("0.4.") else "small_vlas"
-    forked.CONTEXT.set_forkserver_preload([_small, "probes.commands.run", "probes.session", "preloaded", "probes.policies.lerobot.engine"])
+    forked.CONTEXT.set_forkserver_preload(
+        [_small, "probes.commands.run", "probes.session", "preloaded", "probes.policies.lerobot.engine"]
+    )
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,9 @@ if find_spec("openpi"):
     os.environ.setdefault("XLA_FLAGS", "--xla_cpu_multi_thread_eigen=false")
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     # Importing openpi takes longer than most runs of the command.
-    forked.CONTEXT.set_forkserver_preload(["probes.commands.run", "probes.session", "preloaded", "probes.policies.openpi.loading"])
+    forked.CONTEXT.set_forkserver_preload(
+        ["probes.commands.run", "probes.session", "preloaded", "probes.policies.openpi.loading"]
+    )
 
 
 @pytest.fixture(scope="session", autouse=True)
