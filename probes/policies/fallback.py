@@ -104,7 +104,7 @@ def _mixed_company(inputs: list[Input]) -> list[Input]:
     """
     first, other = inputs[0].obs, dict(inputs[-1].obs)
     for key, value in other.items():
-        if key != "prompt" and np.array_equal(value, first.get(key)):
+        if key != "prompt" and key in first and np.array_equal(value, first[key]):
             other[key] = _altered(np.asarray(value))
     other["prompt"] = f"{first.get('prompt', '')} and then {other.get('prompt', '')}"
     draw = inputs[0].draws[0]
