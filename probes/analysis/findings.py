@@ -43,6 +43,7 @@ class Cause:
     name: str  # stored as `Finding.cause`, so a released one never changes
     check: str  # a sentence: what to look at
     proven: bool = False  # something is broken. If not, the policy may only be weak, or the recording unusual
+    nature: Nature = Nature.FAULT
 
     def found(self, what: str, about: Iterable[str] = (), episodes: Iterable[str] = (), check: str = "") -> Finding:
         """A finding of this cause. `check` replaces the usual advice, where the evidence allows better."""
@@ -51,6 +52,7 @@ class Cause:
             what=what,
             check=check or self.check,
             proven=self.proven,
+            nature=self.nature,
             about=list(about),
             episodes=list(episodes),
         )

@@ -10,7 +10,7 @@ from probes.checks.checkpoint import cut_prompts as cut_prompts
 from probes.checks.checkpoint import dropped_weights as dropped_weights
 from probes.checks.checkpoint import misfit_inputs as misfit_inputs
 from probes.checks.diagnosis.causes import PREFLIGHT, UNITS, WRONG_ROTATION
-from probes.checks.diagnosis.evidence import recorded_chunks, spelled_rotations
+from probes.checks.diagnosis.evidence import spelled_alike, spelled_rotations
 from probes.checks.diagnosis.units import is_off_scale
 from probes.data.states import State
 from probes.robots.robot import Kind, Robot
@@ -27,7 +27,7 @@ def _glance(study: Study) -> tuple[list[State], np.ndarray, np.ndarray]:
     study.measured("glance")
     chunks, robot, steps = study.chunks("glance"), study.sample.robot, study.predictions.horizon
     states = [study.sample.states[index] for index in chunks.states]
-    recorded = recorded_chunks(states, steps, robot)
+    recorded = spelled_alike(np.stack([state.recorded[:steps] for state in states]), robot)
     draws = robot.respelled(chunks.actions[:, :, :steps], recorded[:, None])
     return states, draws.mean(axis=1), recorded
 

@@ -59,7 +59,9 @@ def test_one_fault_is_one_short_finding_with_or_without_a_baseline(arm_study, ba
         (finding,) = examine(study, against)
         assert (finding.cause, set(finding.about)) == (cause, {arm.NAMES[index] for index in dimensions})
         assert (finding.policy, finding.proven) == ("it", cause in PROVEN)
-        assert len(str(finding)) <= 190
+        assert len(finding.what) <= 130
+        assert finding.nature == ("fault" if finding.proven else "symptom")
+        assert finding.likely[:1] == ([] if finding.proven else [cause])
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from probes.analysis.findings import Finding
 from probes.analysis.measures import FROZEN, MOTION, START, Key
 from probes.analysis.reliance import inputs_of
 from probes.analysis.study import Study
-from probes.checks.diagnosis.causes import CAUSES, PRECONDITION, PREFLIGHT, SANITY, UNKNOWN, Detectable
+from probes.checks.diagnosis.causes import CAUSES, OF_THE_WHOLE, PRECONDITION, PREFLIGHT, SANITY, UNKNOWN, Known
 from probes.checks.diagnosis.examination import examine
 from probes.record import Outcome, Results
 from probes.record.schema import SOUNDNESS
@@ -137,7 +137,7 @@ def _spoils_every_action(test: Outcome) -> bool:
 
 def _explains(finding: Finding, test: Outcome, robot: Robot) -> bool:
     """Whether the finding is a reason for which the test did not pass, by the record of its cause."""
-    for cause in CAUSES:
+    for cause in (*CAUSES, *OF_THE_WHOLE):
         if cause.name != finding.cause:
             continue
         if not _OF_ACTIONS.intersection(test.markers):
@@ -150,7 +150,7 @@ def _explains(finding: Finding, test: Outcome, robot: Robot) -> bool:
     return False
 
 
-def _explains_effect(cause: Detectable, finding: Finding, test: Outcome, robot: Robot) -> bool:
+def _explains_effect(cause: Known, finding: Finding, test: Outcome, robot: Robot) -> bool:
     """A claim on one input needs a finding about that input. A rule of the gate also follows from the actions' size."""
     changed = {each.condition: each.name for each in inputs_of(robot)} | {"camera_swap": robot.swapped}
     if test.condition not in changed:
@@ -161,7 +161,7 @@ def _explains_effect(cause: Detectable, finding: Finding, test: Outcome, robot: 
     return "gate" in test.markers and key is not None and key.measure.name in cause.measures
 
 
-def _explains_measure(cause: Detectable, finding: Finding, test: Outcome, robot: Robot) -> bool:
+def _explains_measure(cause: Known, finding: Finding, test: Outcome, robot: Robot) -> bool:
     """A rule on one dimension needs a finding about that one. A policy that lacks an input may fail in any."""
     key = Key.parse(test.measure or "")
     if key is None:
@@ -169,9 +169,9 @@ def _explains_measure(cause: Detectable, finding: Finding, test: Outcome, robot:
     names = [dimension.name for dimension in robot.dimensions]
     dimension = key.subject or key.part
     if dimension in names:
-        return cause.is_of_inputs or dimension in finding.about
+        return cause.is_general or dimension in finding.about
     if test.compared and test.compared.dimensions:  # where its outliers are
-        return cause.is_of_inputs or any(name in finding.about for name in test.compared.dimensions)
+        return cause.is_general or any(name in finding.about for name in test.compared.dimensions)
     if key.measure in (MOTION, START, FROZEN):
-        return cause.is_of_inputs or any(names[index] in finding.about for index in robot.joints)
+        return cause.is_general or any(names[index] in finding.about for index in robot.joints)
     return key.measure.name in cause.measures

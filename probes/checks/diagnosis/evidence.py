@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from probes.analysis.blocks import Columns
+from probes.analysis.blocks import Block, Columns
 from probes.analysis.distances import standing_still
 from probes.analysis.estimates import Estimate
 from probes.analysis.jackknife import Jackknife, Units
@@ -43,12 +43,11 @@ def spelled_rotations(robot: Robot) -> list[Rotation]:
     return [rotation for rotation in robot.rotations if len(rotation.dimensions) > 1]
 
 
-def recorded_chunks(states: Sequence[State], steps: int, robot: Robot) -> np.ndarray:
-    """The recorded actions, (states, steps, dimensions), with each rotation spelled in one way throughout.
+def spelled_alike(recorded: np.ndarray, robot: Robot) -> np.ndarray:
+    """Recorded actions, (states, steps, dimensions), with each rotation spelled in one way throughout.
 
     All other actions are spelled as near to these as they can be, so that plain arithmetic holds for rotations too.
     """
-    recorded = np.stack([state.recorded[:steps] for state in states])
     return robot.respelled(recorded, robot.respelled(recorded[:, :1]))
 
 
@@ -59,8 +58,8 @@ class Symptom:
     what: str  # a sentence, with its evidence
     dimensions: Dimensions = ()  # no later detector looks at these
     inputs: Sequence[str] = ()
-    check: str = ""  # advice that fits better than the cause's own
     may_be_weakness: bool = False  # so that it proves nothing, whatever its cause
+    is_beyond_weakness: bool = False  # so that it is a fault, though its cause has mimics
     rank: float = 0  # within a stage, the lowest is told first
     replaces: Sequence["Symptom"] = ()  # earlier ones, which it sums up
 
@@ -155,6 +154,7 @@ class Evidence:
     baseline: Columns | None  # the same, of the policy that it is compared with
     floor: Floor = Floor.SAMPLING
     baseline_name: str = "the baseline"  # in a sentence
+    first_step: int = 0  # of the whole chunk, that `chunks` begin with
 
     @property
     def robot(self) -> Robot:
@@ -189,6 +189,12 @@ class Evidence:
         """The predicted actions minus the recorded ones, (states, steps, dimensions) in scales."""
         return self.poses.predicted - self.poses.recorded
 
+    def share_of_still(self, at: Dimensions) -> float:
+        """The mean error of these dimensions, as a share of that of standing still. The draws' noise is left out."""
+        error = np.sqrt(self.by_state(self.errors**2)[:, at].mean(axis=1))
+        motion = np.sqrt(self.by_state(self.moves.recorded**2)[:, at].mean(axis=1))
+        return float(error.mean() / max(motion.mean(), _ROUNDING))
+
     def not_rates(self, among: Dimensions) -> list[int]:
         """The dimensions whose actions say where to be, and not how fast to go."""
         return [index for index in among if self.robot.dimensions[index].kind is not Kind.RATE]
@@ -199,7 +205,9 @@ class Evidence:
 
     @cached_property
     def _recorded(self) -> np.ndarray:
-        return recorded_chunks(self._states, self.chunks.actions.shape[2], self.robot)
+        end = self.first_step + self.chunks.actions.shape[2]
+        block = Block(self.sample, {}, "", self.chunks.states, self.chunks.actions, end, end)
+        return spelled_alike(block.recorded_over(end)[:, 0, self.first_step :], self.robot)
 
     def _series(self, predicted: np.ndarray, recorded: np.ndarray) -> Series:
         def expected(values: np.ndarray) -> np.ndarray:
@@ -243,11 +251,11 @@ class Evidence:
     def estimate(self, replicates: Replicates) -> Estimate:
         return self._jackknife.estimate("", replicates)
 
-    def above(self, statistic: Statistic, limit: float, among: Dimensions) -> list[int]:
+    def above(self, statistic: Statistic, limit: float, among: Dimensions, *, together: bool = True) -> list[int]:
         """The dimensions that are clearly above the limit. Where most are above it, they may be clear together."""
         estimates = {index: self.estimate(statistic([index])) for index in among}
         past = [index for index in among if estimates[index].value > limit]
-        if are_most(past, among) and self.estimate(statistic(among)).above(limit):
+        if together and are_most(past, among) and self.estimate(statistic(among)).above(limit):
             return past
         return [index for index in past if estimates[index].above(limit)]
 

@@ -1,16 +1,21 @@
 """From a study's predictions to the findings that they show."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from probes.analysis.blocks import Columns
-from probes.analysis.findings import Finding
+from probes.analysis.experiments import Control
+from probes.analysis.findings import Finding, Nature
 from probes.analysis.measures import FLOOR, Key, columns_of
 from probes.analysis.study import Study
-from probes.checks.diagnosis.causes import CAUSES, Detectable, Stage
+from probes.checks.diagnosis.causes import CAUSES, FEW, ROLLOUTS, UNDERTRAINED, Detectable, Stage, unsure
 from probes.checks.diagnosis.evidence import Earlier, Evidence, Symptom
+from probes.checks.diagnosis.explanations import Inquiry, explanations, untrimmed_pauses
+from probes.checks.diagnosis.learning import shows_in, with_the_control
 from probes.checks.diagnosis.limits import LIMITS
+from probes.data.states import START
 from probes.predictions.chunks import Chunks, Floor
 from probes.record import PolicyRecord
 
@@ -40,8 +45,78 @@ def examine(study: Study, baseline: PolicyRecord | None = None, baseline_name: s
     else:
         columns = columns_of(study.sample, {"unchanged": chunks}, steps)
     before = _comparable(baseline, predictions.floor) if baseline else None
-    name = study.predictor.source.name
-    return findings_in(Evidence(name, study.sample, chunks, columns, before, predictions.floor, baseline_name))
+    tested = Evidence(
+        study.predictor.source.name, study.sample, chunks, columns, before, predictions.floor, baseline_name
+    )
+    findings = findings_in(tested) or _in_later_steps(tested, predicted, study.run_steps)
+    if study.experiments and (findings or tested.is_worse(tested.robot.moving)):
+        trained = _on_training(tested, study.experiments.control, steps)
+        findings = _explained(Inquiry(tested, trained, study.experiments, study.run_steps), findings)
+    if study.training is None:
+        findings = [_with_the_way_to_tell(finding) for finding in findings]
+    return [finding.model_copy(update={"policy": tested.policy}) for finding in findings]
+
+
+@np.errstate(all="ignore")
+def _explained(inquiry: Inquiry, seen: list[Finding]) -> list[Finding]:
+    """The findings, once the symptoms that were `seen` are weighed against the experiments."""
+    explained, trained = explanations(inquiry), inquiry.trained
+    on_training = findings_in(trained) if trained else []
+    proven = [finding for finding in seen if finding.proven and (trained is None or shows_in(finding, on_training))]
+    if explained and not explained[0].likely:
+        return [*explained, *proven] if explained[0].cause != ROLLOUTS.name else explained
+    if trained:
+        seen = with_the_control(inquiry, seen, on_training)
+    faults = [finding for finding in seen if finding.nature is Nature.FAULT]
+    if pauses := untrimmed_pauses(inquiry):
+        return [*faults, pauses, *explained, *(each for each in seen if each not in faults and each.cause != "frozen")]
+    if explained:  # the other symptoms may well follow from it
+        return [*faults, *explained]
+    return seen
+
+
+def _on_training(tested: Evidence, control: Control | None, steps: int) -> Evidence | None:
+    """The like evidence on the training episodes, if some of their states are in motion."""
+    if control is None:
+        return None
+    states = np.flatnonzero([not state.is_paused and state.phase != START for state in control.sample.states])
+    if not len(states):
+        return None
+    steps = min(steps, control.sample.robot.window)
+    chunks = Chunks(states, control.chunks.at(states)[:, :, :steps])
+    columns = columns_of(control.sample, {"unchanged": chunks}, steps)
+    return Evidence(tested.policy, control.sample, chunks, columns, None, tested.floor)
+
+
+def _in_later_steps(tested: Evidence, predicted: Chunks, run_steps: int) -> list[Finding]:
+    """The symptoms in the steps that the robot runs after the first second.
+
+    No policy foresees those well. So a symptom counts only if it is proven, or if the baseline does better there.
+    """
+    first, sample = tested.robot.window, tested.sample
+    at = [
+        index
+        for index in tested.chunks.states
+        if sample.states[index].step + first < sample.states[index].episode.steps
+    ]
+    if run_steps <= first + 1 or not at:
+        return []
+    if tested.baseline is not None:
+        rise = tested.of_means(np.divide, tested.measure("run_error"), tested.baseline_measure("run_error"))
+        if not rise.above(LIMITS.worse):
+            return []
+    chunks = Chunks(np.array(at), predicted.at(np.array(at))[:, :, first:run_steps])
+    findings = []
+    for finding in findings_in(replace(tested, chunks=chunks, columns={}, baseline=None, first_step=first)):
+        if finding.proven or tested.baseline is not None:
+            findings.append(finding.model_copy(update={"what": f"After a chunk's first second: {finding.what}"}))
+    return findings
+
+
+def _with_the_way_to_tell(finding: Finding) -> Finding:
+    if {FEW.name, UNDERTRAINED.name}.isdisjoint(finding.likely):
+        return finding
+    return finding.model_copy(update={"check": f"{finding.check} Give --trained-on to tell."})
 
 
 def _states_to_read(study: Study, predicted: Chunks) -> np.ndarray:
@@ -61,6 +136,12 @@ def _comparable(baseline: PolicyRecord, floor: Floor) -> Columns:
     return columns
 
 
+def _is_lost(evidence: Evidence, symptom: Symptom) -> bool:
+    """Whether the other dimensions are far off too, as in episodes that are unlike all that the policy has seen."""
+    others = [index for index in evidence.robot.moving if index not in symptom.dimensions]
+    return bool(others) and evidence.share_of_still(others) > LIMITS.lost
+
+
 @np.errstate(all="ignore")  # a statistic that is not finite is never clear
 def findings_in(evidence: Evidence) -> list[Finding]:
     """The findings of every cause in `CAUSES`, worst first."""
@@ -75,11 +156,14 @@ def findings_in(evidence: Evidence) -> list[Finding]:
             summed_up = [each for each in seen if each.symptom in symptom.replaces]
             seen = [each for each in seen if each not in summed_up]
             is_proven = cause.proven or any(each.proven for each in summed_up)
-            seen.append(_Seen(cause, symptom, is_proven and not symptom.may_be_weakness))
+            is_doubtful = symptom.may_be_weakness or (cause.stage is Stage.GROSS and _is_lost(evidence, symptom))
+            seen.append(_Seen(cause, symptom, is_proven and not is_doubtful))
 
     findings = []
     for cause, symptom, proven in sorted(seen, key=lambda each: (each.cause.stage, each.symptom.rank)):
         about = [*evidence.names(symptom.dimensions), *symptom.inputs]
-        finding = cause.found(symptom.what, about, check=symptom.check)
+        finding = cause.found(symptom.what, about)
+        if cause.mimics and not (proven or symptom.is_beyond_weakness):
+            finding = unsure(symptom.what, [cause, *cause.mimics], about)
         findings.append(finding.model_copy(update={"policy": evidence.policy, "proven": proven}))
     return findings

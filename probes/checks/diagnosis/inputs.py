@@ -19,7 +19,7 @@ def lost_cameras(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]:
     for camera, ratio in _ignored(evidence, _cameras(evidence)).items():
         if ratio.below(LIMITS.no_effect):
             shares[camera] = ratio
-    yield from _symptom(shares, "its own noise does")
+    yield from _symptom(shares, "its floor")
 
 
 def lost_state(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]:
@@ -33,12 +33,12 @@ def lost_instruction(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]:
 
 def ignored_cameras(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]:
     if evidence.baseline is None and not earlier.of("camera_ignored"):
-        yield from _symptom(_ignored(evidence, _cameras(evidence)), "its own noise does")
+        yield from _symptom(_ignored(evidence, _cameras(evidence)), "its floor")
 
 
 def ignored_instruction(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]:
     if evidence.baseline is None:
-        yield from _symptom(_ignored(evidence, _named(evidence, "prompt")), "its own noise does")
+        yield from _symptom(_ignored(evidence, _named(evidence, "prompt")), "its floor")
 
 
 def _cameras(evidence: Evidence) -> list[Input]:
@@ -88,4 +88,4 @@ def _symptom(shares: dict[Input, Estimate], yardstick: str) -> Iterator[Symptom]
     else:
         subject = f"{len(names)} cameras ({', '.join(names)}): changing one"
     what = f"The policy {verb} {subject} moves the actions {max(values):.0%} as far as {yardstick}."
-    yield Symptom(what, inputs=names, rank=min(values))
+    yield Symptom(what, inputs=names, rank=min(values), is_beyond_weakness=max(values) < LIMITS.no_effect)

@@ -57,6 +57,47 @@ class Limits:
     most_delayed_spread: float = 1.8  # times the recording's spread; no delay accounts for more
     backwards: float = 0.8  # the squared error of chunks that are turned round, as a share of their own
 
+    # What proves a fault. A policy that is lost in new episodes can reach the limits above
+    proving_drop: float = 0.5  # of the error, once the dimensions or the steps are put back
+    proving_error: float = 0.4  # scales, that are left once the dimensions are put back
+    lost: float = 2.5  # times the error of standing still, in the other dimensions; then little is proven
+    proving_correlation: float = -0.55
+
+    # Repairs: the error with one, as a share of that without
+    worth_confirming: float = 0.95  # at a few states
+    helps_a_little: float = 0.98  # enough where the data shows the cause too
+    helps: float = 0.95
+    repairs: float = 0.88
+    repairs_well: float = 0.7
+    liker: float = 0.5  # likewise, the images' squared distance from training's
+    to_the_letter: float = 0.1  # a rollout's first error, as a share of the motion there and of the error elsewhere
+
+    # The episodes under test beside training's
+    other_rate: float = 1.05  # times
+    other_length: float = 1.3  # times
+    other_lead: float = 0.19  # seconds by which the actions come before the state
+    other_aspect: float = 0.1  # the logarithm of the ratio of two aspect ratios
+    shift: float = 0.1  # of a joint's range, from which a new zero is tried
+    separation: float = 2  # the same, in standard deviations between episodes
+    alone: float = 0.6  # the share of the difference between the two sets of states that one joint's zero explains
+    episodes_for_a_zero: int = 10  # of training; fewer do not show where a joint usually is
+    other_mean: float = 0.5  # standard deviations between a checkpoint's statistics and its training episodes
+    other_spread: float = 1.6  # times, likewise
+    long_pause: float = 1  # seconds
+    waits: float = 0.6  # share of the demonstrations' first motion
+
+    # Learning: an error as a share of standing still's
+    negligible: float = 0.01
+    well_fitted: float = 0.45
+    fitted: float = 0.56  # on the training episodes; above it a policy is weak, unless it does worse on others
+    unfitted: float = 0.8  # above it, it is weak either way
+    unlearned_spread: float = 0.6  # of the recording's, under which a bias may be that of early training
+    # The share on held-out episodes over that on training episodes
+    gap: float = 1.3
+    wide_gap: float = 2.8
+    memorised: float = 6
+    few_demonstrations: int = 20  # episodes, under which a wide gap needs no other cause
+
     # Inputs, beside the limits of `probes.analysis.reliance`
     no_effect: float = 0.001  # share of the floor
 

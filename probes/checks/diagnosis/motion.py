@@ -16,6 +16,7 @@ from probes.checks.diagnosis.evidence import (
 )
 from probes.checks.diagnosis.limits import LIMITS
 from probes.predictions.chunks import Floor
+from probes.support.text import number
 
 
 def barely_moves(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]:
@@ -58,7 +59,7 @@ def _dead(evidence: Evidence, among: Dimensions) -> Iterator[Symptom]:
     if constant:
         held = "one value"
         if len(constant) == 1:
-            held = f"{poses.predicted[..., constant[0]].mean() * evidence.robot.scales[constant[0]]:.2g}"
+            held = number(poses.predicted[..., constant[0]].mean() * evidence.robot.scales[constant[0]], 2)
         share = f"{value_of(poses.spread(constant)):.0%} of the recording's spread"
         yield Symptom(f"{evidence.clause(constant, 'stay')} at {held} ({share}).", constant)
 
@@ -151,4 +152,4 @@ def higher_floor(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]:
         yield Symptom(f"The actions are noisier: for one moment they vary {times}.", moving)
     else:
         what = f"The plan is less steady: one chunk and the next disagree {times}."
-        yield Symptom(what, moving, check="Check that training was long enough.")
+        yield Symptom(what, moving)

@@ -6,6 +6,8 @@ import numpy as np
 
 from probes.analysis.accuracy import lateness
 from probes.analysis.blocks import Columns
+from probes.analysis.estimates import Estimate
+from probes.checks.agreement.repairs import Mistake, Repair, repairs
 from probes.checks.diagnosis.evidence import Dimensions, Earlier, Evidence, Replicates, Symptom, are_most, value_of
 from probes.checks.diagnosis.limits import LIMITS
 
@@ -48,7 +50,57 @@ def backwards(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]:
     share = evidence.estimate(evidence.mean(turned_round) / evidence.mean(as_they_are))
     if share.below(LIMITS.backwards) and evidence.is_worse(moving):
         drop = 1 - share.value**0.5
-        yield Symptom(f"The chunks run backwards (turned round, their error falls by {drop:.0%}).", moving)
+        what = f"The chunks run backwards (turned round, their error falls by {drop:.0%})."
+        yield Symptom(what, moving, may_be_weakness=drop < LIMITS.proving_drop)
+
+
+def other_pace(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]:
+    """Chunks that fit the recording at another pace, and better than under any delay or gain, which look much alike."""
+    moving = evidence.robot.moving
+    if earlier.unnamed(moving) != moving:
+        return
+    paces = [repair.pace for repair in repairs(evidence.robot) if repair.mistake is Mistake.PACE]
+    shares = {pace: error_at_pace(evidence, pace) for pace in paces}
+    pace = min(paces, key=lambda pace: shares[pace].value)
+    if not (shares[pace].below(LIMITS.repairs) and evidence.is_worse(moving)):
+        return
+    over_rivals = shares[pace].value / _error_under_delay_or_gain(evidence, _steps_at(evidence, pace))
+    if over_rivals < 1:
+        what = f"The policy goes at about {1 / pace:.2g} times the recording's pace"
+        what += f" (with that undone, its error falls by {1 - shares[pace].value:.0%})."
+        yield Symptom(what, moving, is_beyond_weakness=over_rivals < LIMITS.repairs_well)
+
+
+def error_at_pace(evidence: Evidence, pace: float) -> Estimate:
+    """The error of the chunks if they are played so many times as fast, as a share of their own on the same steps."""
+    robot, steps = evidence.robot, _steps_at(evidence, pace)
+    played = Repair("", Mistake.PACE, pace=pace).played(evidence.poses.predicted * robot.scales, robot) / robot.scales
+    return evidence.estimate(_error(evidence, played, steps) / _error(evidence, evidence.poses.predicted, steps))
+
+
+def _steps_at(evidence: Evidence, pace: float) -> int:
+    """The recorded steps that a chunk covers at this pace."""
+    return int((evidence.errors.shape[1] - 1) / max(pace, 1)) + 1
+
+
+def _error(evidence: Evidence, actions: np.ndarray, steps: int) -> Replicates:
+    squares = (actions[:, :steps] - evidence.poses.recorded[:, :steps])[..., evidence.robot.moving] ** 2
+    return evidence.mean(np.sqrt(np.nan_to_num(np.nanmean(squares, axis=(1, 2)))))
+
+
+def _error_under_delay_or_gain(evidence: Evidence, steps: int) -> float:
+    """The least error on the first steps once a delay or a gain is undone, as a share of their own."""
+    predicted, moves = evidence.poses.predicted, evidence.moves.predicted
+    length = predicted.shape[1]
+    rivals = [
+        predicted.take(np.arange(length) + shift, axis=1, mode="clip") for shift in range(-length // 2, length // 2)
+    ]
+    for gain in np.geomspace(1 / 4, 4, 17):
+        gains = np.where(np.isin(np.arange(moves.shape[2]), evidence.robot.joints), gain, 1)
+        rivals.append(evidence.still + gains * moves)
+    return min(value_of(_error(evidence, rival, steps)) for rival in rivals) / value_of(
+        _error(evidence, predicted, steps)
+    )
 
 
 def _clear_delay(evidence: Evidence, at: Dimensions) -> float:

@@ -18,6 +18,7 @@ from probes.checks.diagnosis.evidence import (
 )
 from probes.checks.diagnosis.limits import LIMITS
 from probes.robots.rotation import Rotation
+from probes.support.text import number
 
 
 def exchanged(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]:
@@ -38,7 +39,9 @@ def exchanged(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]:
     if set(misplaced) & set(evidence.robot.moving):
         drop = 1 - np.sqrt(put_back[:, misplaced].mean() / as_they_are[:, misplaced].mean())
         what = f"{evidence.subject(misplaced)} are in each other's places (put back, their error falls by {drop:.0%})."
-        yield Symptom(what, misplaced)
+        left = np.sqrt((put_back * (scales / scales[places]) ** 2)[:, misplaced].mean())  # in their places' scales
+        is_mended = drop > LIMITS.proving_drop and left < LIMITS.proving_error
+        yield Symptom(what, misplaced, may_be_weakness=not is_mended)
 
 
 def _best_places(predicted: np.ndarray, recorded: np.ndarray, among: list[int]) -> np.ndarray:
@@ -75,7 +78,8 @@ def reversed_joints(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]:
     for series in (evidence.poses, evidence.moves):
         at = _opposed(evidence, series, joints)
         if at:
-            yield Symptom(f"{evidence.clause(at, 'move')} the wrong way ({_correlation(series, at)}).", at)
+            what = f"{evidence.clause(at, 'move')} the wrong way ({_correlation(series, at)})."
+            yield Symptom(what, at, may_be_weakness=_is_faint(evidence, at))
         joints = [index for index in joints if index not in at]
 
 
@@ -83,7 +87,15 @@ def inverted_grippers(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]
     at = _opposed(evidence, evidence.poses, earlier.unnamed(evidence.robot.grippers))
     if at:
         what = f"{evidence.clause(at, 'open')} where the recording closes ({_correlation(evidence.poses, at)})."
-        yield Symptom(what, at)
+        yield Symptom(what, at, may_be_weakness=_is_faint(evidence, at))
+
+
+def _is_faint(evidence: Evidence, at: Dimensions) -> bool:
+    """Whether a policy that is lost in these episodes could run against the recording as much."""
+    correlations = [
+        value_of(series.correlation([index])) for series in (evidence.poses, evidence.moves) for index in at
+    ]
+    return min(correlations) > LIMITS.proving_correlation
 
 
 def _opposed(evidence: Evidence, series: Series, among: Dimensions) -> list[int]:
@@ -110,7 +122,7 @@ def driven_while_idle(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]
     at = evidence.worse(evidence.above(lambda at: evidence.mean(errors[:, at]), LIMITS.idle_error, idle))
     if at:
         size = (errors * evidence.robot.scales)[:, at].mean()
-        yield Symptom(f"{evidence.clause(at, 'move')} by {size:.2g}, where the recording stays idle.", at)
+        yield Symptom(f"{evidence.clause(at, 'move')} by {number(size, 2)}, where the recording stays idle.", at)
 
 
 def scaled_poses(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]:
@@ -178,7 +190,8 @@ def offset(evidence: Evidence, earlier: Earlier) -> Iterator[Symptom]:
     at = sorted(_shifted(evidence, LIMITS.offset, candidates), key=lambda index: -abs(biases[index]))
     if at:
         largest = biases[at[0]]
-        size = f"{largest * evidence.robot.scales[at[0]]:+.2g} ({abs(largest) / 2:.0%} of the range)"
+        amount = number(largest * evidence.robot.scales[at[0]], 2)
+        size = f"{'+' if largest > 0 else ''}{amount} ({abs(largest) / 2:.0%} of the range)"
         if len(at) > 1:
             size = f"up to {size}"
         yield Symptom(f"{evidence.clause(at, 'sit')} off the recording by {size}.", at)
