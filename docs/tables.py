@@ -8,7 +8,7 @@ from string import Template
 from typing import Any
 
 from probes.analysis.measures import Expressed, Key
-from probes.checks.diagnosis.causes import CAUSES
+from probes.checks.diagnosis.causes import CAUSES, OF_THE_WHOLE
 from probes.registration.files import FILE_NAME, suite_folder
 
 REFERENCE = Path(__file__).with_name("reference.md")
@@ -50,13 +50,13 @@ def gate() -> list[str]:
 
 
 def causes() -> list[str]:
-    """Causes that share their advice share a row."""
-    by_advice: dict[str, dict[str, None]] = {}
-    for cause in CAUSES:
-        by_advice.setdefault(cause.check, {})[f"`{cause.name}`{' †' if cause.proven else ''}"] = None
+    """A row for each name. A cause that shows in two ways has two records."""
+    records = [*OF_THE_WHOLE, *CAUSES]
+    proven = {cause.name for cause in records if cause.proven}
+    advice = {cause.name: cause.check for cause in records}
     rows = ["| Cause | What to do |", "| --- | --- |"]
-    for advice, names in by_advice.items():
-        rows.append(f"| {', '.join(names)} | {advice} |")
+    for name, check in advice.items():
+        rows.append(f"| `{name}`{' †' if name in proven else ''} | {check} |")
     return rows
 
 
