@@ -6,9 +6,9 @@ claims, and were applied as `today` was compared, since one check undoes its fau
 
 import pytest
 
-from probes.checks.rig import cameras, drift, state
+from probes.checks.rig import cameras, drift, joints, state, timing
 from probes.fixtures import decide, finds_nothing, registered
-from probes.fixtures.rig import in_every_episode
+from probes.fixtures.checks import in_every_episode
 
 of_the_state = pytest.mark.state
 
@@ -17,6 +17,17 @@ of_the_state = pytest.mark.state
 def test_all_of_the_recording_was_compared(today, case):
     left_out = today.not_compared()
     assert decide(passes=not left_out, fails=False, detail=" ".join(left_out))
+
+
+@pytest.mark.parametrize("case", registered("rig_training"))
+def test_training_shows_what_is_usual(today, case):
+    doubts = today.few_training_episodes()
+    assert decide(passes=not doubts, fails=False, detail=" ".join(doubts))
+
+
+@pytest.mark.parametrize("case", registered("rig_rate"))
+def test_the_rate_is_the_same(today, case):
+    assert in_every_episode(today.episodes, timing.has_the_rate)
 
 
 @pytest.mark.parametrize("case", registered("rig_camera"))
@@ -40,6 +51,26 @@ def test_the_camera_is_not_blank(today, camera, case):
 @pytest.mark.parametrize("case", registered("rig_frozen"))
 def test_the_camera_is_live(today, camera, case):
     assert in_every_episode(today.episodes, cameras.is_live, camera)
+
+
+@pytest.mark.parametrize("case", registered("rig_repeats"))
+def test_each_step_has_a_new_picture(today, camera, case):
+    assert in_every_episode(today.episodes, timing.does_not_repeat, camera)
+
+
+@pytest.mark.parametrize("case", registered("rig_delay"))
+def test_the_video_is_in_step_with_the_state(today, camera, case):
+    assert in_every_episode(today.episodes, timing.is_in_step, camera)
+
+
+@pytest.mark.parametrize("case", registered("rig_knock"))
+def test_the_camera_was_not_knocked(today, camera, case):
+    assert in_every_episode(today.episodes, drift.is_not_knocked, camera)
+
+
+@pytest.mark.parametrize("case", registered("rig_colour"))
+def test_the_picture_has_not_gone_grey(today, camera, case):
+    assert in_every_episode(today.episodes, cameras.is_in_colour, camera)
 
 
 @pytest.mark.parametrize("case", registered("rig_exchanged"))
@@ -90,3 +121,23 @@ def test_the_state_is_in_the_same_units(today, case):
 @pytest.mark.parametrize("case", registered("rig_range", of_the_state))
 def test_the_number_stays_in_its_range(today, number, sheet, case):
     assert in_every_episode(today.episodes, state.stays_in_range, number, sheet)
+
+
+@pytest.mark.parametrize("case", registered("rig_alive", of_the_state))
+def test_the_state_is_alive(today, case):
+    assert in_every_episode(today.episodes, joints.is_alive)
+
+
+@pytest.mark.parametrize("case", registered("rig_follows", of_the_state))
+def test_the_joints_follow_their_commands(today, case):
+    assert in_every_episode(today.episodes, joints.follow_their_commands)
+
+
+@pytest.mark.parametrize("case", registered("rig_offset", of_the_state))
+def test_the_joints_read_as_commanded(today, sheet, case):
+    assert in_every_episode(today.episodes, joints.read_as_commanded, sheet)
+
+
+@pytest.mark.parametrize("case", registered("rig_rest", of_the_state))
+def test_the_robot_rests_where_it_did(today, sheet, case):
+    assert in_every_episode(today.episodes, joints.rest_as_usual, sheet)

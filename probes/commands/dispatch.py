@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.metadata import version
 
 from probes.support.errors import BrokenPolicyError, SetupError
 from probes.support.text import printable
@@ -13,6 +14,7 @@ COMMANDS = {
     "run": "run the study from any folder; takes pytest's arguments and the suite's",
     "sweep": "rank the checkpoints of a training run, or any policies; takes the arguments of `run`",
     "inspect": "show what the study would see in a dataset, with no model",
+    "audit": "find the defective episodes of a dataset, with no model",
     "rig": "compare a recording from today with the training data, with no model",
     "init": "write a registration and an example probe into this project",
     "register": "lock a registration",
@@ -45,6 +47,7 @@ def _dispatch(words: list[str]) -> int:
     if words[:1] in (["run"], ["sweep"]):
         return import_module(f"{__package__}.{words[0]}").run(words[1:])
     parser = argparse.ArgumentParser(prog="probes", description="Probe a robot policy offline.")
+    parser.add_argument("--version", action="version", version=f"policy-probes {version('policy-probes')}")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, purpose in COMMANDS.items():
         command = commands.add_parser(name, help=purpose, description=purpose)

@@ -1,5 +1,6 @@
 """`probes inspect`."""
 
+import shlex
 import statistics
 from argparse import ArgumentParser, Namespace
 from collections import Counter
@@ -18,7 +19,7 @@ from probes.robots.robot import Dimension, Robot
 from probes.robots.rotation import DEGREES
 from probes.robots.spellings import CALLED
 from probes.session import Session, StudyOptions
-from probes.support.text import printable
+from probes.support.text import number, printable, span
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -37,6 +38,8 @@ def main(arguments: Namespace) -> None:
     else:
         sample, registration = run.sample, run.registration
         lines = [*_contents(sample), "", *_robot(sample, registration), "", *_tests(sample, registration)]
+        audit = shlex.join(["probes", "audit", arguments.dataset])
+        lines += ["", f"This looked at a few frames. To find dead cameras, late video and bad takes, run: {audit}"]
     print("\n".join(map(printable, lines)))
 
 
@@ -96,7 +99,7 @@ def _grippers(robot: Robot, choices: RobotChoices) -> str:
 
 def _idle_scales(robot: Robot) -> str:
     scales = sorted(robot.scales[robot.idle])
-    sizes = " to ".join(dict.fromkeys(f"{scale:.3g}" for scale in (scales[0], scales[-1])))
+    sizes = " to ".join(dict.fromkeys(number(scale) for scale in (scales[0], scales[-1])))
     return f'{sizes}. If an idle dimension has another unit, set dimensions."<name>".idle_scale under [robot].'
 
 
@@ -115,8 +118,8 @@ def _cameras(sample: Sample) -> Iterator[str]:
 
 def _dimension(dimension: Dimension, width: int) -> Iterator[str]:
     role = "idle" if not dimension.moves else "moves, a gripper" if dimension.grip else "moves"
-    span = f"{dimension.low:.3g} to {dimension.high:.3g}"
-    yield f"  {dimension.name:{width}}  {dimension.kind:8}  {role:16}  {span:18}  {dimension.evidence}"
+    ends = span(dimension.low, dimension.high)
+    yield f"  {dimension.name:{width}}  {dimension.kind:8}  {role:16}  {ends:18}  {dimension.evidence}"
     if dimension.doubt:
         yield f"  {'':{width}}  {dimension.doubt}"
 

@@ -143,11 +143,17 @@ def _surveyed(dataset: Dataset, wiring: Wiring, choices: RobotChoices, cache: Ca
         return Robot.model_validate_json(stored)
     tracks: dict[str, Track] = {}  # by digest, so that copies of an episode count once
     sizes: dict[str, tuple[int, int]] = {}
+    damage: SetupError | None = None  # one damaged video must not keep an audit from naming it
     for episode in _first_episodes(dataset, wiring):
         track = wiring.track(episode.numbers)
         if len(track[1]) and all(np.isfinite(side).all() for side in track):
             tracks[digest(*track)] = track
-            sizes = sizes or _sizes(episode, wiring)
+            try:
+                sizes = sizes or _sizes(episode, wiring)
+            except SetupError as error:
+                damage = damage or error
+    if damage and not sizes:
+        raise damage
     if not tracks:
         raise SetupError(f"No episode has finite numbers in {' and '.join(wiring.numbers)}. Name others under [robot].")
     evidence = Evidence(list(tracks.values()), wiring.rate)

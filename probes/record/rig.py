@@ -1,16 +1,74 @@
 """`rig.json`: what `probes rig` found. Its page and its closing lines are made from this alone."""
 
+from collections.abc import Mapping
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, computed_field
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 from probes.analysis.findings import Finding
 from probes.record.decision import Decision
 from probes.record.schema import Outcome, RegistrationRecord
+from probes.support.text import number
 
 RIG_RESULTS, RIG_PAGE = "rig.json", "rig.html"
 STATE = "state"  # what a test or a finding is about, if not a camera; no camera has this name
+SECONDS = "seconds"
+_MOST_POINTS = 600  # of a chart
+
+
+class Moment(BaseModel):
+    """Where in one episode a finding shows."""
+
+    model_config = ConfigDict(frozen=True)
+
+    episode: str
+    start: int  # a step
+    stop: int  # the step after the last
+    what: str  # the finding's sentence, with this episode's own figures
+
+
+class Chart(BaseModel):
+    """The evidence for a finding, as a line or two."""
+
+    across: str  # what `xs` count
+    xs: list[float]
+    lines: dict[str, list[float | None]]  # by label
+
+    @classmethod
+    def of(cls, across: str, xs: np.ndarray, lines: Mapping[str, np.ndarray]) -> Self:
+        """A long chart is thinned."""
+        stride = 1 + len(xs) // _MOST_POINTS
+        kept: dict[str, list[float | None]] = {}
+        for label, values in lines.items():
+            kept[label] = [float(f"{value:.5g}") if np.isfinite(value) else None for value in values[::stride]]
+        return cls(across=across, xs=np.round(xs[::stride], 3).tolist(), lines=kept)
+
+    @classmethod
+    def over_time(cls, rate: float, lines: Mapping[str, np.ndarray]) -> Self:
+        """The chart of lines that have a value for each step."""
+        steps = len(next(iter(lines.values())))
+        return cls.of(SECONDS, np.arange(steps) / rate, lines)
+
+
+class Shot(BaseModel):
+    """A frame that shows a finding, or how things are without it."""
+
+    camera: str
+    episode: str
+    step: int
+    role: Literal["before", "at", "sound"]  # just before the moment, at it, or in an episode without the finding
+    jpeg: str  # in base64
+
+
+class Defect(Finding):
+    """A finding about a recording, with its moments. The chart and the shots are of its first episode."""
+
+    moments: list[Moment] = Field(default_factory=list)
+    chart: Chart | None = None
+    shots: list[Shot] = Field(default_factory=list)
+    leave_out: list[str] = Field(default_factory=list)  # of an audit: the episodes without which it is gone
 
 
 class Drift(BaseModel):
@@ -41,7 +99,7 @@ class Drift(BaseModel):
             return f"{size:.1%}"
         if self.unit == "°":
             return f"{size:.1f}°"
-        return f"{size:.3g}"
+        return number(size)
 
 
 class RigOutcome(Outcome):
@@ -71,23 +129,29 @@ class NumberRecord(BaseModel):
     training: tuple[float, float]
 
 
-class RigResults(BaseModel):
+class Checked(BaseModel):
+    """What `rig.json` and `audit.json` both hold."""
+
     format: Literal[1] = 1
     created: datetime
-    today: str  # the recording's address
     dataset: str
-    sheet: str | None  # the folder that was given as --tolerances
-    episodes: list[str]  # those of today's that were compared
-    training_episodes: list[str]
+    rate: float  # steps a second, by which moments are told
+    episodes: list[str]  # those that were compared
     registration: RegistrationRecord
     decision: Decision
-    findings: list[Finding]  # the changes. One of the state is about STATE, and then about its numbers
-    tolerated: list[Finding]  # the changes that the sheet allows
+    findings: list[Defect]  # one of the state is about STATE, and then about its numbers
+    tolerated: list[Defect]  # what was seen, and fails no test
     tests: list[RigOutcome]
-    cameras: list[CameraRecord]
-    state: list[NumberRecord]
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def exit_status(self) -> int:
         return self.decision.exit_status
+
+
+class RigResults(Checked):
+    today: str  # the recording's address
+    sheet: str | None  # the folder that was given as --tolerances
+    training_episodes: list[str]
+    cameras: list[CameraRecord]
+    state: list[NumberRecord]

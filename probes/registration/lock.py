@@ -50,7 +50,7 @@ class Lock(BaseModel):
             for key, case in tables(cases):
                 is_new = _at(self.content, ("claims", group, key)) is None
                 can_block = case.get("enabled", True) and not case.get("advisory", "doses" in case)
-                if is_new and can_block and not group.startswith("rig_"):
+                if is_new and can_block and not group.startswith(("rig_", "audit_")):
                     names.append(f"{group}.{key}")
         return [name for name in names if not any(key.startswith(f"claims.{name}.") for key in changed)]
 

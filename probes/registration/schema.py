@@ -57,6 +57,13 @@ class Thresholds(Section):
     doses: Annotated[list[Positive], Field(max_length=32)] | None = None  # the ladder that a tolerance is sought on
     needed: Positive | None = None  # the dose that the rig needs
     trials: int | None = Field(default=None, ge=1, le=100_000)
+    # Further limits, named by their units. A claim's rule says what each is of.
+    max_episodes: int | None = Field(default=None, ge=1)
+    seconds: Positive | None = None
+    share: Annotated[Number, Field(ge=0, le=1)] | None = None
+    times: Positive | None = None
+    correlation: Annotated[Number, Field(gt=0, le=1)] | None = None
+    levels: Positive | None = None  # of a pixel, from 0 to 255
     expected: int | Literal["pass", "fail", "unclassified"] | None = None
 
     @model_validator(mode="after")

@@ -10,11 +10,13 @@ from probes.report import words
 from probes.report.as_html import as_html
 from probes.report.charts import Axis, Plot, level
 from probes.report.document import Badge, Block, Document, Group, Paragraph, Picture, Point, Row, Section, Span, Table
+from probes.report.rig_findings import evidence_of, points_table, why_not_judged
 from probes.support.cache import write_together
-from probes.support.text import joined
+from probes.support.text import joined, span
 
 _CHANGED, _TOLERATED, _NOT_JUDGED, _FITS = "Changed", "Tolerated", "Not judged", "Fits"
 _ORDER = ("Error", _CHANGED, _TOLERATED, _NOT_JUDGED, _FITS)
+_TELL_THEIR_LIMITS = ("rig_follows.commands", "rig_rest.pose")  # cases whose pass says what would not show
 
 
 def write_rig(results: RigResults, out: Path) -> None:
@@ -30,7 +32,9 @@ def rig_document(results: RigResults) -> Document:
         every += [point for point in points if point not in every]  # two cameras may share a finding
     every.sort(key=lambda point: _ORDER.index(point.label))
 
-    sections = [Section("checks", "", brief=[_brief(every)])]
+    sections = [Section("checks", "", brief=[points_table(every)])]
+    if moments := _moments(results):
+        sections.append(Section("moments", "When it happens", moments))
     for place, camera in enumerate(results.cameras):
         blocks = [_frames(camera), *_paragraphs(said[camera.name])]
         sections.append(Section(f"camera-{place}", camera.name, blocks))
@@ -80,7 +84,8 @@ def _points(results: RigResults, about: str) -> list[Point]:
     for finding in results.findings:
         if _is_about(finding, about):
             points.append(Point("fail", _CHANGED, _what(finding, results), finding.check, is_repeated=True))
-    for why in _why_not_judged(tests, is_explained=bool(points)):
+    subject = {STATE: "the state", "": "the recording"}.get(about, about)
+    for why in why_not_judged(tests, subject, is_explained=bool(points)):
         points.append(Point("unclassified", _NOT_JUDGED, why, is_repeated=True))
     for finding in results.tolerated:
         if _is_about(finding, about):
@@ -102,22 +107,12 @@ def _what(finding: Finding, results: RigResults) -> str:
     return f"{finding.what} Seen in {noun} {joined(sorted(finding.episodes))} only."
 
 
-def _why_not_judged(tests: list[RigOutcome], *, is_explained: bool) -> list[str]:
-    """Each reason once. Skipped tests are left out where the fault that kept them from running is told."""
-    reasons = [words.sentence(test.detail) for test in tests if test.verdict == "unclassified"]
-    if not reasons and not is_explained:
-        for test in tests:
-            if test.verdict == "skipped":
-                subject = {STATE: "the state", "": "the recording"}.get(test.about, test.about)
-                reasons.append(f"Some checks of {subject} were not made: {test.detail}.")
-    return list(dict.fromkeys(reasons))
-
-
 def _what_fits(results: RigResults, about: str, tests: list[RigOutcome]) -> str:
     """A sentence on what was measured and raised no alarm, or nothing."""
     fitting = [test for test in tests if test.verdict == "pass" and not test.findings]
     if about == STATE and len(fitting) == len(tests):
-        return "The state stays within or near what training saw. An offset inside that range would not show."
+        limits = [words.sentence(test.detail) for test in fitting if test.case in _TELL_THEIR_LIMITS and test.detail]
+        return " ".join(["The state follows its commands, and rests and moves where it did in training.", *limits])
     cases = {test.case for test in fitting}
     sizes = []
     for camera in results.cameras:
@@ -127,14 +122,13 @@ def _what_fits(results: RigResults, about: str, tests: list[RigOutcome]) -> str:
     return f"{about}: {', '.join(sizes)}." if sizes else ""
 
 
-def _brief(points: list[Point]) -> Table:
-    """Every point, however many there are."""
-    rows = []
-    for point in points:
-        rows.append(Row([Badge(point.verdict, point.label), point.what]))
-        if point.check:
-            rows.append(Row(["", point.check]))
-    return Table(["Verdict", "What was seen"], rows, is_obvious=True)
+def _moments(results: RigResults) -> list[Block]:
+    """The evidence of each finding that has a moment."""
+    blocks: list[Block] = []
+    for finding in results.findings:
+        if evidence := evidence_of(finding, results.rate):
+            blocks += [Paragraph([Badge("fail", _CHANGED), _what(finding, results)]), *evidence]
+    return blocks
 
 
 def _paragraphs(points: list[Point]) -> list[Block]:
@@ -174,4 +168,4 @@ def _ranges(numbers: list[NumberRecord]) -> list[Block]:
 
 
 def _range(ends: tuple[float, float] | None) -> str:
-    return f"{ends[0]:.3g} to {ends[1]:.3g}" if ends else "not finite"
+    return span(*ends) if ends else "not finite"

@@ -1,5 +1,3 @@
-"""A made-up rig: two cameras on a patterned table, and an arm that crosses it past an object."""
-
 import json
 import os
 import subprocess
@@ -10,58 +8,50 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from lerobot_files import write_columns
-from scipy import ndimage
+from rig_episodes import CAMERAS, LENGTH, NAMES, RATE, recorded
 from stored_runs import stored_run
 
 from benchmarks.evidence.rig import NO_SHEET, verdicts
 from probes.checks.rig import cameras, drift
 from probes.checks.rig.comparison import compare, in_every_episode, merged
-from probes.checks.rig.episodes import frame_steps, summarise
+from probes.checks.rig.course import Course
+from probes.checks.rig.episodes import EpisodeSummary, frame_steps, views_of
 from probes.checks.rig.limits import Limits
 from probes.checks.rig.reference import Reference
 from probes.checks.rig.sheet import StoredSheet
 from probes.commands import main
 from probes.conditions import images
+from probes.data.footage import footage_of
 from probes.data.recordings import selection_of
 from probes.record import ToleranceRecord
 from probes.record.rig import RigResults
 from probes.registration.files import read_template
 from probes.report.as_html import as_html
 from probes.report.rig import rig_document
+from probes.robots.robot import Dimension, Grip, Robot
 from probes.session import Session, StudyOptions
 from probes.support.errors import NotApplicableError
 
-NAMES, CAMERAS, LENGTH, MARGIN = ["pan", "lift", "parked", "grip"], ("top", "side"), 24, 12
+ROBOT = Robot(
+    rate=RATE,
+    cameras=(),
+    state=(),
+    executed=1,
+    dimensions=[
+        Dimension(name=name, kind="position", low=0, high=1, mean=0.5, follows=place, moves=name != "parked", grip=grip)
+        for place, (name, grip) in enumerate(
+            zip(NAMES, [None] * 3 + [Grip(threshold=0.5, rests_low=True)], strict=True)
+        )
+    ],
+)
 
 
-@cache
-def table(seed):
-    random = np.random.RandomState(seed)
-    shade, hue = (ndimage.gaussian_filter(random.randn(72 + 2 * MARGIN, 96 + 2 * MARGIN), size) for size in (1.5, 5))
-    return 120 + (22 * shade / shade.std())[..., None] + (12 * hue / hue.std())[..., None] * [1, 0, -1]
-
-
-def recorded(episode, *, left=0, scene=0, idle=False):
-    """`left` takes the pictures that many pixels further to the left of the table, so they move to the right."""
-    random = np.random.RandomState(episode)
-    time = np.zeros(LENGTH) if idle else np.linspace(0, 1, LENGTH)
-    reach = random.uniform(0.9, 1.1)
-    states = np.column_stack([time * reach, 0.5 + 0.8 * time**2 * reach, 0 * time + 0.3, np.sin(np.pi * time)])
-    frames = {}
-    for place, camera in enumerate(CAMERAS):
-        view = table(scene + place)[MARGIN:-MARGIN, MARGIN - left : MARGIN - left + 96]
-        pixels = view * random.uniform(0.98, 1.02) + random.normal(0, 1, (LENGTH, 72, 96, 1))
-        y, x = random.randint(5, 55), random.randint(5, 80)
-        pixels[:, y : y + 12, x : x + 12] = random.uniform(30, 220, 3)
-        for frame, column in zip(pixels, (10 + 60 * states[:, 0]).astype(int), strict=True):
-            frame[30:, column : column + 9] = 40
-        frames[camera] = pixels.clip(0, 255).astype(np.uint8)
-    return states.astype(np.float32), frames
-
-
-def summary(states, frames, like=None, name="it"):
-    steps = frame_steps(len(states))
-    return summarise(name, len(states), states, {camera: each[steps] for camera, each in frames.items()}, like)
+def summary(states, frames, like=None, name="it", actions=None, rate=RATE):
+    """The commands are the readings, unless others are given."""
+    footage = {camera: footage_of(each[: len(states)], frame_steps(len(states))) for camera, each in frames.items()}
+    courses = {camera: Course.of(each.thumbnails, limits()) for camera, each in footage.items()}
+    views = views_of({camera: each.frames for camera, each in footage.items()}, courses, like)
+    return EpisodeSummary(name, len(states), states, states if actions is None else actions, rate, views)
 
 
 @cache
@@ -70,7 +60,7 @@ def limits(registration=None):
 
 
 def rig_of(episodes, registration=None):
-    return Reference([summary(*episode) for episode in episodes], NAMES, [0, 1, 3], limits(registration))
+    return Reference([summary(*episode) for episode in episodes], ROBOT, NAMES, limits(registration))
 
 
 @pytest.fixture(scope="module")
@@ -78,8 +68,8 @@ def rig():
     return rig_of(map(recorded, range(8)))
 
 
-def compared(rig, states, frames, name="it"):
-    return compare(summary(states, frames, rig.episodes[0], name), rig)
+def compared(rig, states, frames, name="it", **options):
+    return compare(summary(states, frames, rig.episodes[0], name, **options), rig)
 
 
 def changes(comparison, sheet=NO_SHEET):
@@ -87,8 +77,8 @@ def changes(comparison, sheet=NO_SHEET):
     return merged(finding for verdict in failing for finding in verdict.findings)
 
 
-def said(rig, states, frames):
-    return changes(compared(rig, states, frames))
+def said(rig, states, frames, **options):
+    return changes(compared(rig, states, frames, **options))
 
 
 def which(outcome, comparison, sheet=NO_SHEET):
@@ -104,7 +94,7 @@ def with_top(change, **options):
 @pytest.mark.parametrize("episode", [0, 50, 51, 52])
 def test_an_object_in_another_place_is_no_alarm_and_all_is_judged(rig, episode):
     outcomes = [verdict.outcome for verdict in verdicts(compared(rig, *recorded(episode))).values()]
-    assert outcomes == ["pass"] * (13 * len(CAMERAS) + 2 + len(NAMES))
+    assert outcomes == ["pass"] * (17 * len(CAMERAS) + 7 + len(NAMES))
 
 
 @pytest.mark.parametrize(
@@ -167,7 +157,7 @@ def test_exchanged_cameras_are_one_finding_and_so_is_one_that_is_read_twice(rig)
     assert (one.cause, one.about) == ("exchanged", ["top"])
 
 
-@pytest.mark.parametrize(("start", "words"), [(0, "all through"), (LENGTH // 2, "for part of")])
+@pytest.mark.parametrize(("start", "words"), [(0, "all through"), (LENGTH // 2, "(step 18) to the end")])
 def test_a_picture_that_stays_while_the_robot_moves_is_frozen(rig, start, words):
     states, frames = recorded(50)
     frames["top"][start:] = frames["top"][start]
@@ -181,7 +171,8 @@ def test_an_idle_recording_is_compared_but_cannot_show_that_a_camera_is_live(rig
     states, frames = recorded(50, idle=True)
     assert said(rig, states[:length], frames) == []
     frames = {name: pixels[[0] * LENGTH] for name, pixels in frames.items()}
-    assert which("unclassified", compared(rig, states[:length], frames)) == [("rig_frozen.live", c) for c in CAMERAS]
+    unjudged = {case for case, _ in which("unclassified", compared(rig, states[:length], frames))}
+    assert unjudged == {"rig_frozen.live", "rig_delay.in_step", "rig_follows.commands"}
     states, frames = with_top(lambda image: images.shift(image, 0.05), idle=True)
     assert [finding.cause for finding in said(rig, states[:length], frames)] == ["moved"]
 
@@ -196,7 +187,8 @@ def test_a_new_scene_in_every_episode_is_not_judged():
     comparison = compared(scenes, *recorded(50, scene=50))
     assert changes(comparison) == []
     passing = {case for case, about in which("pass", comparison) if about in CAMERAS}
-    assert passing == {"rig_size.same", "rig_blank.picture", "rig_frozen.live"}
+    of_the_course = {"rig_repeats.fresh", "rig_delay.in_step", "rig_knock.steady", "rig_colour.kept"}
+    assert passing == {"rig_size.same", "rig_blank.picture", "rig_frozen.live", *of_the_course}
     assert len(which("unclassified", comparison)) == 10 * len(CAMERAS)
 
 
@@ -218,6 +210,96 @@ def test_the_worst_episode_decides_and_one_that_cannot_be_checked_is_no_pass(rig
         in_every_episode([sound, black], cameras.is_not_flipped, "top")
 
 
+STEPS = np.arange(LENGTH)
+
+
+def over_time(change):
+    states, frames = recorded(50)
+    return states, frames | {"top": change(frames["top"])}
+
+
+def where(is_changed, changed, frames):
+    return np.where(is_changed[:, None, None, None], changed, frames).astype(np.uint8)
+
+
+def knocked(frames):
+    return where(STEPS >= 20, np.roll(frames, 15, axis=2), frames)
+
+
+def late(frames):
+    return frames[(STEPS - 4).clip(0)]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause", "start", "words"),
+    [
+        (lambda frames: where(STEPS >= 30, 0, frames), "black", 30, "17% of its frames"),
+        (lambda frames: where(STEPS % 7 == 4, 0, frames), "black", 4, "14% of its frames"),
+        (lambda frames: frames[np.where((STEPS > 10) & (STEPS < 25), 10, STEPS)], "frozen", 10, "steps 10 to 24"),
+        (knocked, "knocked", 20, "15.6% of its width to the right"),
+        (lambda frames: frames[..., [1, 1, 1]], "grey", 0, "all through"),
+        (lambda frames: frames[STEPS // 2 * 2], "repeats", 0, "every 2 steps"),
+        (late, "out of step", 0, "4 frames (267 ms) late"),
+    ],
+)
+def test_a_fault_of_a_camera_over_time_is_one_finding_with_its_moment(rig, change, cause, start, words):
+    (finding,) = said(rig, *over_time(change))
+    assert (finding.cause, finding.about, finding.moments[0].start) == (cause, ["top"], start)
+    assert words in finding.what
+
+
+@pytest.mark.parametrize(
+    ("change", "cause", "about", "words"),
+    [
+        (lambda states: 0 * states, "dead", [], "all zeros"),
+        (lambda states: states[0 * STEPS], "dead", [], "frozen all through"),
+        (lambda states: np.where([0, 1, 0, 0], states[STEPS.clip(max=12)], states), "stuck", ["lift"], "to the end"),
+        (lambda states: states * [1, 1, 1, 0], "stuck", ["grip"], "all through"),
+        (lambda states: states * [1, 1, 1, -1] + [0, 0, 0, 1], "inverted", ["grip"], "against its commands"),
+        (lambda states: np.add(states, [0, 0.15, 0, 0]), "calibration", ["lift"], "0.15 higher against its commands"),
+        (lambda states: np.add(states, [0, 2 * np.pi, 0, 0]), "whole turn", ["lift"], "(6.28)"),
+    ],
+)
+def test_a_reading_is_held_against_the_commands_and_the_picture(rig, change, cause, about, words):
+    states, frames = recorded(50)
+    (finding,) = said(rig, change(states), frames, actions=states)
+    assert (finding.cause, finding.about) == (cause, ["state", *about])
+    assert words in finding.what
+
+
+def test_a_recalibration_that_the_commands_share_shows_at_rest_unless_the_joint_comes_back(rig):
+    states, frames = recorded(50)
+    (finding,) = said(rig, np.add(states, [0, 0.15, 0, 0]), frames)
+    assert (finding.cause, "lift rests elsewhere: it starts 0.15 higher" in finding.what) == ("calibration", True)
+    comparison = compared(rig, np.add(states, [0, 0.15, 0, 0])[::-1] - [0, 0.15, 0, 0], {})
+    assert ("rig_rest.pose", "state") in which("unclassified", comparison)
+
+
+def test_another_rate_is_a_change(rig):
+    assert [finding.cause for finding in said(rig, *recorded(50), rate=RATE / 2)] == ["rate"]
+
+
+def test_half_a_turn_shows_on_an_angle_that_wraps():
+    def wrapped(episode, turn=0):
+        states = recorded(episode)[0]
+        states[:, 1] = (states[:, 1] + 2.3 + turn + np.pi) % (2 * np.pi) - np.pi
+        return states, {}
+
+    trained = rig_of(map(wrapped, range(5)))
+    assert said(trained, *wrapped(50)) == []
+    assert [(each.cause, each.about) for each in said(trained, *wrapped(50, np.pi))] == [("outside", ["state", "lift"])]
+
+
+def test_a_few_odd_training_episodes_do_not_blunt_it():
+    episodes = [recorded(episode) for episode in range(11)]
+    episodes[3] = recorded(3, left=-12)
+    episodes[6] = (episodes[6][0] * 57, {camera: frames[:, ::-1] for camera, frames in episodes[6][1].items()})
+    trained = rig_of(episodes)
+    assert [finding.cause for finding in said(trained, *recorded(50, left=-12))] == ["moved", "moved"]
+    assert [finding.cause for finding in said(trained, *with_top(lambda image: image[::-1]))] == ["flipped"]
+    assert [finding.cause for finding in said(trained, np.add(recorded(50)[0], [1, 0, 0, 0]), {})] == ["outside"]
+
+
 def frozen_top():
     states, frames = recorded(50)
     return states, frames | {"top": frames["top"][[0] * LENGTH]}
@@ -231,6 +313,8 @@ def with_state(change):
 @pytest.mark.parametrize(
     ("case", "line", "today"),
     [
+        ("rig_knock.steady", "limit = 0.3", lambda: over_time(knocked)),
+        ("rig_delay.in_step", "limit = 1", lambda: over_time(late)),
         ("rig_blank.picture", "limit = 1", lambda: with_top(lambda image: image * 0)),
         ("rig_frozen.live", "limit = 2", frozen_top),
         ("rig_flipped.upright", "limit = 2", lambda: with_top(lambda image: image[::-1])),
@@ -387,8 +471,17 @@ def test_the_command_passes_a_fitting_video_and_leaves_a_runs_files_alone(comman
     assert in_junit(tmp_path, "failure") == in_junit(tmp_path, "skipped") == []
 
     cases = {test.case for test in results.tests}
-    assert cases == {name for name in read_template().generic.cases if name.startswith("rig_")}
-    of_columns = {"rig_recording.compared", "rig_camera.present", "rig_state.present", "rig_order.same"}
+    registered = {name for name in read_template().generic.cases if name.startswith("rig_")}
+    assert cases == {
+        name for name in registered if not name.startswith(("rig_rollouts.", "rig_replay.", "rig_course."))
+    }  # rollouts'
+    of_columns = {
+        "rig_recording.compared",
+        "rig_training.usual",
+        "rig_camera.present",
+        "rig_state.present",
+        "rig_order.same",
+    }
     assert cases - of_columns == {case for case, _ in verdicts(compared(rig, *recorded(50)))}
 
 
@@ -434,8 +527,10 @@ def test_what_was_not_judged_exits_0_and_is_not_said_to_fit(command, tmp_path):
     assert (status, stored(tmp_path).decision.reason) == (0, "not_all_judged")
     assert "Could not judge whether all of today's recording fits" in output
     assert "top is not shown to be live" in output
-    assert in_junit(tmp_path, "skipped") == [f"test_the_camera_is_live[{camera}-live]" for camera in CAMERAS]
+    assert in_junit(tmp_path, "skipped")[:2] == [f"test_the_camera_is_live[{camera}-live]" for camera in CAMERAS]
     assert in_junit(tmp_path, "failure") == []
+    status, output = command(tmp_path / "today", "--fail-unclassified")
+    assert (status, "Could not judge whether all of today's recording fits" in output) == (10, True), output
 
 
 def test_a_check_that_is_turned_off_is_not_said_to_fit(command, tmp_path):
@@ -473,7 +568,7 @@ def test_a_broken_set_up_is_one_message_and_writes_nothing(command, training, tm
     for today, dataset, words in [(tmp_path / "none", training, "Today's recording"), (training, one, "it takes 3")]:
         status, output = command(today, dataset=dataset)
         assert (status, output.count("ERROR"), words in output) == (4, 1, True), output
-        assert len(in_junit(tmp_path, "error")) == 1
+        assert in_junit(tmp_path, "error") != []
     status, output = command(one, "--junitxml", tmp_path / "rig.xml" / "inside.xml")
     assert (status, "cannot be written" in output) == (4, True), output
     (tmp_path / "mine.toml").write_text("claims.rig_picture.shift.limit = -1")
@@ -490,13 +585,15 @@ def test_a_change_blocks_where_python_skips_assertions(training, tmp_path):
     assert sorted(path.name for path in (tmp_path / "probes-results").iterdir()) == ["rig.html", "rig.json"]
 
 
-def test_a_presets_columns_are_found_under_another_formats_names(command, tmp_path, monkeypatch):
-    monkeypatch.setattr("probes.checks.rig.recording.SURVEYED", 4)
+def test_a_presets_columns_are_found_under_another_formats_names(command, tmp_path):
+    (tmp_path / "few.toml").write_text("claims.rig_training.usual = { max_episodes = 4, trials = 1 }")
     demo = Session(StudyOptions(dataset="demo:fixed_cameras", cache=tmp_path / "cache")).recordings
     episode = next(demo.dataset.episodes(1, lambda _: True, selection_of(demo.wiring)))
     (states, actions), steps = demo.wiring.track(episode.numbers), range(0, len(episode.instructions), 5)
     outside, hand = (episode.frames(steps)[column] for column in demo.wiring.cameras.values())
     columns = {"exterior_image_1_left": hand, "wrist_image_left": outside}
     columns |= {"joint_position": states[::5, :7], "gripper_position": states[::5, 7:], "actions": actions[::5]}
-    status, output = command(write_columns(tmp_path / "today", [columns]), dataset=demo.address)
+    status, output = command(
+        write_columns(tmp_path / "today", [columns]), "--registration", tmp_path / "few.toml", dataset=demo.address
+    )
     assert (status, "exterior and wrist are exchanged" in output, "1 change." in output) == (1, True, True), output

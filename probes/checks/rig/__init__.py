@@ -1,6 +1,7 @@
-"""`probes rig`: how a recording from today differs from the training data. It needs no model.
+"""Where one episode differs from some others, and when. It needs no model.
 
-`episodes` makes an episode small. A `Reference` holds some episodes, and knows how far each is from the others.
-`compare` measures one more episode against it, and `cameras`, `drift` and `state` turn what it measured into verdicts.
-Only `recording` and `results` know that the one is today's recording and the others are a dataset.
+`episodes` and `course` make an episode small. A `Reference` holds some episodes, and knows what is usual in them: of
+a camera (`reference`, `streams`, `delays`) and of the state (`ranges`, `drives`). `compare` measures one more episode
+against it, and `cameras`, `drift`, `timing`, `state` and `joints` turn what it measured into verdicts.
+For `probes rig`, `recording` compares today's episodes with training's. `checks.audit` compares a dataset's own.
 """

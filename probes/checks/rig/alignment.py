@@ -1,6 +1,6 @@
 """Which episodes show the scene that another shows, and how far its picture has moved from theirs."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -31,12 +31,46 @@ class Match(NamedTuple):
     move: Move
 
 
+class Knock(NamedTuple):
+    """The shift that best fits an episode's later frames to its earlier ones."""
+
+    frame: int  # the first of the later ones
+    move: Move
+    score: float
+    lead: float  # by which the shift raises the score
+
+    @property
+    def shift(self) -> float:
+        return max(abs(self.move.right), abs(self.move.down))
+
+
 def outline(frames: np.ndarray) -> np.ndarray:
     """The edges that stay in place through (frames, height, width, 3). Light and colour hardly change them."""
+    return _edges(frames).mean(axis=0)
+
+
+def _edges(frames: np.ndarray) -> np.ndarray:
     grey = np.log(frames.mean(axis=-1, dtype=np.float32) + 10)
     edges = ndimage.gaussian_filter(grey, (0, 0.7, 0.7)) - ndimage.gaussian_filter(grey, (0, 2, 2))
     strength = np.sqrt(ndimage.gaussian_filter(edges**2, (0, 3, 3)))
-    return (edges / (strength + 0.01)).mean(axis=0)
+    return edges / (strength + 0.01)
+
+
+def correlation(first: np.ndarray, second: np.ndarray) -> float:
+    """The cosine between two arrays, which is 0 if either is empty or nothing but zeros."""
+    return float(np.vdot(first, second) / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-12))
+
+
+def knock(frames: np.ndarray) -> Knock | None:
+    """The likeliest knock among the frames, with two of them or more on each side. None if they are too few."""
+    edges, best = _edges(frames), None
+    for frame in range(2, len(frames) - 1):
+        earlier, later = edges[:frame].mean(axis=0), edges[frame:].mean(axis=0)
+        (match,) = Outlines([earlier]).best_shifts(later, Move(), None)
+        lead = match.score - correlation(earlier, later)
+        if best is None or lead > best.lead:
+            best = Knock(frame, match.move, match.score, lead)
+    return best
 
 
 def undone(picture: np.ndarray, move: Move) -> np.ndarray:
@@ -58,10 +92,14 @@ def _grid(shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Outlines:
-    """Those of one camera in each episode of a reference. `without` leaves one of the episodes out of a search."""
+    """Those of one camera in each episode of a reference.
 
-    def __init__(self, outlines: Sequence[np.ndarray]) -> None:
+    No search finds the `ignored` episodes, and `without` leaves one more out of it.
+    """
+
+    def __init__(self, outlines: Sequence[np.ndarray], ignored: Collection[int] = ()) -> None:
         self._outlines = outlines
+        self._ignored = ignored
         self._shape = outlines[0].shape
         self._padded = [fft.next_fast_len(int((1 + _REACH) * side), real=True) for side in self._shape]
         self._spectra = np.conj([self._spectrum(each) for each in outlines])
@@ -70,7 +108,7 @@ class Outlines:
         """The score of the episode that fits best after a shift alone. Another camera's outline is stretched to fit."""
         if outline.shape != self._shape:
             outline = ndimage.zoom(outline, np.divide(self._shape, outline.shape), order=1)
-        return self._best_shifts(outline, Move(), without)[0].score
+        return self.best_shifts(outline, Move(), without)[0].score
 
     def matches(self, outline: np.ndarray, without: int | None = None, *, wide: bool = False) -> list[Match]:
         """Every episode, the best first. Of those that fit equally well, that is the one that is least moved.
@@ -80,11 +118,11 @@ class Outlines:
         starts = [Move()]
         if wide:
             starts = [Move(0, 0, turn, growth) for turn, growth in product(_WIDE_STARTS, repeat=2)]
-        rankings = [self._best_shifts(outline, start, without) for start in starts]
+        rankings = [self.best_shifts(outline, start, without) for start in starts]
         ranking = max(rankings, key=lambda matches: matches[0].score)
         first = self._refined(outline, ranking[0])
         if np.hypot(first.move.turn, first.move.growth) > _SLIGHT:  # then a shift alone ranked them badly
-            ranking = self._best_shifts(outline, first.move, without)
+            ranking = self.best_shifts(outline, first.move, without)
             first = self._refined(outline, ranking[0])
 
         best = [first]
@@ -95,12 +133,16 @@ class Outlines:
         best.sort(key=lambda match: (match.score < top - tie, np.linalg.norm(match.move)))
         return best + ranking[_REFINED:]
 
+    def match_from(self, outline: np.ndarray, start: Move) -> Match:
+        """The best match, sought from the turn and the zoom of `start`."""
+        return self._refined(outline, self.best_shifts(outline, start, None)[0])
+
     def _spectrum(self, outline: np.ndarray) -> np.ndarray:
         outline = np.nan_to_num(outline)
         unit = outline / (np.linalg.norm(outline) + 1e-6)
         return fft.rfft2(unit.astype(np.float32), self._padded)
 
-    def _best_shifts(self, outline: np.ndarray, start: Move, without: int | None) -> list[Match]:
+    def best_shifts(self, outline: np.ndarray, start: Move, without: int | None) -> list[Match]:
         """Every episode, the best first, at the turn and zoom of `start` and at its best shift in whole pixels.
 
         The scores are cross-correlations. The inverse transform is made one axis at a time, so that the second
@@ -119,7 +161,7 @@ class Outlines:
         shifts = (rights[columns] + 1j * downs[rows]) * np.exp(start.growth + 1j * start.turn) / width
         matches = []
         for episode in np.argsort(-peaks).tolist():
-            if episode != without:
+            if episode != without and episode not in self._ignored:
                 shift = complex(shifts[episode])
                 move = Move(shift.real, shift.imag, start.turn, start.growth)
                 matches.append(Match(episode, float(peaks[episode]), move))

@@ -3,10 +3,14 @@
 Each check gives the verdict for one camera in one episode. It does not apply where an earlier fault hides the answer.
 """
 
+import numpy as np
+
 from probes.analysis.findings import Cause
 from probes.analysis.rules import Verdict
-from probes.checks.rig.comparison import Comparison, Picture, Reading, Stream, failed, not_judged, passed
-from probes.checks.rig.episodes import Flip
+from probes.checks.rig.comparison import Comparison, Picture, Reading, failed, not_judged, passed
+from probes.checks.rig.episodes import Flip, frame_steps
+from probes.checks.rig.streams import Stream
+from probes.record.rig import Chart
 from probes.support.errors import NotApplicableError
 from probes.support.text import joined
 
@@ -20,6 +24,7 @@ EXCHANGED = Cause(
 )
 FLIPPED = Cause("flipped", "Check its mount, and its driver's flip and rotation.", proven=True)
 BGR = Cause("BGR", "OpenCV gives BGR: check that frames are converted to RGB.", proven=True)
+GREY = Cause("grey", "Check its pixel format, and that it has not gone over to a night mode.", proven=True)
 OTHER_VIEW = Cause(
     "other view", "Check that it is the right camera, that it has not been moved far or covered, and the backdrop."
 )
@@ -33,7 +38,7 @@ _BLACK = 25  # grey levels
 
 
 def has_the_usual_size(comparison: Comparison, camera: str) -> Verdict:
-    stream = _stream(comparison, camera)
+    stream = stream_of(comparison, camera)
     if stream.has_usual_size:
         return passed()
     width, height = stream.view.size
@@ -45,31 +50,70 @@ def has_the_usual_size(comparison: Comparison, camera: str) -> Verdict:
 
 
 def is_not_blank(comparison: Comparison, camera: str) -> Verdict:
-    stream = _stream(comparison, camera)
+    stream = stream_of(comparison, camera)
+    course = stream.course
     if stream.is_blanker_than_usual:
-        shade = "black" if stream.view.frames.mean(axis=(1, 2, 3)).min() < _BLACK else "blank"
-        what = f"{camera} is {shade}: {stream.view.blank_share:.0%} of its sampled frames show one flat colour."
-        return failed(BLACK.found(what, [camera]))
+        steps = np.flatnonzero(course.is_flat)
+        start, stop = int(steps[0]), int(steps[-1]) + 1
+        shade = "black" if np.median(course.brightness[steps]) < _BLACK else "blank"
+        share = f"{course.is_flat.mean():.0%} of its frames show one flat colour"
+        finding = BLACK.found(f"{camera} is {shade}: {share}, {comparison.when(start, stop)}.", [camera])
+        chart = Chart.over_time(comparison.reference.robot.rate, {"brightness": course.brightness})
+        return failed(comparison.at(finding, start, stop, chart))
     if stream.is_blank:
         return not_judged(f"{camera} shows one flat colour, as it does in some training episodes.")
     return passed()
 
 
 def is_live(comparison: Comparison, camera: str) -> Verdict:
-    stream = _stream(comparison, camera)
+    stream = stream_of(comparison, camera)
     if stream.is_blank:
         raise NotApplicableError(f"{camera} shows no picture")
     if stream.looks_away:
         raise NotApplicableError(f"{camera} shows another scene, in which the robot may not be")
+    travel, start, stop = stream.unseen_travel
     if stream.is_frozen:
-        when = "all through the recording" if stream.is_still else "for part of the recording"
-        evidence = f"its picture stays while the robot goes through {stream.unseen_travel:.0%} of its range"
-        return failed(FROZEN.found(f"{camera} is frozen {when}: {evidence}.", [camera]))
+        evidence = f"its picture stays while the robot goes through {travel:.0%} of its range"
+        finding = FROZEN.found(f"{camera} is frozen {comparison.when(start, stop)}: {evidence}.", [camera])
+        return failed(comparison.at(finding, start, stop, motion_chart(comparison, stream)))
     if stream.is_still:
-        robot_moves = stream.unseen_travel > comparison.reference.limits.frozen.least
+        robot_moves = travel > comparison.reference.limits.frozen.least
         why = "as happens in training" if robot_moves else "but the robot is not seen to move either"
         return not_judged(f"{camera} is not shown to be live: its picture never changes, {why}.")
+    if stream.reference.frozen_alarm > comparison.reference.limits.coarsest_frozen and not stream.repeats:
+        return not_judged(f"Could not judge whether {camera} freezes for a while: its picture often stays that long.")
     return passed()
+
+
+def is_in_colour(comparison: Comparison, camera: str) -> Verdict:
+    stream = live_stream_of(comparison, camera)
+    is_grey = _grey_frames(comparison, stream)
+    if not is_grey.any():
+        return passed()
+    steps = np.array(frame_steps(comparison.episode.length))[is_grey]
+    start, stop = int(steps[0]), int(steps[-1]) + 1
+    colour, usual = stream.view.colour[is_grey].mean(), stream.reference.colour
+    evidence = f"its colours vary by {colour:.1f} levels, and usually by {usual:.1f}"
+    finding = GREY.found(f"{camera} is grey {comparison.when(start, stop)}: {evidence}.", [camera])
+    return failed(comparison.at(finding, start, stop))
+
+
+def _grey_frames(comparison: Comparison, stream: Stream) -> np.ndarray:
+    """Which of a view's frames have lost their colour. One alone may show a grey thing from close by."""
+    limits, usual = comparison.reference.limits, stream.reference.colour
+    is_grey = stream.view.colour < limits.colourless
+    is_grey &= ~stream.course.is_flat[frame_steps(comparison.episode.length)]
+    return is_grey & (usual > limits.colourful) & (is_grey.sum() > 1 or is_grey.all())
+
+
+def motion_chart(comparison: Comparison, stream: Stream) -> Chart:
+    """How fast the picture and the state change, each as a share of its own fastest."""
+    speed = np.linalg.norm(np.diff(comparison.poses, axis=0), axis=1)
+    lines = {}
+    for label, motion in (("the picture's motion", stream.course.change), ("the state's motion", speed)):
+        top = np.quantile(motion, 0.98) if len(motion) else 0
+        lines[label] = np.minimum(motion / (top or 1), 1)
+    return Chart.over_time(comparison.reference.robot.rate, lines)
 
 
 def is_not_exchanged(comparison: Comparison, camera: str) -> Verdict:
@@ -124,6 +168,7 @@ def shows_a_known_view(comparison: Comparison, camera: str) -> Verdict:
 
 def is_in_rgb(comparison: Comparison, camera: str) -> Verdict:
     picture = picture_of(comparison, camera)
+    needs_colour(comparison, camera)
     if not picture.is_known:
         return unknown_view(picture, camera)
     hues_tell = picture.reference.bgr.is_decisive
@@ -158,15 +203,28 @@ def _scores(reading: Reading) -> str:
     return f"{reading.score:.2f}, against {reading.plain_score:.2f} as it is"
 
 
-def _stream(comparison: Comparison, camera: str) -> Stream:
+def stream_of(comparison: Comparison, camera: str) -> Stream:
     if camera not in comparison.streams:
         raise NotApplicableError(f"{camera} is not in the recording")
     return comparison.streams[camera]
 
 
+def live_stream_of(comparison: Comparison, camera: str) -> Stream:
+    """The camera's stream. Raises NotApplicableError if it is blank or frozen."""
+    stream = stream_of(comparison, camera)
+    if not stream.is_live:
+        raise NotApplicableError(f"{camera} gives no live picture")
+    return stream
+
+
+def needs_colour(comparison: Comparison, camera: str) -> None:
+    if _grey_frames(comparison, stream_of(comparison, camera)).any():
+        raise NotApplicableError(f"{camera} is grey")
+
+
 def _reading(comparison: Comparison, camera: str) -> Reading:
-    if not _stream(comparison, camera).is_comparable:
-        raise NotApplicableError(f"{camera} gives no live picture of training's aspect")
+    if not stream_of(comparison, camera).is_comparable:
+        raise NotApplicableError(f"{camera} gives no live picture, from one place and of training's aspect")
     return comparison.readings[camera]
 
 

@@ -5,29 +5,23 @@ Each fault is undone before the next is looked for, so that one cause is one fin
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from probes.analysis.findings import Finding
 from probes.analysis.rules import Verdict, decide
+from probes.checks.rig.course import Stretch
+from probes.checks.rig.drives import Response
 from probes.checks.rig.episodes import EpisodeSummary, Flip, View
-from probes.checks.rig.reference import (
-    CODEC_NOISE,
-    CameraReference,
-    Difference,
-    Reference,
-    StateReference,
-    largest_change,
-    total_travel,
-)
-from probes.checks.rig.units import Conversion, other_units
-from probes.record.rig import Drift
+from probes.checks.rig.ranges import StateReference
+from probes.checks.rig.reference import CameraReference, Difference, Reference, total_travel
+from probes.checks.rig.streams import Stream, largest_change, unseen_travel
+from probes.checks.rig.units import Conversion, other_units, whole_turns
+from probes.record.rig import Chart, Defect, Drift, Moment
 from probes.support.errors import NotApplicableError
-
-_BRIEF = 0.5  # of the robot's usual travel in an episode
-_SAME_ASPECT = 0.02  # the share by which two aspects may differ
-_AFTER_A_SHIFT_ALONE = 0.75  # the share of its score that a match keeps, where a turn or a zoom is not undone
+from probes.support.text import some_of
 
 
 @dataclass(frozen=True)
@@ -36,28 +30,15 @@ class State:
 
     reference: StateReference
     not_finite: np.ndarray  # for each number
+    turns: np.ndarray  # for each number, the whole turn by which it is off, or 0
     conversions: list[Conversion]
     recorded: np.ndarray  # (steps, numbers), with the usual start in place of a number that is not finite
     converted: np.ndarray  # the same, in the reference's units
 
-
-@dataclass(frozen=True)
-class Stream:
-    """Whether a camera gives a live picture of the right shape."""
-
-    view: View
-    has_usual_size: bool
-    has_usual_aspect: bool
-    is_blanker_than_usual: bool
-    is_blank: bool  # that, or mostly blank
-    unseen_travel: float  # see `Liveness`
-    is_still: bool  # all through the episode
-    is_frozen: bool
-    looks_away: bool  # it stays because it shows another scene, in which the robot is not
-
-    @property
-    def is_comparable(self) -> bool:
-        return self.has_usual_aspect and not self.is_blank and not self.is_frozen
+    @cached_property
+    def is_as_recorded(self) -> np.ndarray:
+        """For each number, whether it is finite and needed no conversion."""
+        return ~self.not_finite & (self.recorded == self.converted).all(axis=0)
 
 
 class Reading(NamedTuple):
@@ -85,74 +66,149 @@ class Picture:
         return self.from_bgr or self.as_recorded
 
 
-@dataclass(frozen=True)
 class Comparison:
-    episode: EpisodeSummary
-    reference: Reference
-    state: State | None
-    streams: dict[str, Stream]  # of each camera that the episode has
-    readings: dict[str, Reading]  # of those whose streams can be compared
-    pictures: dict[str, Picture]  # of those that show no other camera's view
+    """All that is measured of an episode against the reference. Each part is measured when a check first needs it."""
+
+    def __init__(self, episode: EpisodeSummary, reference: Reference) -> None:
+        self.episode = episode
+        self.reference = reference
+
+    @cached_property
+    def state(self) -> State | None:
+        reference, states = self.reference.state, self.episode.states
+        if reference is None or states is None:
+            return None
+        not_finite = ~np.isfinite(states).all(axis=0)
+        recorded = np.where(not_finite, np.median(reference.starts, axis=0), states) if not_finite.any() else states
+        turns = whole_turns(recorded, reference)
+        converted = recorded - turns if turns.any() else recorded
+        conversions = other_units(converted, reference, self.reference.limits)
+        for factor, numbers in conversions:
+            converted = np.where(numbers, converted / factor, converted)
+        return State(reference, not_finite, turns, conversions, recorded, converted)
+
+    @property
+    def poses(self) -> np.ndarray:
+        return self.reference.poses(self.state.converted if self.state else None, self.episode.length)
+
+    @cached_property
+    def streams(self) -> dict[str, Stream]:
+        """Of each camera that the episode has."""
+        poses = self.poses
+        return {name: _stream(name, view, poses, self.reference) for name, view in self.episode.views.items()}
+
+    @cached_property
+    def dead_state(self) -> Stretch | None:
+        """Where the state is all zeros, or stays while every live picture moves. The size is in seconds."""
+        if self.state is None or self.state.not_finite.any():
+            return None
+        reference, length = self.state.reference, self.episode.length
+        if not self.state.recorded.any() and reference.starts.any(axis=1).mean() > 0.5:
+            return Stretch(length / self.reference.rate, 0, length)
+        poses, stretches = self.poses, []
+        for stream in self.streams.values():
+            if stream.is_live:
+                stretches.append(stream.reference.unmeasured_motion(stream.course, poses))
+                if stretches[-1].size <= stream.reference.dead_alarm:
+                    return None
+        return min(stretches, default=None)
+
+    @cached_property
+    def responses(self) -> list[Response] | None:
+        """For each of the reference's drives. None if the episode lacks the state or the commands."""
+        actions, reference = self.episode.actions, self.reference
+        if self.state is None or actions is None or not np.isfinite(actions).all():
+            return None
+        track = reference.track(self.state.recorded, actions)
+        return [drive.response(track, reference.robot.rate, reference.limits) for drive in reference.drives]
+
+    @cached_property
+    def _compared(self) -> tuple[dict[str, View], dict[str, CameraReference]]:
+        """The views that can be compared, and what each camera is compared with.
+
+        An episode in which little happens may look like the others' starts, and not like their wholes.
+        """
+        limits, cameras, views = self.reference.limits, dict(self.reference.cameras), {}
+        is_brief = self.state is not None and total_travel(self.poses) < limits.brief * self.reference.usual_travel
+        is_brief = is_brief and not self.dead_state
+        for name, stream in self.streams.items():
+            if not stream.is_comparable:
+                continue
+            views[name] = stream.view
+            if is_brief and cameras[name].openings.outlines.score(stream.view.opening().outline) >= limits.same_scene:
+                views[name] = stream.view.opening()
+                cameras[name] = cameras[name].openings
+        return views, cameras
+
+    @cached_property
+    def readings(self) -> dict[str, Reading]:
+        """Of the cameras whose streams can be compared."""
+        return _readings(*self._compared)
+
+    @cached_property
+    def pictures(self) -> dict[str, Picture]:
+        """Of those that show no other camera's view."""
+        views, cameras = self._compared
+        pictures = {}
+        for name, reading in self.readings.items():
+            if reading.camera == name:
+                view = views[name].flipped(reading.flip) if reading.flip else views[name]
+                pictures[name] = _picture(name, view, cameras)
+        return pictures
+
+    def at(self, finding: Finding, start: int = 0, stop: int | None = None, chart: Chart | None = None) -> Defect:
+        """The finding with its moment: these steps of this episode, or else all of them."""
+        stop = self.episode.length if stop is None else stop
+        moment = Moment(episode=self.episode.id, start=start, stop=stop, what=finding.what)
+        return Defect(**dict(finding) | {"episodes": [self.episode.id]}, moments=[moment], chart=chart)
+
+    def when(self, start: int, stop: int) -> str:
+        """These steps, for a sentence."""
+        rate = self.reference.robot.rate
+        if stop - start >= 0.95 * self.episode.length:
+            return "all through the episode"
+        if stop == self.episode.length:
+            return f"from {start / rate:.1f} s (step {start}) to the end"
+        return f"from {start / rate:.1f} s to {stop / rate:.1f} s (steps {start} to {stop - 1})"
 
 
 def compare(episode: EpisodeSummary, reference: Reference) -> Comparison:
-    """All that is measured of an episode against the reference."""
-    state = _state(episode, reference)
-    poses = reference.poses(state.converted if state else None, episode.frame_rows)
-    is_brief = state is not None and total_travel(poses) < _BRIEF * reference.usual_travel
-
-    streams, views, cameras = {}, {}, dict(reference.cameras)
-    for name, view in episode.views.items():
-        streams[name] = _stream(name, view, poses, reference)
-        if not streams[name].is_comparable:
-            continue
-        views[name] = view
-        # An episode in which little happens may look like the others' starts, and not like their wholes.
-        if is_brief and cameras[name].openings.outlines.score(view.opening().outline) >= reference.limits.same_scene:
-            views[name] = view.opening()
-            cameras[name] = cameras[name].openings
-
-    readings = _readings(views, cameras)
-    pictures = {}
-    for name, reading in readings.items():
-        if reading.camera == name:
-            view = views[name].flipped(reading.flip) if reading.flip else views[name]
-            pictures[name] = _picture(name, view, cameras)
-    return Comparison(episode, reference, state, streams, readings, pictures)
-
-
-def _state(episode: EpisodeSummary, reference: Reference) -> State | None:
-    if reference.state is None or episode.states is None:
-        return None
-    not_finite = ~np.isfinite(episode.states).all(axis=0)
-    recorded = np.where(not_finite, np.median(reference.state.starts, axis=0), episode.states)
-    conversions = other_units(recorded, reference.state, reference.limits.other_units)
-    converted = recorded
-    for factor, numbers in conversions:
-        converted = np.where(numbers, converted / factor, converted)
-    return State(reference.state, not_finite, conversions, recorded, converted)
+    """An episode against the reference. Every one of its frames must have been read."""
+    return Comparison(episode, reference)
 
 
 def _stream(name: str, view: View, poses: np.ndarray, reference: Reference) -> Stream:
-    camera, liveness, limits = reference.cameras[name], reference.liveness[name], reference.limits
+    camera, usual, limits, course = reference.cameras[name], reference.streams[name], reference.limits, view.course
+    assert course is not None
     width, height = view.size
-    sizes = {each.size for each in camera.views}
-    is_blanker_than_usual = view.blank_share > camera.usual_blank_share + limits.blank
-    is_blank = is_blanker_than_usual or view.blank_share > 0.5
+    is_mostly_blank = course.is_flat.mean() > limits.mostly_blank
+    is_blanker_than_usual = course.is_flat.mean() > usual.blank_alarm or (is_mostly_blank and not reference.is_trusted)
+    is_blank = is_blanker_than_usual or is_mostly_blank
 
-    unseen_travel = liveness.unseen_travel(view, poses)
-    misses_motion = unseen_travel > liveness.alarm
-    is_still = liveness.is_still(view.frames)
+    held = course.held or 1
+    is_stale = held > 1 and held / reference.robot.rate >= limits.held_seconds
+    repeats = not is_blank and (held >= limits.held_times * usual.held or (is_stale and not reference.is_trusted))
+
+    travel = unseen_travel(course, poses, reference.robot.rate, limits)
+    change = largest_change(view.frames)
+    is_still = change <= max(limits.codec_noise, usual.usual_change / 10)
+    if is_still:
+        travel = Stretch(float(np.ptp(poses, axis=0).max(initial=0)), 0, len(poses))
+    alarm = limits.frozen.least if is_still and not reference.is_trusted else usual.frozen_alarm
+    misses_motion = travel.size > alarm and not (repeats and travel.stop - travel.start <= 2 * held)
     looks_away = False
-    if not is_blank and (misses_motion or is_still) and largest_change(view.frames) > CODEC_NOISE:
+    if reference.is_trusted and not is_blank and (misses_motion or is_still) and change > limits.codec_noise:
         looks_away = camera.scenes_repeat and camera.difference(view).match.score < limits.same_scene
     return Stream(
         view=view,
-        has_usual_size=view.size in sizes,
-        has_usual_aspect=any(abs(width * high / (height * wide) - 1) < _SAME_ASPECT for wide, high in sizes),
-        is_blanker_than_usual=is_blanker_than_usual,
-        is_blank=is_blank,
-        unseen_travel=unseen_travel,
+        course=course,
+        reference=usual,
+        has_usual_size=view.size in usual.sizes,
+        has_usual_aspect=any(abs(width * h / (height * w) - 1) < limits.same_aspect for w, h in usual.sizes),
+        is_blanker_than_usual=bool(is_blanker_than_usual),
+        is_blank=bool(is_blank),
+        repeats=repeats,
+        unseen_travel=travel,
         is_still=is_still,
         is_frozen=misses_motion and not is_blank and not looks_away,
         looks_away=looks_away,
@@ -184,7 +240,7 @@ def _possible_readings(name: str, view: View, cameras: Mapping[str, CameraRefere
         if other != name:
             tried.append((Reading(other, None, rival.outlines.score(view.outline), plain_score), camera.against(rival)))
 
-    least_score = _AFTER_A_SHIFT_ALONE * camera.limits.same_scene
+    least_score = camera.limits.after_a_shift_alone
     winners = []
     for reading, contest in tried:
         if reading.score >= max(least_score, plain_score + contest.needed_lead):
@@ -264,9 +320,12 @@ def in_every_episode(comparisons: Sequence[Comparison], check: Callable[..., Ver
     outcomes = {verdict.outcome for verdict in verdicts.values()}
     if "fail" in outcomes:
         return failed(*_findings_of(verdicts, "fail"))
-    for verdict in verdicts.values():
-        if verdict.outcome == "unclassified":
-            return verdict
+    unjudged = [episode for episode, verdict in verdicts.items() if verdict.outcome == "unclassified"]
+    if unjudged:
+        why = verdicts[unjudged[0]].detail
+        if len(unjudged) < len(comparisons):
+            why += f" That holds for {len(unjudged)} of {len(comparisons)} episodes: {some_of(unjudged)}."
+        return not_judged(why)
     if obstacle:
         raise obstacle
     if tolerated := _findings_of(verdicts, "pass"):
@@ -274,7 +333,7 @@ def in_every_episode(comparisons: Sequence[Comparison], check: Callable[..., Ver
     return verdicts[comparisons[0].episode.id]
 
 
-def _findings_of(verdicts: Mapping[str, Verdict], outcome: str) -> list[Finding]:
+def _findings_of(verdicts: Mapping[str, Verdict], outcome: str) -> list[Defect]:
     findings = []
     for episode, verdict in verdicts.items():
         if verdict.outcome == outcome:
@@ -283,13 +342,15 @@ def _findings_of(verdicts: Mapping[str, Verdict], outcome: str) -> list[Finding]
     return merged(findings)
 
 
-def merged(findings: Iterable[Finding]) -> list[Finding]:
-    """One finding for each cause in each input, in the words of the first, with the episodes and cases of all."""
-    kept: dict[tuple[str, ...], Finding] = {}
+def merged(findings: Iterable[Finding]) -> list[Defect]:
+    """One finding for each cause in each input, in the words of the first, with the episodes and moments of all."""
+    kept: dict[tuple[str, ...], Defect] = {}
     for finding in findings:
-        key = (finding.cause, *finding.about)
-        first = kept.get(key, finding)
-        episodes = list(dict.fromkeys(first.episodes + finding.episodes))
-        explains = list(dict.fromkeys(first.explains + finding.explains))
-        kept[key] = first.model_copy(update={"episodes": episodes, "explains": explains})
+        defect = Defect(**dict(finding))
+        first = kept.setdefault((finding.cause, *finding.about), defect)
+        if first is not defect:
+            first.episodes = list(dict.fromkeys(first.episodes + defect.episodes))
+            first.explains = list(dict.fromkeys(first.explains + defect.explains))
+            first.moments = list(dict.fromkeys(first.moments + defect.moments))
+            first.leave_out = first.leave_out or defect.leave_out
     return list(kept.values())

@@ -4,14 +4,15 @@ import numpy as np
 
 from probes.analysis.findings import Cause, Finding
 from probes.analysis.rules import Verdict
-from probes.checks.rig.cameras import picture_of, unknown_view
+from probes.checks.rig.cameras import live_stream_of, needs_colour, picture_of, unknown_view
 from probes.checks.rig.comparison import Comparison, Picture, failed, not_judged, passed
 from probes.checks.rig.sheet import StoredSheet
-from probes.record.rig import Drift
+from probes.record.rig import Chart, Drift
 from probes.support.errors import SetupError
 from probes.support.text import joined
 
 MOVED = Cause("moved", "Check its mount, its zoom or crop, and where the robot and the table stand.")
+KNOCKED = Cause("knocked", "Tighten its mount, and keep its cable and the robot clear of it.")
 LIT = Cause("lit", "Check the lamps, the daylight, and its exposure and white balance.")
 BLURRED = Cause("blurred", "Check its focus, and clean its lens.")
 
@@ -25,6 +26,8 @@ def has_not_drifted(comparison: Comparison, camera: str, name: str, sheet: Store
     if name not in CAUSES:
         raise SetupError(f"claims.rig_picture.{name} names nothing that is measured. There are: {', '.join(CAUSES)}.")
     picture = picture_of(comparison, camera)
+    if CAUSES[name] is LIT:
+        needs_colour(comparison, camera)
     if not picture.is_known:
         return unknown_view(picture, camera)
     drift, cause = picture.drifts[name], CAUSES[name]
@@ -48,6 +51,23 @@ def has_not_drifted(comparison: Comparison, camera: str, name: str, sheet: Store
     return passed(str(drift))
 
 
+def is_not_knocked(comparison: Comparison, camera: str) -> Verdict:
+    """The verdict on whether the picture shifts within the episode."""
+    stream, reference = live_stream_of(comparison, camera), comparison.reference
+    knock, alarm = stream.view.knock, stream.reference.knock_alarm
+    if knock and stream.is_knocked:
+        step = stream.view.knocked_at
+        shift = shift_in_words(knock.move.right, knock.move.down)
+        what = f"{camera} was knocked at {step / reference.robot.rate:.1f} s (step {step}): its picture shifts {shift}."
+        chart = Chart.over_time(reference.robot.rate, {"the picture's motion": stream.course.change})
+        return failed(comparison.at(KNOCKED.found(what, [camera]), step, chart=chart))
+    if alarm > reference.limits.coarsest_knock:
+        return not_judged(
+            f"Could not judge whether {camera} was knocked: its picture usually shifts as the robot moves."
+        )
+    return passed()
+
+
 def _finding(cause: Cause, drifts: list[Drift], picture: Picture, sheet: StoredSheet) -> Finding:
     camera = drifts[0].about
     changes, alarms, answers = [], [], []
@@ -67,7 +87,7 @@ def _in_words(drift: Drift, picture: Picture) -> str:
     move, light = picture.difference.match.move, picture.difference.light
     match drift.name:
         case "shift":
-            return f"shifted {_shift_in_words(move.right, move.down)}"
+            return f"shifted {shift_in_words(move.right, move.down)}"
         case "rotation":
             return f"rotated {drift.amount()} {'clockwise' if move.turn > 0 else 'anticlockwise'}"
         case "zoom":
@@ -82,7 +102,7 @@ def _in_words(drift: Drift, picture: Picture) -> str:
             return f"as soft as under a blur of {drift.amount()} of its width"
 
 
-def _shift_in_words(right: float, down: float) -> str:
+def shift_in_words(right: float, down: float) -> str:
     """The larger part first."""
     sideways = f"{abs(right):.1%} of its width to the {'right' if right > 0 else 'left'}"
     upright = f"{abs(down):.1%} of its width {'down' if down > 0 else 'up'}"

@@ -1,6 +1,5 @@
-"""An episode made small: its states, and a few frames of each camera."""
+"""An episode made small: its numbers, a few frames of each camera, and the course of its picture."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -11,14 +10,13 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from probes.checks.rig.alignment import outline
+from probes.checks.rig.alignment import Knock, knock, outline
+from probes.checks.rig.course import Course
 
 FRAMES = 12  # of each episode
-_MOST_STATES = 2000  # of each episode
 _WIDTH = 64  # pixels, of the frames that are compared
 _DETAILED_WIDTH = 128  # at which sharpness is measured
 _SHOWN_SIDE = 320  # the longer side of the frame that the page shows
-_FLAT = 2.5  # grey levels: a frame that varies less shows nothing
 _BLURS = np.linspace(0, 0.04, 17)  # shares of the width
 
 Size = tuple[int, int]  # width and height
@@ -43,9 +41,10 @@ class View:
     frames: np.ndarray  # uint8 (frames, height, width, 3), spread over the episode
     sharpnesses: np.ndarray  # of each frame
     picture: np.ndarray  # the first frame, larger
+    course: Course | None = None  # None unless every frame was read
 
     @classmethod
-    def of(cls, frames: Sequence[np.ndarray], aspect: Size | None = None) -> Self:
+    def of(cls, frames: Sequence[np.ndarray], aspect: Size | None = None, course: Course | None = None) -> Self:
         """The view of full frames. They are stretched to `aspect`, where one is given, so that they can be compared."""
         images = [Image.fromarray(frame) for frame in frames]
         size = images[0].size
@@ -56,7 +55,7 @@ class View:
             small.append(image.resize((_WIDTH, rows), Image.Resampling.BOX))
             sharpnesses.append(_sharpness(_detailed_grey(image)))
         images[0].thumbnail((_SHOWN_SIDE, _SHOWN_SIDE))
-        return cls(size, np.array(small), np.array(sharpnesses), np.asarray(images[0]))
+        return cls(size, np.array(small), np.array(sharpnesses), np.asarray(images[0]), course)
 
     @cached_property
     def outline(self) -> np.ndarray:
@@ -68,10 +67,22 @@ class View:
         return np.median(self.frames, axis=0).astype(np.float32)
 
     @cached_property
-    def blank_share(self) -> float:
-        """The share of its frames that show one flat colour."""
-        contrast = self.frames.std(axis=(1, 2), dtype=np.float32).max(axis=-1)
-        return float(np.mean(contrast < _FLAT))
+    def knock(self) -> Knock | None:
+        return knock(self.frames)
+
+    @property
+    def knocked_at(self) -> int:
+        """The step of the largest change between the frames on each side of the knock, or 0 if that is not known."""
+        if self.knock is None or self.course is None:
+            return 0
+        before, after = frame_steps(len(self.course.is_flat))[self.knock.frame - 1 : self.knock.frame + 1]
+        return before + int(self.course.change[before:after].argmax()) + 1
+
+    @cached_property
+    def colour(self) -> np.ndarray:
+        """For each frame, by how many levels its colours vary. A grey picture has none, whatever its tint."""
+        red, green, blue = np.moveaxis(self.frames.astype(np.float32), -1, 0)
+        return np.maximum((red - green).std(axis=(1, 2)), (blue - green).std(axis=(1, 2)))
 
     @property
     def sharpness(self) -> float:
@@ -110,8 +121,10 @@ def _sharpness(grey: np.ndarray) -> float:
 @dataclass(frozen=True, eq=False)
 class EpisodeSummary:
     id: str
+    length: int  # steps
     states: np.ndarray | None  # (steps, numbers); None if the episode lacks the state's columns
-    frame_rows: list[int]  # for each frame of a view, its row in `states`
+    actions: np.ndarray | None  # (steps, dimensions); likewise
+    rate: float | None  # steps a second, by its timestamps; None if it has none that tell
     views: dict[str, View]  # by camera
 
 
@@ -120,19 +133,19 @@ def frame_steps(length: int) -> list[int]:
     return np.unique(np.linspace(0, length - 1, FRAMES).astype(int)).tolist()
 
 
-def summarise(
-    name: str,
-    length: int,
-    states: np.ndarray | None,
-    frames: Mapping[str, Sequence[np.ndarray]],
-    like: EpisodeSummary | None = None,
-) -> EpisodeSummary:
-    """The summary of an episode, from each camera's frames at `frame_steps`. Its views get the shapes of `like`'s."""
+def rate_of(timestamps: np.ndarray | None) -> float | None:
+    """The mean number of steps a second, or None if the clock did not run."""
+    if timestamps is None or not timestamps[-1] > timestamps[0]:
+        return None
+    return (len(timestamps) - 1) / float(timestamps[-1] - timestamps[0])
+
+
+def views_of(
+    frames: Mapping[str, Sequence[np.ndarray]], courses: Mapping[str, Course], like: EpisodeSummary | None
+) -> dict[str, View]:
+    """Each camera's view, from its frames at `frame_steps`. They get the shapes of `like`'s."""
     views = {}
     for camera, pictures in frames.items():
         aspect = like.views[camera].size if like else None
-        views[camera] = View.of(pictures, aspect)
-    stride = math.ceil(length / _MOST_STATES)
-    if states is not None:
-        states = states[::stride]
-    return EpisodeSummary(name, states, [step // stride for step in frame_steps(length)], views)
+        views[camera] = View.of(pictures, aspect, courses.get(camera))
+    return views

@@ -1,6 +1,6 @@
 """Today's recording against the training data: both are read in the same way, and each episode is compared."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -8,23 +8,21 @@ import numpy as np
 
 from probes.analysis.findings import Cause, Finding
 from probes.checks.rig.comparison import Comparison, compare
-from probes.checks.rig.episodes import EpisodeSummary, frame_steps, summarise
+from probes.checks.rig.course import Course
+from probes.checks.rig.episodes import EpisodeSummary, frame_steps, rate_of, views_of
 from probes.checks.rig.limits import Limits
 from probes.checks.rig.reference import Reference
 from probes.data.episodes import Dataset, Episode, Holds, Selection
-from probes.data.recordings import SURVEYED, Recordings
+from probes.data.footage import read_footage
+from probes.data.recordings import Recordings
 from probes.data.stored import decoded
 from probes.record.rig import STATE
 from probes.registration.schema import Registration
 from probes.robots import presets
-from probes.robots.wiring import Wiring
+from probes.robots.wiring import Piece, Wiring
 from probes.support.errors import SetupError
 from probes.support.progress import progress
 from probes.support.text import joined, some_of
-
-MOST_TODAY = 5  # episodes
-_LEAST_TRAINING = 3  # episodes
-_SAME_RATE = 0.01  # the share by which two rates may differ
 
 MISSING = Cause("missing", "Check its cable and its name.", proven=True)
 ORDER = Cause("order", "Check the order of the motors in the robot's configuration.", proven=True)
@@ -38,6 +36,7 @@ class Recording:
     training: Recordings
     reference: Reference  # of the training episodes
     episodes: list[Comparison]
+    wiring: Wiring  # today's
 
     def is_given_to_a_policy(self, camera: str) -> bool:
         """Whether it is, or is only another view that the study swaps in."""
@@ -80,31 +79,41 @@ class Recording:
 
     def not_compared(self) -> list[str]:
         """A sentence for each part of the recording that no check looks at."""
-        sentences = []
-        total, rate, training_rate = self.dataset.total, self.dataset.rate, self.training.wiring.rate
-        if total > MOST_TODAY:
-            sentences.append(f"The recording has {total} episodes, and only {MOST_TODAY} of them were compared.")
-        if rate and abs(rate / training_rate - 1) > _SAME_RATE:
-            rates = f"The recording has {rate:g} steps a second and training {training_rate:g}."
-            sentences.append(f"{rates} Timing is not compared.")
-        return sentences
+        total, most = self.dataset.total, self.reference.limits.most_today
+        if total > most:
+            return [
+                f"The recording has {total} episodes, and only {most} were compared. `probes audit` reads them all."
+            ]
+        return []
+
+    def few_training_episodes(self) -> list[str]:
+        """A sentence if so many training episodes were left out that the rest may not show what is usual."""
+        usable, wanted = (
+            len(self.reference.episodes),
+            min(self.training.dataset.total, self.reference.limits.most_episodes),
+        )
+        if usable < (1 - self.reference.limits.most_odd) * wanted:
+            return [f"Only {usable} of {wanted} training episodes have steps and a finite state. Run `probes audit`."]
+        return []
 
 
 def compare_recording(today: Dataset, training: Recordings, registration: Registration) -> Recording:
     """Today's recording, with its first episodes measured against a sample of the training episodes."""
     if not training.wiring.images and not training.wiring.state:
         raise SetupError(f"{training.address} has no camera and no state to compare. Name them under [robot].")
-    wiring = _todays_wiring(today, training, registration)
-    reference = reference_of(training, _read_training(training, registration.study.seed), Limits.of(registration))
+    wiring, limits = _todays_wiring(today, training, registration), Limits.of(registration)
+    reference = reference_of(training, _read_training(training, registration.study.seed, limits), limits)
     comparisons = []
-    for episode in islice(_episodes(today, wiring, seed=0), MOST_TODAY):
-        comparisons.append(compare(_summary(episode, today, wiring, like=reference.episodes[0]), reference))
+    for episode in islice(episodes_of(today, wiring, seed=0), limits.most_today):
+        comparisons.append(compare(summarise(episode, today, wiring, limits, reference.episodes[0]), reference))
     if not comparisons:
         raise SetupError(f"{today.name} holds no episode. Record one, and let the recorder save it.")
-    return Recording(today, training, reference, comparisons)
+    return Recording(today, training, reference, comparisons, wiring)
 
 
-def reference_of(recordings: Recordings, episodes: Sequence[EpisodeSummary], limits: Limits) -> Reference:
+def reference_of(
+    recordings: Recordings, episodes: Sequence[EpisodeSummary], limits: Limits, *, is_trusted: bool = True
+) -> Reference:
     """The reference of some of a dataset's episodes.
 
     A number of the state is named as the first dimension that follows it is, and so as on a tolerance sheet.
@@ -113,30 +122,29 @@ def reference_of(recordings: Recordings, episodes: Sequence[EpisodeSummary], lim
     for column, start, stop in recordings.wiring.state:
         places = range(len(names), len(names) + stop - start)
         names += recordings.dataset.columns[column].names[start:stop] or [f"state_{place}" for place in places]
-    moving = []
     for place in range(len(names)):
         for dimension in recordings.robot.dimensions:
-            if dimension.follows == place:
+            if dimension.follows == place and dimension.name not in names:
                 names[place] = dimension.name
-                if dimension.moves:
-                    moving.append(place)
                 break
-    return Reference(episodes, names, moving, limits)
+    return Reference(episodes, recordings.robot, names, limits, is_trusted=is_trusted)
 
 
-def _read_training(training: Recordings, seed: int) -> list[EpisodeSummary]:
-    """A seeded sample, without the episodes whose state is not finite."""
+def _read_training(training: Recordings, seed: int, limits: Limits) -> list[EpisodeSummary]:
+    """A seeded sample, without the episodes whose state is not finite. Every frame is read of the first few."""
+    dataset, wiring = training.dataset, training.wiring
     summaries: list[EpisodeSummary] = []
-    with progress("Reading the training episodes", min(SURVEYED, training.dataset.total)) as advance:
-        for episode in islice(_episodes(training.dataset, training.wiring, seed), SURVEYED):
-            summary = _summary(episode, training.dataset, training.wiring, like=summaries[0] if summaries else None)
+    with progress("Reading the training episodes", min(limits.most_episodes, dataset.total)) as advance:
+        for episode in islice(episodes_of(dataset, wiring, seed), limits.most_episodes):
+            like, whole = summaries[0] if summaries else None, len(summaries) < limits.most_scanned
+            summary = summarise(episode, dataset, wiring, limits, like, whole=whole)
             if summary.states is None or np.isfinite(summary.states).all():
                 summaries.append(summary)
             advance(1)
-    if len(summaries) < _LEAST_TRAINING:
+    if len(summaries) < limits.least_episodes:
         raise SetupError(
-            f"{training.address} has {len(summaries)} usable episodes, and it takes {_LEAST_TRAINING} to see how they "
-            "differ from each other. Give today's recording first, and the training data as --dataset."
+            f"{training.address} has {len(summaries)} usable episodes, and it takes {limits.least_episodes} to see how "
+            "they differ from each other. Give today's recording first, and the training data as --dataset."
         )
     return summaries
 
@@ -153,43 +161,65 @@ def _todays_wiring(today: Dataset, training: Recordings, registration: Registrat
         return wiring
 
 
-def _episodes(dataset: Dataset, wiring: Wiring, seed: int) -> Iterator[Episode]:
-    """Those that have a step, with as much of the wiring's state and cameras as the dataset has."""
-    numbers = _state_columns(wiring) if _has_the_state(dataset, wiring) else ()
-    images = tuple(dict.fromkeys(_cameras(dataset, wiring).values()))
-    for episode in dataset.episodes(seed, lambda _: True, Selection(numbers, images)):
+def episodes_of(
+    dataset: Dataset, wiring: Wiring, seed: int, wanted: Callable[[str], bool] = lambda _: True
+) -> Iterator[Episode]:
+    """Those that have a step, with as much of the wiring's state, action and cameras as the dataset has."""
+    pieces = [piece for part in (wiring.state, wiring.action) if _has(dataset, wiring, part) for piece in part]
+    numbers = tuple(dict.fromkeys(piece.column for piece in pieces))
+    images = tuple(dict.fromkeys(cameras_of(dataset, wiring).values()))
+    path = wiring.path if wiring.path in dataset.columns else None
+    for episode in dataset.episodes(seed, wanted, Selection(numbers, images, path)):
         if len(episode.instructions):
             yield episode
 
 
-def _summary(episode: Episode, dataset: Dataset, wiring: Wiring, like: EpisodeSummary | None) -> EpisodeSummary:
-    length, cameras = len(episode.instructions), _cameras(dataset, wiring)
+def summarise(
+    episode: Episode,
+    dataset: Dataset,
+    wiring: Wiring,
+    limits: Limits,
+    like: EpisodeSummary | None,
+    *,
+    whole: bool = True,
+) -> EpisodeSummary:
+    """An episode made small, with views of the shapes of `like`'s. Unless `whole`, only a few frames are read."""
+    length, cameras = len(episode.instructions), cameras_of(dataset, wiring)
     steps = frame_steps(length)
-    encoded = episode.frames(steps) if cameras else {}
-    frames = {}
-    for camera, column in cameras.items():
-        pairs = zip(encoded[column], steps, strict=True)
-        frames[camera] = [decoded(frame, episode, camera, step) for frame, step in pairs]
-    states = None
-    if _has_the_state(dataset, wiring):
-        states = np.hstack([episode.numbers[column][:, start:stop] for column, start, stop in wiring.state])
-    return summarise(episode.id, length, states, frames, like)
+    frames, courses = {}, {}
+    if whole:
+        for camera, footage in read_footage(episode, cameras, steps).items():
+            frames[camera], courses[camera] = footage.frames, Course.of(footage.thumbnails, limits)
+    elif cameras:
+        encoded = episode.frames(steps)
+        for camera, column in cameras.items():
+            pairs = zip(encoded[column], steps, strict=True)
+            frames[camera] = [decoded(frame, episode, camera, step) for frame, step in pairs]
+
+    def numbers(pieces: Sequence[Piece]) -> np.ndarray | None:
+        if not _has(dataset, wiring, pieces):
+            return None
+        return np.hstack([episode.numbers[column][:, start:stop] for column, start, stop in pieces])
+
+    rate = rate_of(episode.timestamps) if length > 1 else dataset.rate
+    views = views_of(frames, courses, like)
+    return EpisodeSummary(episode.id, length, numbers(wiring.state), numbers(wiring.action), rate, views)
 
 
-def _cameras(dataset: Dataset, wiring: Wiring) -> dict[str, str]:
+def cameras_of(dataset: Dataset, wiring: Wiring) -> dict[str, str]:
     """The column of each of the wiring's cameras that the dataset has."""
     columns = _widths(dataset, Holds.IMAGES)
     return {camera: column for camera, column in wiring.images.items() if column in columns}
 
 
-def _has_the_state(dataset: Dataset, wiring: Wiring) -> bool:
-    """Whether it has each of the state's columns at its width. A preset may take only a part of a wider one."""
+def _has(dataset: Dataset, wiring: Wiring, pieces: Sequence[Piece]) -> bool:
+    """Whether it has each of these columns at its width. A preset may take only a part of a wider one."""
     widths = _widths(dataset, Holds.NUMBERS)
-    for column, _, stop in wiring.state:
+    for column, _, stop in pieces:
         width = widths.get(column, 0)
         if width < stop or (width > stop and not wiring.preset):
             return False
-    return bool(wiring.state)
+    return bool(pieces)
 
 
 def _state_columns(wiring: Wiring) -> tuple[str, ...]:

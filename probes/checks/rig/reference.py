@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from probes.checks.rig.alignment import Match, Outlines, undone
+from probes.checks.rig.drives import Drive, drives_of, unwound
 from probes.checks.rig.episodes import EpisodeSummary, Flip, View
 from probes.checks.rig.limits import Alarm, Limits
+from probes.checks.rig.ranges import StateReference
+from probes.checks.rig.streams import StreamReference
+from probes.robots.glitches import Track
+from probes.robots.robot import Robot
 
-CODEC_NOISE = 4  # grey levels that a codec may add to any pixel of a small frame
-_LEAST_MATCHED = 3  # episodes that show a scene which another shows, to learn their differences from
 _CONTESTED = 30  # episodes on which a wrong reading is tried
 _LIGHTS_COMPARED = 20  # of the best matches
 _ALIKE = 0.7  # a match's light is compared if it has this share of the best one's score
@@ -21,105 +23,77 @@ _DARK, _BURNT = 20, 250  # grey levels beyond which a pixel tells nothing of the
 
 class Reference:
     def __init__(
-        self, episodes: Sequence[EpisodeSummary], names: Sequence[str], moving: Sequence[int], limits: Limits
+        self,
+        episodes: Sequence[EpisodeSummary],
+        robot: Robot,
+        names: Sequence[str],
+        limits: Limits,
+        *,
+        is_trusted: bool = True,
     ) -> None:
-        """`names` are those of the state's numbers, and `moving` has the places of those that show motion."""
-        self.episodes = episodes
-        self.limits = limits
-        states = [episode.states for episode in episodes if episode.states is not None]
-        self.state = StateReference(states, names, moving, limits.outside) if states else None
+        """`names` are those of the state's numbers.
 
-        poses = [self.poses(episode.states, episode.frame_rows) for episode in episodes]
+        Training data `is_trusted`: what it all does is right, since the policy has learned it. An audit's is not.
+        """
+        self.episodes = episodes
+        self.robot = robot
+        self.limits = limits
+        self.is_trusted = is_trusted
+        states = [episode.states for episode in episodes if episode.states is not None]
+        self.state = StateReference(states, robot, names, limits) if states else None
+
+        poses = [self.poses(episode.states, episode.length) for episode in episodes]
         self.usual_travel = float(np.median([total_travel(each) for each in poses]))
         self.cameras: dict[str, CameraReference] = {}
-        self.liveness: dict[str, Liveness] = {}
+        self.streams: dict[str, StreamReference] = {}
         for camera in episodes[0].views:
             views = [episode.views[camera] for episode in episodes]
             self.cameras[camera] = CameraReference(views, limits)
-            self.liveness[camera] = Liveness(views, poses, limits.frozen)
+            self.streams[camera] = StreamReference(views, poses, robot.rate, limits)
 
-    def poses(self, states: np.ndarray | None, rows: Sequence[int]) -> np.ndarray:
-        """(rows, moving numbers), in shares of each number's range. Without a state there are no columns."""
+    @cached_property
+    def rate(self) -> float:
+        """The steps a second that an episode should have: those that training really had, or the declared ones."""
+        measured = [episode.rate for episode in self.episodes if episode.rate]
+        return float(np.median(measured)) if measured and self.is_trusted else self.robot.rate
+
+    @cached_property
+    def drives(self) -> list[Drive]:
+        if self.state is None:
+            return []
+        tracks = []
+        for episode in self.episodes:
+            if episode.states is not None and episode.actions is not None and np.isfinite(episode.actions).all():
+                tracks.append(self.track(episode.states, episode.actions))
+        return drives_of(tracks, self.robot, self.state.names, self.state.joint_scale, self.limits)
+
+    @cached_property
+    def joints(self) -> dict[int, bool]:
+        """The numbers of the state that are the robot's own, and no gripper, each with whether it moves."""
+        joints = {}
+        for dimension in self.robot.dimensions:
+            if dimension.follows is not None and not dimension.grip:
+                joints[dimension.follows] = dimension.moves
+        for drive in self.drives:
+            if not drive.is_gripper:
+                joints[drive.pairing.number] = drive.moves
+        return dict(sorted(joints.items()))
+
+    def track(self, states: np.ndarray, actions: np.ndarray) -> Track:
+        """The same numbers, in which no rotation wraps."""
+        rotations = self.state.rotations if self.state else []
+        return unwound(states, rotations), unwound(actions, self.robot.rotations)
+
+    def poses(self, states: np.ndarray | None, length: int) -> np.ndarray:
+        """(steps, moving numbers), in shares of each number's range. Without a state there are no columns."""
         if self.state is None or states is None:
-            return np.zeros((len(rows), 0))
-        return (states[rows] / self.state.scale)[:, self.state.moving]
+            return np.zeros((length, 0))
+        return (unwound(states, self.state.rotations) / self.state.scale)[:, self.state.moving]
 
 
 def total_travel(poses: np.ndarray) -> float:
     """How far the robot goes, summed over the numbers that move."""
     return float(np.ptp(poses, axis=0).sum())
-
-
-def range_of(states: np.ndarray) -> np.ndarray:
-    """The low and the high end of each number, as (2, numbers), without a glitch of a step or two."""
-    return np.quantile(states, [0.01, 0.99], axis=0)
-
-
-class StateReference:
-    """What each number of the state does."""
-
-    def __init__(
-        self, episodes: Sequence[np.ndarray], names: Sequence[str], moving: Sequence[int], alarm: Alarm
-    ) -> None:
-        self.names = names
-        self.ranges = np.array([range_of(states) for states in episodes])  # (episodes, 2, numbers)
-        self.starts = np.array([states[0] for states in episodes])
-        self.low = self.ranges[:, 0].min(axis=0)
-        self.high = self.ranges[:, 1].max(axis=0)
-
-        span = self.high - self.low
-        self.moving = [index for index in moving or range(len(span)) if span[index] > 0]
-        # A number that hardly varies borrows a range from those that do, or from its own size.
-        borrowed = 0.1 * np.median(span[self.moving]) if self.moving else 0.1 * np.abs(self.high) + 1e-6
-        self.scale = np.maximum(span, borrowed)
-        self.scale[self.moving] = span[self.moving]
-
-        usual = [self._excess_over_the_others(episode) for episode in range(len(episodes))]
-        self.alarms = self.scale * alarm.level(usual)
-
-    def excess(self, states: np.ndarray) -> np.ndarray:
-        """How far each number goes outside its range."""
-        low, high = range_of(states)
-        return np.maximum(self.low - low, high - self.high).clip(0)
-
-    def is_outside(self, states: np.ndarray) -> np.ndarray:
-        """For each number, whether it goes further outside its range than the episodes' own differences explain."""
-        return self.excess(states) > self.alarms
-
-    def _excess_over_the_others(self, episode: int) -> float:
-        """The largest share of its range by which a number goes beyond what it does in all other episodes."""
-        low, high = self.ranges[episode]
-        others = np.delete(self.ranges, episode, axis=0)
-        excess = np.maximum(others[:, 0].min(axis=0) - low, high - others[:, 1].max(axis=0))
-        return float((excess / self.scale).clip(0).max())
-
-
-def largest_change(frames: np.ndarray) -> int:
-    """The most that any pixel differs from the first frame's, in grey levels."""
-    return int(np.abs(frames.astype(np.int16) - frames[0]).max())
-
-
-class Liveness:
-    """How one camera's picture changes as the robot moves."""
-
-    def __init__(self, views: Sequence[View], poses: Sequence[np.ndarray], alarm: Alarm) -> None:
-        usual_change = float(np.median([largest_change(view.frames) for view in views]))
-        self._still = max(CODEC_NOISE, usual_change / 10)
-        self.alarm = alarm.level([self.unseen_travel(view, each) for view, each in zip(views, poses, strict=True)])
-
-    def is_still(self, frames: np.ndarray) -> bool:
-        return largest_change(frames) <= self._still
-
-    def unseen_travel(self, view: View, poses: np.ndarray) -> float:
-        """The largest share of its range that a number goes through while the picture stays the same."""
-        starts = [0]
-        for frame in range(1, len(view.frames)):
-            if not self.is_still(view.frames[[starts[-1], frame]]):
-                starts.append(frame)
-        travel = 0.0
-        for start, stop in pairwise([*starts, len(view.frames)]):
-            travel = max(travel, float(np.ptp(poses[start:stop], axis=0).max(initial=0)))
-        return travel
 
 
 class Light(NamedTuple):
@@ -164,7 +138,12 @@ class Contest(NamedTuple):
 
     @classmethod
     def of(cls, leads: Sequence[float], alarm: Alarm) -> Self:
-        """`leads` are those of the wrong reading in the reference's own episodes."""
+        """`leads` are those of the wrong reading in the reference's own episodes.
+
+        Where it clearly loses in most of them, the few in which it wins have the fault, and are left out.
+        """
+        if leads and np.quantile(leads, 1 - alarm.most_odd) < -2 * alarm.least:
+            leads = [lead for lead in leads if lead < alarm.least]
         needed = (1 + alarm.margin) * max([0, *leads]) + alarm.least
         if not leads:
             return cls(needed, is_decisive=False)
@@ -181,16 +160,24 @@ class CameraReference:
 
     @cached_property
     def outlines(self) -> Outlines:
-        return Outlines([view.outline for view in self.views])
+        return Outlines([view.outline for view in self.views], ignored=self._odd)
+
+    @cached_property
+    def _odd(self) -> set[int]:
+        """The few episodes that show the camera somewhere else, where most show it in one place."""
+        flat = np.array([view.outline.ravel() for view in self.views])
+        flat /= np.linalg.norm(flat, axis=1, keepdims=True) + 1e-6
+        few = int(self.limits.most_odd / 2 * len(flat))
+        support = -np.sort(-flat @ flat.T, axis=1)[:, few]  # the first is each one's own
+        is_odd = support < np.median(support) / 3
+        if np.median(support) < self.limits.same_scene or is_odd.mean() > self.limits.most_odd:
+            return set()
+        return set(np.flatnonzero(is_odd).tolist())
 
     @cached_property
     def openings(self) -> "CameraReference":
         """The reference of the episodes' first frames."""
         return CameraReference([view.opening() for view in self.views], self.limits)
-
-    @cached_property
-    def usual_blank_share(self) -> float:
-        return float(np.quantile([view.blank_share for view in self.views], 0.95))
 
     def difference(self, view: View, without: int | None = None) -> Difference:
         """How a view differs from these. `without` is its own place, if it is one of them."""
@@ -211,7 +198,11 @@ class CameraReference:
 
     @cached_property
     def _own_differences(self) -> list[Difference]:
-        return [self.difference(view, without=place) for place, view in enumerate(self.views)]
+        return [self.difference(self.views[place], without=place) for place in self._ordinary]
+
+    @cached_property
+    def _ordinary(self) -> list[int]:
+        return [place for place in range(len(self.views)) if place not in self._odd]
 
     @cached_property
     def _matched(self) -> list[Difference]:
@@ -226,12 +217,12 @@ class CameraReference:
     def scenes_repeat(self) -> bool:
         """Whether nearly every episode clearly shows a scene that another shows."""
         scores = [each.match.score for each in self._own_differences]
-        return bool(np.quantile(scores, 0.05) >= 1.25 * self.limits.same_scene)
+        return bool(np.quantile(scores, 0.05) >= self.limits.clearly_same_scene)
 
     @cached_property
     def alarms(self) -> dict[str, float]:
         """The level for each of `Difference.sizes`. There are none if too few episodes share a scene."""
-        if len(self._matched) < _LEAST_MATCHED:
+        if len(self._matched) < self.limits.least_episodes:
             return {}
         usual = [each.sizes for each in self._matched]
         alarms = {}
@@ -248,7 +239,7 @@ class CameraReference:
         contests = {}
         for flip in Flip:
             leads = []
-            for place, own in enumerate(self._own_scores):
+            for place, own in self._own_scores.items():
                 leads.append(self.outlines.score(flip.of(self.views[place].outline), without=place) - own)
             contests[flip] = Contest.of(leads, self.limits.flipped)
         return contests
@@ -257,14 +248,17 @@ class CameraReference:
         """The contest of whether this camera's view is that of another."""
         if rival not in self._rivals:
             leads = []
-            for place, own in enumerate(self._own_scores):
+            for place, own in self._own_scores.items():
                 leads.append(rival.outlines.score(self.views[place].outline, without=place) - own)
             self._rivals[rival] = Contest.of(leads, self.limits.exchanged)
         return self._rivals[rival]
 
     @cached_property
-    def _own_scores(self) -> list[float]:
-        return [self.outlines.score(view.outline, without=place) for place, view in enumerate(self.views[:_CONTESTED])]
+    def _own_scores(self) -> dict[int, float]:
+        scores = {}
+        for place in self._ordinary[:_CONTESTED]:
+            scores[place] = self.outlines.score(self.views[place].outline, without=place)
+        return scores
 
 
 def _light_against(view: View, other: View, match: Match) -> Light:

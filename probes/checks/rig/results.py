@@ -3,19 +3,28 @@
 import base64
 import io
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 from PIL import Image
 
 from probes.analysis.findings import Finding
 from probes.checks.rig.comparison import Comparison, merged
-from probes.checks.rig.recording import Recording
-from probes.checks.rig.reference import range_of
+from probes.checks.rig.ranges import range_of
+from probes.checks.rig.recording import Recording, cameras_of, episodes_of
+from probes.data.episodes import Dataset
+from probes.data.stored import decoded
 from probes.record import Outcome
-from probes.record.rig import CameraRecord, FirstFrame, NumberRecord
+from probes.record.rig import CameraRecord, Defect, FirstFrame, NumberRecord, Shot
+from probes.robots.wiring import Wiring
+from probes.support.errors import SetupError
+
+_ILLUSTRATED = 12  # findings
+_SHOWN_SIDE = 320  # pixels
 
 
-def changes(tests: Sequence[Outcome]) -> list[Finding]:
+def changes(tests: Sequence[Outcome]) -> list[Defect]:
     """Each finding of the tests that failed, once, with the cases that it explains."""
     findings = []
     for test in tests:
@@ -25,13 +34,50 @@ def changes(tests: Sequence[Outcome]) -> list[Finding]:
     return merged(findings)
 
 
-def tolerated(tests: Sequence[Outcome]) -> list[Finding]:
+def tolerated(tests: Sequence[Outcome]) -> list[Defect]:
     """Each finding of the tests that passed, once."""
-    findings = []
+    findings: list[Finding] = []
     for test in tests:
         if test.verdict == "pass":
             findings += test.findings
     return merged(findings)
+
+
+def illustrate(findings: Sequence[Defect], dataset: Dataset, wiring: Wiring, order: Sequence[str] = ()) -> None:
+    """Give the first findings their shots, which are read again. `order` has the episodes to take a sound one from."""
+    cameras = cameras_of(dataset, wiring)
+    wanted: dict[str, list[Shot]] = {}
+    for finding in findings[:_ILLUSTRATED] if cameras else ():
+        shown = [name for name in cameras if name in finding.about] or list(cameras)
+        finding.shots = _shots(finding, shown[0], order)
+        for shot in finding.shots:
+            wanted.setdefault(shot.episode, []).append(shot)
+    for episode in islice(episodes_of(dataset, wiring, 0, wanted.__contains__), len(wanted)):
+        for shot in wanted[episode.id]:
+            shot.step = min(shot.step, len(episode.instructions) - 1)
+            with suppress(SetupError):  # a damaged video is a finding of its own
+                (encoded,) = episode.frames([shot.step])[cameras[shot.camera]]
+                image = Image.fromarray(decoded(encoded, episode, shot.camera, shot.step))
+                image.thumbnail((_SHOWN_SIDE, _SHOWN_SIDE))
+                shot.jpeg = _jpeg(image)
+    for finding in findings:
+        finding.shots = [shot for shot in finding.shots if shot.jpeg]
+
+
+def _shots(finding: Defect, camera: str, order: Sequence[str]) -> list[Shot]:
+    """Without their pictures. The sound episode is the last one before the finding's first, or else the next."""
+    if not finding.moments:
+        return []
+    moment, affected = finding.moments[0], set(finding.episodes)
+    shots = [Shot(camera=camera, episode=moment.episode, step=moment.start, role="at", jpeg="")]
+    if moment.start:
+        shots.insert(0, Shot(camera=camera, episode=moment.episode, step=moment.start - 1, role="before", jpeg=""))
+    place = order.index(moment.episode) if order else 0
+    for episode in (*reversed(order[:place]), *order[place:]):
+        if episode not in affected:
+            shots.append(Shot(camera=camera, episode=episode, step=moment.start, role="sound", jpeg=""))
+            break
+    return shots
 
 
 def camera_records(recording: Recording, findings: Sequence[Finding]) -> list[CameraRecord]:

@@ -6,19 +6,21 @@ from probes.analysis.findings import Cause
 from probes.analysis.rules import Verdict
 from probes.checks.diagnosis.causes import UNITS
 from probes.checks.rig.comparison import Comparison, State, failed, passed
-from probes.checks.rig.reference import StateReference, range_of
+from probes.checks.rig.ranges import Ranges, StateReference, range_of
 from probes.checks.rig.sheet import StoredSheet
 from probes.checks.rig.units import FACTORS
 from probes.record.rig import STATE, Drift
+from probes.support import text
 from probes.support.errors import NotApplicableError
 from probes.support.text import some_of
 
 NOT_FINITE = Cause("not finite", "Check the connection to those motors.", proven=True)
+WHOLE_TURN = Cause("whole turn", "Check its homing offset, and where the driver wraps its angle.", proven=True)
 OUTSIDE = Cause("outside", "Check its calibration and its sign, and the robot's starting pose.")
 
 
 def is_finite(comparison: Comparison) -> Verdict:
-    state = _state(comparison)
+    state = state_of(comparison)
     names = _names(state.not_finite, state.reference)
     if not names:
         return passed()
@@ -27,9 +29,14 @@ def is_finite(comparison: Comparison) -> Verdict:
 
 
 def has_the_usual_units(comparison: Comparison) -> Verdict:
-    state = _state(comparison)
+    state = live_state_of(comparison)
     check = "Check the units and the normalisation in the robot's driver."
     findings = []
+    for number in np.flatnonzero(state.turns).tolist():
+        name, turn = state.reference.names[number], state.turns[number]
+        ranges = _ranges(state.recorded, number, state.reference)
+        what = f"{name} is off by a whole turn ({text.number(turn)}): it {ranges}."
+        findings.append(WHOLE_TURN.found(what, [STATE, name]))
     for factor, numbers in state.conversions:
         names = _names(numbers, state.reference)
         example = _ranges(state.recorded, int(numbers.argmax()), state.reference)
@@ -40,33 +47,43 @@ def has_the_usual_units(comparison: Comparison) -> Verdict:
 
 def stays_in_range(comparison: Comparison, number: int, sheet: StoredSheet) -> Verdict:
     """The verdict on one number of the state. One that is in other units is converted first."""
-    state = _state(comparison)
-    reference = state.reference
-    name = reference.names[number]
+    state = live_state_of(comparison)
+    name = state.reference.names[number]
     if state.not_finite[number]:
         raise NotApplicableError(f"{name} is not finite")
-    excess = reference.excess(state.converted)[number]
+    reference: Ranges = state.reference
+    states = state.converted
+    if not reference.is_outside(states)[number]:  # an angle that wraps may still be where it never was
+        reference, states = state.reference.turned, state.reference.respelled(states)
+    excess = reference.excess(states)[number]
     drift = Drift(about=STATE, name=name, size=excess, alarm=reference.alarms[number], unit="")
     if not drift.is_real:
         return passed(f"{name} goes {drift.amount()} outside its range (alarm above {drift.amount(drift.alarm)})")
 
-    ranges = _ranges(state.converted, number, reference)
+    ranges = _ranges(states, number, reference)
     what = f"{name} is outside what training saw, by {drift.amount()}: it {ranges}."
     answer = sheet.answer(drift, "the true offset may be larger")
     finding = OUTSIDE.found(f"{what} {answer}".strip(), [STATE, name])
     return passed(findings=[finding]) if sheet.tolerates(drift) else failed(finding)
 
 
-def _state(comparison: Comparison) -> State:
+def state_of(comparison: Comparison) -> State:
     if comparison.state is None:
         raise NotApplicableError("the recording does not have training's state")
     return comparison.state
 
 
-def _ranges(states: np.ndarray, number: int, reference: StateReference) -> str:
+def live_state_of(comparison: Comparison) -> State:
+    """The state. Raises NotApplicableError if it is missing or dead."""
+    if comparison.dead_state:
+        raise NotApplicableError("the state is dead")
+    return state_of(comparison)
+
+
+def _ranges(states: np.ndarray, number: int, reference: Ranges) -> str:
     low, high = range_of(states[:, number])
-    usual_low, usual_high = reference.low[number], reference.high[number]
-    return f"runs from {low:.3g} to {high:.3g} today, and from {usual_low:.3g} to {usual_high:.3g} in training"
+    usual = text.span(reference.low[number], reference.high[number])
+    return f"runs from {text.span(low, high)} here, and usually from {usual}"
 
 
 def _names(numbers: np.ndarray, reference: StateReference) -> list[str]:

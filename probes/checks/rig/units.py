@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probes.checks.rig.reference import StateReference, range_of
+from probes.checks.rig.limits import Limits
+from probes.checks.rig.ranges import StateReference, range_of
+from probes.robots.rotation import DEGREES, RADIANS
 
 _DEGREES = 180 / np.pi
 _HUNDREDTH = 0.01
@@ -25,7 +27,6 @@ FACTORS = {  # by the episode's numbers over the reference's
     0.001: "a thousandth of training's, as metres in place of millimetres",
 }
 _JITTER = 0.2  # a number only jitters if its mean step is this share of its whole travel
-_WHOLE_ROBOT = 0.75  # of the moving numbers
 
 
 class Conversion(NamedTuple):
@@ -42,12 +43,26 @@ class _Candidate(NamedTuple):
     closeness: np.ndarray  # from 0 to 1: how near its size is to the usual one, once it is converted
 
 
-def other_units(states: np.ndarray, reference: StateReference, times: float) -> list[Conversion]:
-    """Each factor with the numbers that it explains. The one that explains the most, and best, is first.
+def whole_turns(states: np.ndarray, reference: StateReference) -> np.ndarray:
+    """For each number, the whole turn by which it is off, in radians or in degrees, or 0.
 
-    A number must be `times` as large or as small as in the reference to prove a factor.
+    Such a number also fits once it is divided by 57, if training's is near 0.1. But it then hardly moves.
     """
-    candidates = [_candidate(states, factor, reference, times) for factor in FACTORS]
+    low, high = range_of(states)
+    span = reference.high - reference.low
+    is_candidate = reference.is_outside(states) & (high - low < 2 * span + reference.alarms)
+    usual_travel = np.median(np.ptp(reference.ranges, axis=1), axis=0)
+    is_in_radians = np.maximum(-reference.low, reference.high) <= RADIANS
+    turn = np.where(is_in_radians, RADIANS, DEGREES) * np.sign(low - reference.low)
+    fits = is_candidate & ~reference.is_outside(states - turn) & (span < np.abs(turn))
+    moves_as_usual = high - low > usual_travel / 10
+    is_alone = reference.is_outside(states)[reference.moving].mean() <= 0.5 if reference.moving else True
+    return np.where(fits & (moves_as_usual | is_alone), turn, 0)
+
+
+def other_units(states: np.ndarray, reference: StateReference, limits: Limits) -> list[Conversion]:
+    """Each factor with the numbers that it explains. The one that explains the most, and best, is first."""
+    candidates = [_candidate(states, factor, reference, limits) for factor in FACTORS]
     unexplained = np.ones(states.shape[1], bool)
     conversions: list[Conversion] = []
     while True:
@@ -59,7 +74,8 @@ def other_units(states: np.ndarray, reference: StateReference, times: float) -> 
         unexplained &= ~best.agrees
 
 
-def _candidate(states: np.ndarray, factor: float, reference: StateReference, times: float) -> _Candidate:
+def _candidate(states: np.ndarray, factor: float, reference: StateReference, limits: Limits) -> _Candidate:
+    times = limits.other_units
     size = np.abs(range_of(states)).max(axis=0)
     usual_sizes = np.abs(reference.ranges).max(axis=1)  # (episodes, numbers)
     smallest = np.quantile(usual_sizes, 0.1, axis=0)
@@ -74,7 +90,7 @@ def _candidate(states: np.ndarray, factor: float, reference: StateReference, tim
     else:
         is_far_too_small = (size > 0) & (times * size < smallest)
         agrees = fits_converted & is_far_too_small
-        proves = _not_merely_at_rest(agrees & is_sizeable_converted, states, factor, reference)
+        proves = _not_merely_at_rest(agrees & is_sizeable_converted, states, factor, reference, limits)
 
     usual = np.median(usual_sizes, axis=0)
     misfit = _log_distance(size / factor, usual)
@@ -88,7 +104,9 @@ def _log_distance(size: np.ndarray, usual: np.ndarray) -> np.ndarray:
     return np.abs(np.log((size + 1e-9) / (usual + 1e-9)))
 
 
-def _not_merely_at_rest(small: np.ndarray, states: np.ndarray, factor: float, reference: StateReference) -> np.ndarray:
+def _not_merely_at_rest(
+    small: np.ndarray, states: np.ndarray, factor: float, reference: StateReference, limits: Limits
+) -> np.ndarray:
     """Which of the `small` numbers are so because of the factor, and not because the robot rests near 0."""
     travel = np.ptp(states, axis=0)
     usual_travel = np.median(np.ptp(reference.ranges, axis=1), axis=0)
@@ -97,7 +115,7 @@ def _not_merely_at_rest(small: np.ndarray, states: np.ndarray, factor: float, re
     is_misplaced = small & (reference.is_outside(states) | _starts_right_only_converted(states, factor, reference))
 
     suspects = moves_converted | is_misplaced
-    if suspects[reference.moving].sum() > _WHOLE_ROBOT * len(reference.moving):
+    if suspects[reference.moving].sum() > limits.whole_robot * len(reference.moving):
         return suspects
 
     # A few numbers, then. That they move little means something only while the rest of the robot works.
