@@ -137,12 +137,24 @@ def test_the_joint_that_was_recalibrated_is_named_and_not_the_one_that_suffers_m
 
 
 @pytest.mark.parametrize(
-    ("training", "cause", "words"),
-    [("in_other_units", "units", "times larger than in training"), ("late_actions", "lag", "0.4 s later")],
+    ("training", "learned", "cause", "words"),
+    [
+        ("in_other_units", fault("scaled", times=1 / 57), "units", "times larger than in training"),
+        ("late_actions", fault("late", delay=12), "lag", "0.4 s later"),
+    ],
 )
-def test_what_differs_between_the_two_datasets_is_named(diagnosed, training, cause, words):
-    _, (finding,) = diagnosed(training)
-    assert (finding.cause, finding.proven, words in finding.what) == (cause, False, True)
+def test_what_differs_between_the_datasets_is_named_unless_the_policy_converts(
+    diagnosed, training, learned, cause, words
+):
+    _, (finding,) = diagnosed(training, fault=learned)
+    assert (finding.cause, finding.nature, words in finding.what) == (cause, "fault", True)
+    assert diagnosed(training)[1] == []
+
+
+def test_a_joint_that_is_reversed_in_the_later_recording_alone_is_still_proven(diagnosed):
+    reversed_elbow = held_out(lambda call: np.where(np.arange(5) == ELBOW, -40 - call.actions, call.actions))
+    _, (finding,) = diagnosed(fault=reversed_elbow)
+    assert (finding.cause, finding.proven, "the two recordings differ" in finding.what) == ("reversed", True, True)
 
 
 def test_a_policy_that_learned_to_wait_is_told_of_its_pauses(diagnosed):
@@ -184,6 +196,18 @@ def test_a_policys_own_rollouts_are_not_blamed_on_its_statistics(diagnosed):
     replans = fault(lambda call: call.actions + 0.5 * SIZES * (call.step > 0))
     _, (finding,) = diagnosed(None, fault=replans, error=0)
     assert (finding.cause, finding.nature, "probes rig" in finding.check) == ("rollouts", "symptom", True)
+
+
+def test_a_fault_in_part_of_an_episode_is_not_taken_for_rollouts(diagnosed):
+    findings = diagnosed(None, fault=fault("frozen", dims=JOINTS, at=[27]), error=0)[1]
+    assert [each.cause for each in findings] == ["frozen"]
+
+
+def test_a_dataset_that_is_named_as_rollouts_is_a_hint_only_where_something_is_off(arm_study, monkeypatch):
+    monkeypatch.setattr(arm_study.sample().recordings.dataset, "name", "eval_cups")
+    assert examine(arm_study()) == []
+    findings = examine(arm_study(fault=fault("offset", by=4, dims=[ELBOW])))
+    assert [each.cause for each in findings] == ["rollouts", "offset"]
 
 
 def test_a_fault_after_the_first_second_is_named(arm_study):

@@ -116,7 +116,6 @@ ROLLOUTS = Known(
     "rollouts",
     "Give held-out demonstrations as --dataset. For rollouts, use `probes rig ROLLOUTS --policy CHECKPOINT`.",
     nature=Nature.SYMPTOM,
-    preflight=_FAR_FROM_TRAINING,
 )
 RECALIBRATED = Known(
     "recalibrated",

@@ -26,8 +26,13 @@ def diagnose(results: Results, examined: list[Finding]) -> list[Finding]:
     return findings
 
 
-def diagnose_sweep(results: Results, studies: Mapping[str, Study]) -> list[Finding]:
-    """A sweep's findings: those of the best checkpoint and of the unsound ones, and how the other blocked are worse."""
+def diagnose_sweep(
+    results: Results, studies: Mapping[str, Study], alone: Mapping[str, list[Finding]] | None = None
+) -> list[Finding]:
+    """A sweep's findings: those of the best checkpoint and of the unsound ones, and how the other blocked are worse.
+
+    `alone` has what `examine` gave for the checkpoints that were examined already, with no baseline.
+    """
     policies = {policy.name: policy for policy in results.policies}
     unblocked = [policies[place.policy] for place in results.ranking if not place.blocked]
     best = unblocked[0] if unblocked else None
@@ -37,7 +42,10 @@ def diagnose_sweep(results: Results, studies: Mapping[str, Study]) -> list[Findi
         if not place.blocked and policy is not best:
             continue
         yardstick = best if place.blocked and not place.unsound else None
-        examined = examine(studies[policy.name], yardstick, "the best one")
+        if yardstick is None and alone and policy.name in alone:
+            examined = list(alone[policy.name])
+        else:
+            examined = examine(studies[policy.name], yardstick, "the best one")
         if place.unsound:  # what it is blocked for comes first
             examined.sort(key=lambda finding: not finding.proven)
         own = conclude(policy.name, policy.problem, examined, results.tests, results.robot, "the best one")

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from probes.analysis.blocks import Columns
-from probes.analysis.experiments import Control
+from probes.analysis.experiments import Control, Experiments
 from probes.analysis.findings import Finding, Nature
 from probes.analysis.measures import FLOOR, Key, columns_of
 from probes.analysis.study import Study
 from probes.checks.diagnosis.causes import CAUSES, FEW, ROLLOUTS, UNDERTRAINED, Detectable, Stage, unsure
 from probes.checks.diagnosis.evidence import Earlier, Evidence, Symptom
-from probes.checks.diagnosis.explanations import Inquiry, explanations, untrimmed_pauses
+from probes.checks.diagnosis.explanations import Inquiry, explanations, named_as_rollouts, untrimmed_pauses
 from probes.checks.diagnosis.learning import shows_in, with_the_control
 from probes.checks.diagnosis.limits import LIMITS
 from probes.data.states import START
@@ -50,11 +50,22 @@ def examine(study: Study, baseline: PolicyRecord | None = None, baseline_name: s
     )
     findings = findings_in(tested) or _in_later_steps(tested, predicted, study.run_steps)
     if study.experiments and (findings or tested.is_worse(tested.robot.moving)):
-        trained = _on_training(tested, study.experiments.control, steps)
-        findings = _explained(Inquiry(tested, trained, study.experiments, study.run_steps), findings)
+        findings = _explained(_inquiry(tested, study.experiments, study.run_steps), findings)
+    if findings and findings[0].cause != ROLLOUTS.name and (hint := named_as_rollouts(study.sample)):
+        faults = [finding for finding in findings if finding.proven]
+        findings = [*faults, hint, *(finding for finding in findings if not finding.proven)]
     if study.training is None:
         findings = [_with_the_way_to_tell(finding) for finding in findings]
     return [finding.model_copy(update={"policy": tested.policy}) for finding in findings]
+
+
+def _inquiry(tested: Evidence, experiments: Experiments, run_steps: int) -> Inquiry:
+    """The training episodes are no control if the policy does far worse on them, as when its code converts inputs."""
+    inquiry = Inquiry(tested, _on_training(tested, experiments.control), experiments, run_steps)
+    if inquiry.gap > LIMITS.no_control:
+        return inquiry
+    trials = [trial for trial in experiments.trials if not trial.is_on_training and trial.unlikeness == 1]
+    return Inquiry(tested, None, replace(experiments, control=None, trials=trials), run_steps)
 
 
 @np.errstate(all="ignore")
@@ -75,14 +86,14 @@ def _explained(inquiry: Inquiry, seen: list[Finding]) -> list[Finding]:
     return seen
 
 
-def _on_training(tested: Evidence, control: Control | None, steps: int) -> Evidence | None:
+def _on_training(tested: Evidence, control: Control | None) -> Evidence | None:
     """The like evidence on the training episodes, if some of their states are in motion."""
     if control is None:
         return None
     states = np.flatnonzero([not state.is_paused and state.phase != START for state in control.sample.states])
     if not len(states):
         return None
-    steps = min(steps, control.sample.robot.window)
+    steps = min(tested.errors.shape[1], control.sample.robot.window)
     chunks = Chunks(states, control.chunks.at(states)[:, :, :steps])
     columns = columns_of(control.sample, {"unchanged": chunks}, steps)
     return Evidence(tested.policy, control.sample, chunks, columns, None, tested.floor)

@@ -26,7 +26,7 @@ from probes.data.recordings import Recordings
 from probes.data.sample import Sample, sample_of
 from probes.data.states import PHASES, START
 from probes.policies.protocol import CheckpointFacts
-from probes.predictions.chunks import Chunks
+from probes.predictions.chunks import Chunks, Noise
 from probes.predictions.requests import Request
 from probes.robots.robot import Kind, Robot
 from probes.support.cache import Cache
@@ -54,17 +54,18 @@ def experiment(study: Study, cache: Cache, facts: CheckpointFacts | None = None)
 
     They decide no verdict, so one that cannot be made is left out, and the run goes on.
     """
-    if study.problem or "unchanged" not in study.predictions.sets:
+    is_readable = "unchanged" in study.predictions.sets and len(study.sample.episodes) >= LIMITS.least_episodes
+    if study.problem or not is_readable:
         return
     control, trials, starts = None, [], None
     try:
         control = _control(study, study.training, cache) if study.training else None
     except SetupError as error:
         say(f"The training episodes could not be predicted, so the diagnosis goes without them. {error}")
-    if len(study.sample.episodes) >= LIMITS.least_episodes:
+    if study.predictions.noise is not Noise.OWN:  # a repair is judged under the same noise
         with suppress(SetupError):
-            at = [index for index, state in enumerate(study.sample.states) if state.phase == START]
-            starts = _predicted(study, study.sample, _evenly(at, _STARTS))
+            if at := [index for index, state in enumerate(study.sample.states) if state.phase == START]:
+                starts = _predicted(study, study.sample, _evenly(at, _STARTS))
             for trial in _trials(study, control):
                 trials.append(trial)
     study.experiments = Experiments(control, trials, starts, facts)

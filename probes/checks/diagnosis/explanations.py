@@ -4,7 +4,6 @@ Each function gives a finding if its cause shows. They are asked in the order of
 sure ends the search, since one such mistake makes a policy go wrong in many ways.
 """
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,8 +17,6 @@ from probes.checks.diagnosis.limits import LIMITS
 from probes.data.sample import Sample
 from probes.data.states import START
 from probes.support.text import number
-
-_NAME_OF_ROLLOUTS = re.compile(r"(rollout|eval)_")  # as LeRobot makes its users name them
 
 
 @dataclass(frozen=True)
@@ -67,17 +64,22 @@ def own_rollouts(inquiry: Inquiry) -> Finding | None:
         recorded = np.stack([state.recorded[:steps] for state in states])
         error = distance(starts.actions[:, 0, :steps], recorded, sample.robot)
         motion = distance(standing_still(states, sample.robot)[:, None], recorded, sample.robot)
-        elsewhere = np.sqrt(tested.by_state(tested.errors[:, :steps] ** 2)[:, sample.robot.moving].mean())
+        elsewhere = np.median(np.sqrt(tested.by_state(tested.errors**2)[:, sample.robot.moving].mean(axis=1)))
         if (error < LIMITS.to_the_letter * np.minimum(motion, elsewhere)).all():
             what = (
                 "Each episode begins with exactly this policy's chunk, so these are its rollouts, not demonstrations."
             )
             return causes.ROLLOUTS.found(what)
-    name = sample.recordings.dataset.name
-    if _NAME_OF_ROLLOUTS.match(name):
-        what = f"{name} is named as a policy's rollouts are. If it holds those, errors against it mean nothing."
-        return causes.ROLLOUTS.found(what).model_copy(update={"likely": [causes.ROLLOUTS.name]})
     return None
+
+
+def named_as_rollouts(sample: Sample) -> Finding | None:
+    """LeRobot makes its users name rollouts so. A held-out set may have such a name too, so this is only a hint."""
+    name = sample.recordings.dataset.name
+    if not name.startswith(("rollout_", "eval_")):
+        return None
+    what = f"{name} is named as a policy's rollouts are. If it holds those, errors against it mean nothing."
+    return causes.ROLLOUTS.found(what)
 
 
 def stated_rate(inquiry: Inquiry) -> Finding | None:

@@ -23,6 +23,10 @@ def with_the_control(inquiry: Inquiry, seen: list[Finding], on_training: list[Fi
     of_actions = [finding for finding in seen if finding not in of_inputs]
     on_both = [finding for finding in of_actions if shows_in(finding, on_training)]
     proven = [finding for finding in on_both if finding.proven]
+    for finding in of_actions:
+        if finding.proven and finding not in on_both and _differs_from_training(finding, inquiry):
+            what = f"{finding.what} On the training episodes it does not, so the two recordings differ in that."
+            proven.append(finding.model_copy(update={"what": what}))
     if proven or lost:
         return [*lost, *proven]
     unused = [finding for finding in of_inputs if finding not in lost]
@@ -32,11 +36,30 @@ def with_the_control(inquiry: Inquiry, seen: list[Finding], on_training: list[Fi
     local = [finding for finding in on_both if _spares_the_rest(finding, trained)]
     if local:
         return [*map(_confirmed, local), *unused]
-    if weakness := _not_fitted(inquiry, on_both) or _not_generalised(inquiry):
-        gross = [_only_held_out(finding) for finding in of_actions if finding.proven and weakness.likely]
-        return [*gross, weakness, *unused]
-    others = [finding if finding in on_both else _only_held_out(finding) for finding in of_actions]
-    return [*others, *unused]
+    if weakness := _not_fitted(inquiry, on_both):
+        return [weakness, *unused]
+    held_out = [_only_held_out(finding) for finding in of_actions if finding not in on_both]
+    weakness = _not_generalised(inquiry)
+    if weakness is None:
+        return [*on_both, *held_out, *unused]
+    if weakness.likely and inquiry.tested.baseline is not None:  # the baseline may well share that weakness
+        return [*on_both, *held_out, weakness, *unused]
+    return [*on_both, weakness, *unused]
+
+
+def _differs_from_training(finding: Finding, inquiry: Inquiry) -> bool:
+    """Whether the episodes under test are another recording, in whose other dimensions the policy is at home."""
+    tested, training = inquiry.tested, inquiry.other_episodes
+    if training is None or training.recordings.address == tested.sample.recordings.address:
+        return False
+    rest = _rest(finding, tested)
+    return bool(rest) and tested.share_of_still(rest) < 1
+
+
+def _rest(finding: Finding, evidence: Evidence) -> list[int]:
+    """The moving dimensions that the finding is not about."""
+    robot = evidence.robot
+    return [index for index in robot.moving if robot.dimensions[index].name not in finding.about]
 
 
 def shows_in(finding: Finding, others: list[Finding]) -> bool:
@@ -46,8 +69,7 @@ def shows_in(finding: Finding, others: list[Finding]) -> bool:
 
 def _spares_the_rest(finding: Finding, trained: Evidence) -> bool:
     """Whether the finding is about a few dimensions, and the policy has learned the others."""
-    moving = trained.robot.moving
-    rest = [index for index in moving if trained.names([index])[0] not in finding.about]
+    moving, rest = trained.robot.moving, _rest(finding, trained)
     return len(rest) < len(moving) and are_most(rest, moving) and trained.share_of_still(rest) < LIMITS.well_fitted
 
 

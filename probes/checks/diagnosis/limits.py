@@ -93,6 +93,7 @@ class Limits:
     unfitted: float = 0.8  # above it, it is weak either way
     unlearned_spread: float = 0.6  # of the recording's, under which a bias may be that of early training
     # The share on held-out episodes over that on training episodes
+    no_control: float = 0.6
     gap: float = 1.3
     wide_gap: float = 2.8
     memorised: float = 6
