@@ -156,7 +156,7 @@ def test_a_jump_lasts_and_is_no_drift(series, places):
 
 
 @pytest.mark.parametrize(
-    ("change", "held"), [([3, 4, 5, 4], 1), ([5, 0.1] * 4, 2), ([5, 0, 0] * 4, 3), ([0] * 9, None)]
+    ("change", "held"), [([3, 4, 5, 4] * 2, 1), ([5, 0.1] * 8, 2), ([5, 0, 0] * 8, 3), ([0] * 9, None)]
 )
 def test_the_steps_for_which_a_picture_is_held(change, held):
     assert steps_held(np.array(change, float), 0.2) == held

@@ -295,7 +295,9 @@ def test_a_few_odd_training_episodes_do_not_blunt_it():
     episodes[3] = recorded(3, left=-12)
     episodes[6] = (episodes[6][0] * 57, {camera: frames[:, ::-1] for camera, frames in episodes[6][1].items()})
     trained = rig_of(episodes)
-    assert [finding.cause for finding in said(trained, *recorded(50, left=-12))] == ["moved", "moved"]
+    assert [finding.cause for finding in said(trained, *recorded(50, left=4))] == ["moved", "moved"]
+    like_the_odd = verdicts(compared(trained, *recorded(50, left=-12)))["rig_picture.shift", "top"]
+    assert (like_the_odd.outcome, "12.5% from most training episodes" in like_the_odd.detail) == ("unclassified", True)
     assert [finding.cause for finding in said(trained, *with_top(lambda image: image[::-1]))] == ["flipped"]
     assert [finding.cause for finding in said(trained, np.add(recorded(50)[0], [1, 0, 0, 0]), {})] == ["outside"]
 

@@ -157,6 +157,8 @@ def shows_a_known_view(comparison: Comparison, camera: str) -> Verdict:
     score = picture.difference.match.score
     if picture.is_known:
         return passed(f"Its best match is {score:.2f}")
+    if picture.is_rare:
+        return not_judged(f"Could not judge {camera}: only a few odd training episodes show its view.")
     if not _would_be_known(picture):
         return unknown_view(picture, camera)
     what = (

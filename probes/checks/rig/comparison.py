@@ -58,6 +58,7 @@ class Picture:
     lookalikes: list[str]  # the cameras whose views cannot be told from this one's
     as_recorded: Difference
     is_known: bool  # it shows a scene of the reference, and the reference's own differences are known
+    is_rare: bool  # a few odd episodes show it as it is
     from_bgr: Difference | None  # with red and blue changed back, if that mends it
     drifts: dict[str, Drift]  # by name; none unless it is known
 
@@ -114,6 +115,13 @@ class Comparison:
         return min(stretches, default=None)
 
     @cached_property
+    def is_brief(self) -> bool:
+        """Whether the robot does far less than it usually does."""
+        if self.state is None or self.dead_state:
+            return False
+        return total_travel(self.poses) < self.reference.limits.brief * self.reference.usual_travel
+
+    @cached_property
     def responses(self) -> list[Response] | None:
         """For each of the reference's drives. None if the episode lacks the state or the commands."""
         actions, reference = self.episode.actions, self.reference
@@ -129,13 +137,14 @@ class Comparison:
         An episode in which little happens may look like the others' starts, and not like their wholes.
         """
         limits, cameras, views = self.reference.limits, dict(self.reference.cameras), {}
-        is_brief = self.state is not None and total_travel(self.poses) < limits.brief * self.reference.usual_travel
-        is_brief = is_brief and not self.dead_state
         for name, stream in self.streams.items():
             if not stream.is_comparable:
                 continue
             views[name] = stream.view
-            if is_brief and cameras[name].openings.outlines.score(stream.view.opening().outline) >= limits.same_scene:
+            if (
+                self.is_brief
+                and cameras[name].openings.outlines.score(stream.view.opening().outline) >= limits.same_scene
+            ):
                 views[name] = stream.view.opening()
                 cameras[name] = cameras[name].openings
         return views, cameras
@@ -255,12 +264,12 @@ def _picture(name: str, view: View, cameras: Mapping[str, CameraReference]) -> P
     for other, rival in cameras.items():
         if other != name and not camera.against(rival).is_decisive:
             lookalikes.append(other)
-    difference = camera.difference(view)
+    difference, is_rare = camera.difference(view), camera.is_like_an_odd_one(view)
     if difference.match.score < camera.limits.same_scene or not camera.alarms:
-        return Picture(camera, lookalikes, difference, is_known=False, from_bgr=None, drifts={})
+        return Picture(camera, lookalikes, difference, is_known=False, is_rare=is_rare, from_bgr=None, drifts={})
     from_bgr = _from_bgr(view, difference, camera)
     drifts = _drifts(name, from_bgr or difference, camera)
-    return Picture(camera, lookalikes, difference, is_known=True, from_bgr=from_bgr, drifts=drifts)
+    return Picture(camera, lookalikes, difference, is_known=True, is_rare=is_rare, from_bgr=from_bgr, drifts=drifts)
 
 
 def _from_bgr(view: View, difference: Difference, camera: CameraReference) -> Difference | None:

@@ -8,6 +8,7 @@ import numpy as np
 from probes.checks.rig.limits import Limits
 
 _AT_ONCE = 128  # thumbnails, so that a long episode takes no more memory than a short one
+_FEWEST_CHANGES = 4
 _STRONG = 0.8  # the largest changes, which make up this share of all change, show how long a picture is held
 
 
@@ -61,7 +62,7 @@ class Course:
 
 
 def steps_held(change: np.ndarray, repeat: float) -> int | None:
-    """The median number of steps from a strong change to the next, or None if there are not two of them.
+    """The median number of steps from a strong change to the next, or None if they are too few.
 
     It is 1 for smooth motion, and 2 if every frame is written twice. A change under `repeat` of the last is none.
     """
@@ -72,7 +73,7 @@ def steps_held(change: np.ndarray, repeat: float) -> int | None:
         later = np.flatnonzero(change[step + 1 :] > repeat * change[step])
         if len(later):
             waits.append(int(later[0]) + 1)
-    return int(np.quantile(waits, 0.5, method="lower")) if len(waits) > 1 else None
+    return int(np.quantile(waits, 0.5, method="lower")) if len(waits) >= _FEWEST_CHANGES else None
 
 
 def _flow(grey: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from probes.checks.rig.limits import Limits
 _REACH = 2.0  # seconds either way, and at most a third of the episode
 _SMOOTH, _TREND = 0.04, 0.25  # seconds: motion that is faster or slower than these says little of timing
 _RIDGE = 0.01  # of the mean variance of the state's motions
-_FEWEST_STEPS = 30
+_FEWEST_STEPS, _FEWEST_SECONDS = 30, 2
 
 
 class Delay(NamedTuple):
@@ -43,11 +43,12 @@ class Synchrony:
 
     def __init__(self, courses: Sequence[Course], poses: Sequence[np.ndarray], rate: float, limits: Limits) -> None:
         self._rate = rate
+        self._shortest = max(_FEWEST_STEPS, _FEWEST_SECONDS * rate)
         self._weights: list[np.ndarray] = []
         self.usual = 0  # steps
         episodes = []
         for course, each in zip(courses, poses, strict=True):
-            if len(each) >= _FEWEST_STEPS and each.shape[1] and not course.is_flat.any():
+            if len(each) >= self._shortest and each.shape[1] and not course.is_flat.any():
                 episodes.append((self._of_the_picture(course), self._of_the_state(each)))
         if episodes:
             self._fit(episodes)
@@ -62,7 +63,7 @@ class Synchrony:
 
     def delay(self, course: Course, poses: np.ndarray) -> Delay | None:
         """The delay of one episode, or None if it is too short, or the reference does not show how the two move."""
-        if not self.is_known or len(poses) < _FEWEST_STEPS:
+        if not self.is_known or len(poses) < self._shortest:
             return None
         return self._delay(self._of_the_picture(course), self._of_the_state(poses))
 

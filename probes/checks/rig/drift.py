@@ -32,6 +32,9 @@ def has_not_drifted(comparison: Comparison, camera: str, name: str, sheet: Store
         return unknown_view(picture, camera)
     drift, cause = picture.drifts[name], CAUSES[name]
 
+    if drift.is_real and picture.is_rare:
+        far = f"its {drift.label} is {drift.amount()} from most training episodes, and as in a few odd ones"
+        return not_judged(f"Could not judge whether {camera} {_VERBS[cause]}: {far}.")
     if drift.is_real:
         together = [each for each in picture.drifts.values() if each.is_real and CAUSES[each.name] is cause]
         finding = _finding(cause, together, picture, sheet)

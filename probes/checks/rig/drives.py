@@ -87,7 +87,8 @@ class Drive:
         band = limits.stays * self.scale
         unanswered = Stretch()
         for start, stop in _steady(readings, band, round(limits.stays_seconds * rate)) if self.moves else ():
-            unanswered = max(unanswered, Stretch(float(np.ptp(expected[start:stop])), start, stop))
+            due = expected[start : max(start + 1, stop - half_window(rate))]  # a joint may take a moment to set off
+            unanswered = max(unanswered, Stretch(float(np.ptp(due)), start, stop))
         return Response(
             commanded=float(np.ptp(expected)),
             agreement=correlation(asked * self.gain, made),

@@ -86,6 +86,11 @@ def read_as_commanded(comparison: Comparison, sheet: StoredSheet) -> Verdict:
             )
             finding = comparison.at(CALIBRATION.found(what, [STATE, name]), chart=_chart(comparison, drive))
             drifts.append((Drift(about=STATE, name=name, size=abs(gap), alarm=drive.offset_alarm, unit=""), finding))
+    if drifts and comparison.is_brief:
+        names = some_of([drift.name for drift, _ in drifts])
+        return not_judged(
+            f"Could not judge the offset of {names}: in so little motion, friction or a load may explain it."
+        )
     return _by_the_sheet(drifts, sheet) if drifts else passed()
 
 
@@ -99,12 +104,14 @@ def rest_as_usual(comparison: Comparison, sheet: StoredSheet) -> Verdict:
     drifts, doubts = [], []
     for number, moves in joints.items():
         name, gap, alarm = usual.names[number], start_gaps[number], usual.rest_alarms[number]
+        if not moves:
+            alarm = max(alarm, limits.parked_offset * usual.joint_scale[number])
         if abs(gap) <= alarm or not _has_no_other_fault(comparison, state, number):
             continue
         seen = f"starts {text.number(abs(gap))} {_higher(gap)} than in training"
         seen += f", where up to {text.number(alarm)} is no change"
         comes_back = abs(end_gaps[number]) < min(alarm, abs(gap) / 2)
-        if comes_back or not (is_fixed[number] or moves):
+        if comes_back or not (is_fixed[number] or (moves and not comparison.is_brief)):
             doubts.append(f"Could not judge whether {name} was recalibrated or only posed otherwise: it {seen}.")
             continue
         check = "Check the robot's starting pose, and whether that joint was calibrated again."

@@ -24,15 +24,25 @@ class Alarm(NamedTuple):
         """
         if not len(usual):
             return self.least
-        ordinary = self.without_the_odd(usual)
-        factor = 1 + self.margin + 5 / len(ordinary)
-        return max(self.least, float(np.quantile(ordinary, 0.95)) * factor)
+        return self._level_of(self.without_the_odd(usual))
 
     def without_the_odd(self, usual: Sequence[float] | np.ndarray) -> np.ndarray:
-        """The measurements, without those that stand far apart. If many do, that is variety, and they stay."""
+        """The measurements, without those that stand far apart. If many do, that is variety, and they stay.
+
+        One that the rest would raise no alarm of is only the tail of those, and is taken back.
+        """
         values = np.asarray(usual, float)
-        is_odd = values > max(self.least, self.odd_times * float(np.median(values)))
-        return values[~is_odd] if is_odd.mean() <= self.most_odd and not is_odd.all() else values
+        is_kept = values <= max(self.least, self.odd_times * float(np.median(values)))
+        while is_kept.any():
+            is_near = is_kept | (values <= self._level_of(values[is_kept]))
+            if (is_near == is_kept).all():
+                break
+            is_kept = is_near
+        return values[is_kept] if is_kept.any() and 1 - is_kept.mean() <= self.most_odd else values
+
+    def _level_of(self, values: np.ndarray) -> float:
+        factor = 1 + self.margin + 5 / len(values)
+        return max(self.least, float(np.quantile(values, 0.95)) * factor)
 
 
 @dataclass(frozen=True)

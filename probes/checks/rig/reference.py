@@ -1,6 +1,7 @@
 """The episodes that another is compared with: what they show, and how far each is from all the others."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -176,8 +177,18 @@ class CameraReference:
 
     @cached_property
     def openings(self) -> "CameraReference":
-        """The reference of the episodes' first frames."""
-        return CameraReference([view.opening() for view in self.views], self.limits)
+        """The reference of the episodes' first frames. An object can pull those far off, so that is not odd."""
+        picture = {name: alarm._replace(most_odd=0) for name, alarm in self.limits.picture.items()}
+        return CameraReference([view.opening() for view in self.views], replace(self.limits, picture=picture))
+
+    def is_like_an_odd_one(self, view: View) -> bool:
+        """Whether one of the odd episodes shows the same scene from the same place."""
+        if not self._odd:
+            return False
+        match = Outlines([self.views[place].outline for place in sorted(self._odd)]).matches(view.outline)[0]
+        sizes = Difference(match, Light(0, 0, 0, 0), 1).sizes
+        is_in_place = all(sizes[name] <= alarm for name, alarm in self.alarms.items())
+        return match.score >= self.limits.same_scene and is_in_place
 
     def difference(self, view: View, without: int | None = None) -> Difference:
         """How a view differs from these. `without` is its own place, if it is one of them."""

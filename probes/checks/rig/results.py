@@ -59,7 +59,7 @@ def illustrate(findings: Sequence[Defect], dataset: Dataset, wiring: Wiring, ord
                 (encoded,) = episode.frames([shot.step])[cameras[shot.camera]]
                 image = Image.fromarray(decoded(encoded, episode, shot.camera, shot.step))
                 image.thumbnail((_SHOWN_SIDE, _SHOWN_SIDE))
-                shot.jpeg = _jpeg(image)
+                shot.jpeg = jpeg_of(image)
     for finding in findings:
         finding.shots = [shot for shot in finding.shots if shot.jpeg]
 
@@ -90,14 +90,14 @@ def camera_records(recording: Recording, findings: Sequence[Finding]) -> list[Ca
         record = CameraRecord(
             name=camera,
             today=None,
-            training=FirstFrame(episode=nearest.id, jpeg=_jpeg(trained)),
+            training=FirstFrame(episode=nearest.id, jpeg=jpeg_of(trained)),
             blend=None,
             drifts=list(picture.drifts.values()) if picture else [],
         )
         if view := comparison.episode.views.get(camera):
             recorded = Image.fromarray(view.picture)
-            record.today = FirstFrame(episode=comparison.episode.id, jpeg=_jpeg(recorded))
-            record.blend = _jpeg(Image.blend(recorded.resize(trained.size), trained, 0.5))
+            record.today = FirstFrame(episode=comparison.episode.id, jpeg=jpeg_of(recorded))
+            record.blend = jpeg_of(Image.blend(recorded.resize(trained.size), trained, 0.5))
         records.append(record)
     return records
 
@@ -111,7 +111,8 @@ def _telling_episode(recording: Recording, camera: str, findings: Sequence[Findi
     return recording.episodes[0]
 
 
-def _jpeg(image: Image.Image) -> str:
+def jpeg_of(image: Image.Image) -> str:
+    """The image as a JPEG, in base64."""
     buffer = io.BytesIO()
     image.save(buffer, "JPEG", quality=85)
     return base64.b64encode(buffer.getvalue()).decode()

@@ -60,7 +60,7 @@ def is_in_step(comparison: Comparison, camera: str) -> Verdict:
     if not synchrony.is_known:
         return not_judged(f"{unjudged}: in most episodes its picture is not seen to move with the state.")
     delay = synchrony.delay(stream.course, comparison.poses) if comparison.state else None
-    if delay is None or delay.score < limits.moves_along:
+    if delay is None or comparison.is_brief or delay.score < limits.moves_along:
         return not_judged(f"{unjudged}: too little of the robot's motion shows in its picture.")
 
     usual, alarm = synchrony.usual, synchrony.alarm
