@@ -118,7 +118,7 @@ class _Reading:
                     self.indices[episode.id] = episode.index
                 like = self.summaries[0] if self.summaries else None
                 try:
-                    summary = summarise(episode, dataset, wiring, self._limits, like)
+                    summary = summarise(episode, dataset, wiring, self._limits, like, detailed=False)
                 except SetupError as error:
                     self.damaged[episode.id] = str(error)
                 else:
@@ -126,11 +126,8 @@ class _Reading:
                 advance(1)
 
     def _keep(self, summary: EpisodeSummary, instructions: Sequence[str], track: tuple[np.ndarray, np.ndarray]) -> None:
-        views, sketches = {}, []
-        for camera, view in summary.views.items():
-            views[camera] = replace(view, picture=view.frames[0])  # the larger one is most of a view's memory
-            sketches += map(sketch, view.frames)
-        self.summaries.append(replace(summary, views=views))
+        self.summaries.append(summary)
+        sketches = [sketch(frame) for view in summary.views.values() for frame in view.frames[::3]]
         self.distinct.add_sketched(summary.id, content_of(*track, instructions), sketches)
         state_steps, action_steps = (np.flatnonzero(~np.isfinite(side).all(axis=1)).tolist() for side in track)
         if state_steps or action_steps:

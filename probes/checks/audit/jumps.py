@@ -154,10 +154,13 @@ def pose_is_kept(audit: Audit, camera: str, case: Case) -> Verdict:
     comparisons, moves, scores, elsewhere = audit.places[camera]
     if len(comparisons) < 2 * limits["min_episodes"]:
         return not_judged(f"{unjudged}: too few of them can be compared.")
-    series = moves[:, MEASURES[case.key]]
+    series, unclear = moves[:, MEASURES[case.key]].copy(), []
+    for jump in find_jumps(series, limits["limit"] / 2, limits["min_episodes"]):
+        if scores[jump.place] < limits["share"] * np.median(scores):  # so its size is in doubt, and it is undone
+            unclear.append(jump)
+            series[jump.place :] -= jump.size
     jumps, needed = _clear_jumps(series, limits["limit"], case)
-    unclear = [jump for jump in jumps if scores[jump.place] < limits["share"] * np.median(scores)]
-    if jumps := [jump for jump in jumps if all(jump is not each for each in unclear)]:
+    if jumps:
         size = jumps[0].size
         if case.key == "shift":
             change, lines = f"shifted {shift_in_words(*size)}", {"right": series[:, 0], "down": series[:, 1]}
@@ -168,10 +171,10 @@ def pose_is_kept(audit: Audit, camera: str, case: Case) -> Verdict:
         what = f"{camera} has moved: its picture is {change} {_since(comparisons, jumps)}."
         finding = MOVED.found(what, [camera], check=f"{MOVED.check} {_KEEP}")
         return failed(_from_then_on(audit, finding, comparisons, jumps, lines))
-    if unclear:
+    if unclear := [jump for jump in unclear if np.abs(jump.size).max() >= limits["limit"]]:
         return not_judged(f"{unjudged}: its {case.key} jumps {_since(comparisons, unclear)}, but so does the scene.")
     if needed > limits["pass_below"]:
-        return not_judged(f"{unjudged}: its picture differs too much from each to the next.")
+        return not_judged(f"{unjudged}: its picture varies too much among them.")
     if lesser := find_jumps(series, max(limits["limit"], 2 * _usual_step(series)), limits["min_episodes"]):
         seen = f"its {case.key} jumps {_since(comparisons, lesser)}"
         return not_judged(f"{unjudged}: {seen}, but by no more than it wanders through the dataset.")

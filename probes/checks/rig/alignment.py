@@ -9,6 +9,7 @@ from scipy import fft, ndimage
 
 _REACH = 0.3  # the largest shift that is looked for, as a share of each side
 _REFINED = 4  # of the best matches
+_KNOCKS_TRIED = 3
 _ROUNDS = 12  # of refining one
 _OUTLIER = 0.3  # a gap between two outlines at which a pixel counts half
 _LEAST_TIE, _MOST_TIE = 0.005, 0.03  # by which a score may be lower than the best, and fit as well
@@ -44,13 +45,9 @@ class Knock(NamedTuple):
         return max(abs(self.move.right), abs(self.move.down))
 
 
-def outline(frames: np.ndarray) -> np.ndarray:
-    """The edges that stay in place through (frames, height, width, 3). Light and colour hardly change them."""
-    return _edges(frames).mean(axis=0)
-
-
-def _edges(frames: np.ndarray) -> np.ndarray:
-    grey = np.log(frames.mean(axis=-1, dtype=np.float32) + 10)
+def edges_of(frames: np.ndarray) -> np.ndarray:
+    """The edges in each of (frames, height, width, 3). Light and colour hardly change them."""
+    grey = np.log(frames.sum(axis=-1, dtype=np.float32) / 3 + 10)
     edges = ndimage.gaussian_filter(grey, (0, 0.7, 0.7)) - ndimage.gaussian_filter(grey, (0, 2, 2))
     strength = np.sqrt(ndimage.gaussian_filter(edges**2, (0, 3, 3)))
     return edges / (strength + 0.01)
@@ -61,16 +58,19 @@ def correlation(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.vdot(first, second) / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-12))
 
 
-def knock(frames: np.ndarray) -> Knock | None:
-    """The likeliest knock among the frames, with two of them or more on each side. None if they are too few."""
-    edges, best = _edges(frames), None
-    for frame in range(2, len(frames) - 1):
-        earlier, later = edges[:frame].mean(axis=0), edges[frame:].mean(axis=0)
+def knock(edges: np.ndarray) -> Knock | None:
+    """The likeliest knock among some frames' edges, with two or more on each side. None if they are too few.
+
+    It is sought only at the few places at which the two sides are least alike as they are.
+    """
+    sides = {frame: (edges[:frame].mean(axis=0), edges[frame:].mean(axis=0)) for frame in range(2, len(edges) - 1)}
+    unshifted = {frame: correlation(*pair) for frame, pair in sides.items()}
+    knocks = []
+    for frame in sorted(unshifted, key=unshifted.__getitem__)[:_KNOCKS_TRIED]:
+        earlier, later = sides[frame]
         (match,) = Outlines([earlier]).best_shifts(later, Move(), None)
-        lead = match.score - correlation(earlier, later)
-        if best is None or lead > best.lead:
-            best = Knock(frame, match.move, match.score, lead)
-    return best
+        knocks.append(Knock(frame, match.move, match.score, match.score - unshifted[frame]))
+    return max(knocks, key=lambda each: each.lead, default=None)
 
 
 def undone(picture: np.ndarray, move: Move) -> np.ndarray:

@@ -62,6 +62,7 @@ class Response(NamedTuple):
     unanswered: Stretch  # the furthest that it was commanded while it stayed
     never_moves: bool
     offset: float  # the median of reading minus command, in the state's units
+    quartiles: tuple[float, float] = (0, 0)  # of the same
 
 
 @dataclass
@@ -89,13 +90,21 @@ class Drive:
         for start, stop in _steady(readings, band, round(limits.stays_seconds * rate)) if self.moves else ():
             due = expected[start : max(start + 1, stop - half_window(rate))]  # a joint may take a moment to set off
             unanswered = max(unanswered, Stretch(float(np.ptp(due)), start, stop))
+        low, offset, high = np.quantile(readings - commands, [0.25, 0.5, 0.75]).tolist()
         return Response(
             commanded=float(np.ptp(expected)),
             agreement=correlation(asked * self.gain, made),
             unanswered=unanswered,
             never_moves=bool(np.ptp(readings) <= band),
-            offset=float(np.median(readings - commands)),
+            offset=offset,
+            quartiles=(low, high),
         )
+
+    def is_off(self, response: Response) -> bool:
+        """Whether it reads off its target throughout. A load pushes it off for a part of an episode only."""
+        gap = response.offset - self.usual_offset
+        least = (np.sign(gap) * np.subtract(response.quartiles, self.usual_offset)).min()
+        return bool(self.has_an_offset and abs(gap) > self.offset_alarm and least > self.offset_alarm / 2)
 
 
 def drives_of(

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from probes.checks.rig.alignment import Knock, knock, outline
+from probes.checks.rig.alignment import Knock, edges_of, knock
 from probes.checks.rig.course import Course
 
 FRAMES = 12  # of each episode
@@ -44,31 +44,42 @@ class View:
     course: Course | None = None  # None unless every frame was read
 
     @classmethod
-    def of(cls, frames: Sequence[np.ndarray], aspect: Size | None = None, course: Course | None = None) -> Self:
-        """The view of full frames. They are stretched to `aspect`, where one is given, so that they can be compared."""
+    def of(cls, frames: Sequence[np.ndarray], aspect: Size | None, course: Course | None, *, detailed: bool) -> Self:
+        """The view of full frames. They are stretched to `aspect`, where one is given, so that they can be compared.
+
+        Unless it is `detailed` it has no sharpness and a small picture, which saves most of the time and the memory.
+        """
         images = [Image.fromarray(frame) for frame in frames]
         size = images[0].size
         width, height = aspect or size
         rows = int(np.clip(round(_WIDTH * height / width), _WIDTH // 4, 2 * _WIDTH))
-        small, sharpnesses = [], []
-        for image in images:
-            small.append(image.resize((_WIDTH, rows), Image.Resampling.BOX))
-            sharpnesses.append(_sharpness(_detailed_grey(image)))
+        if not detailed:
+            images = [image.reduce(max(1, size[0] // _DETAILED_WIDTH)) for image in images]
+        small = np.array([image.resize((_WIDTH, rows), Image.Resampling.BOX) for image in images])
+        if not detailed:
+            return cls(size, small, np.ones(len(small)), small[0], course)
+        sharpnesses = np.array([_sharpness(_detailed_grey(image)) for image in images])
         images[0].thumbnail((_SHOWN_SIDE, _SHOWN_SIDE))
-        return cls(size, np.array(small), np.array(sharpnesses), np.asarray(images[0]), course)
+        return cls(size, small, sharpnesses, np.asarray(images[0]), course)
 
     @cached_property
+    def _from_edges(self) -> tuple[np.ndarray, Knock | None]:
+        edges = edges_of(self.frames)
+        return edges.mean(axis=0), knock(edges)
+
+    @property
     def outline(self) -> np.ndarray:
-        return outline(self.frames)
+        """The edges that stay in place through its frames."""
+        return self._from_edges[0]
 
     @cached_property
     def background(self) -> np.ndarray:
         """(height, width, 3), without what only passes through."""
         return np.median(self.frames, axis=0).astype(np.float32)
 
-    @cached_property
+    @property
     def knock(self) -> Knock | None:
-        return knock(self.frames)
+        return self._from_edges[1]
 
     @property
     def knocked_at(self) -> int:
@@ -141,11 +152,15 @@ def rate_of(timestamps: np.ndarray | None) -> float | None:
 
 
 def views_of(
-    frames: Mapping[str, Sequence[np.ndarray]], courses: Mapping[str, Course], like: EpisodeSummary | None
+    frames: Mapping[str, Sequence[np.ndarray]],
+    courses: Mapping[str, Course],
+    like: EpisodeSummary | None,
+    *,
+    detailed: bool = True,
 ) -> dict[str, View]:
     """Each camera's view, from its frames at `frame_steps`. They get the shapes of `like`'s."""
     views = {}
     for camera, pictures in frames.items():
         aspect = like.views[camera].size if like else None
-        views[camera] = View.of(pictures, aspect, courses.get(camera))
+        views[camera] = View.of(pictures, aspect, courses.get(camera), detailed=detailed)
     return views

@@ -78,7 +78,7 @@ def read_as_commanded(comparison: Comparison, sheet: StoredSheet) -> Verdict:
     state, drifts = live_state_of(comparison), []
     for drive, response in _responses(comparison):
         number, gap = drive.pairing.number, response.offset - drive.usual_offset
-        if drive.has_an_offset and abs(gap) > drive.offset_alarm and _has_no_other_fault(comparison, state, number):
+        if drive.is_off(response) and _has_no_other_fault(comparison, state, number):
             name = state.reference.names[number]
             what = (
                 f"{name} reads {text.number(abs(gap))} {_higher(gap)} against its commands than usual, "

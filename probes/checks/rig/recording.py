@@ -182,6 +182,7 @@ def summarise(
     like: EpisodeSummary | None,
     *,
     whole: bool = True,
+    detailed: bool = True,
 ) -> EpisodeSummary:
     """An episode made small, with views of the shapes of `like`'s. Unless `whole`, only a few frames are read."""
     length, cameras = len(episode.instructions), cameras_of(dataset, wiring)
@@ -202,7 +203,7 @@ def summarise(
         return np.hstack([episode.numbers[column][:, start:stop] for column, start, stop in pieces])
 
     rate = rate_of(episode.timestamps) if length > 1 else dataset.rate
-    views = views_of(frames, courses, like)
+    views = views_of(frames, courses, like, detailed=detailed)
     return EpisodeSummary(episode.id, length, numbers(wiring.state), numbers(wiring.action), rate, views)
 
 

@@ -29,7 +29,7 @@ def does_not_repeat(comparison: Comparison, camera: str) -> Verdict:
     """A camera that is always a little slower than the steps is told of, and is no defect."""
     stream, rate = live_stream_of(comparison, camera), comparison.reference.robot.rate
     held, usual = stream.course.held or 1, stream.reference.held
-    what = f"{camera} repeats its frames: a new picture comes every {held} steps, {number(rate / held)} times a second"
+    what = f"{camera} repeats its frames: a new picture comes every {held} steps, at {number(rate / held)} Hz"
     if stream.repeats:
         if usual < held:
             what += ", and usually at every step" if usual == 1 else f", and usually every {usual}"
