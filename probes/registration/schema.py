@@ -56,6 +56,8 @@ class Thresholds(Section):
     gripper_slack: Annotated[Number, Field(ge=0)] | None = None
     doses: Annotated[list[Positive], Field(max_length=32)] | None = None  # the ladder that a tolerance is sought on
     needed: Positive | None = None  # the dose that the rig needs
+    demonstration_share: Positive | None = None  # a sheet's yardstick, of what demonstrations differ by at like states
+    error_share: Positive | None = None  # of a guess's error, from which a policy has not learned its task
     trials: int | None = Field(default=None, ge=1, le=100_000)
     # Further limits, named by their units. A claim's rule says what each is of.
     max_episodes: int | None = Field(default=None, ge=1)
