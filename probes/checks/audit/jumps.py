@@ -118,17 +118,28 @@ def _recalibrations(values: np.ndarray, scale: float, case: Case, share: float =
 
 
 def _clear_jumps(series: np.ndarray, least: float, case: Case) -> tuple[list[Jump], float]:
-    """The largest few jumps that stand out from what the series does between them, and the size that this takes."""
+    """The largest few jumps that stand out from what the series does between them, and the size that this takes.
+
+    Once one stands out, another must do so against the same variation, of which it is a part.
+    """
     jumps = find_jumps(series, max(least, _usual_step(series)), case.thresholds["min_episodes"])
     jumps.sort(key=lambda jump: -np.abs(jump.size).max())
-    for count in range(min(_MOST_JUMPS, len(jumps)), -1, -1):
+    clear: list[Jump] = []
+    needed = _needed([series], least, case)
+    for count in range(1, min(_MOST_JUMPS, len(jumps)) + 1):
         chosen = sorted(jumps[:count], key=lambda jump: jump.place)
         sides = np.split(series, [jump.place for jump in chosen])
-        gaps = np.concatenate([np.abs(side - np.median(side, axis=0)).max(axis=1) for side in sides])
-        needed = max(least, case.thresholds["times"] * float(np.quantile(gaps, 0.8)))
-        if all(np.abs(jump.size).max() >= needed for jump in chosen):
-            break
-    return chosen, needed
+        lasting = np.diff([np.median(side, axis=0) for side in sides], axis=0)
+        smallest = np.abs([*lasting, *(jump.size for jump in chosen)]).max(axis=1).min()
+        if smallest >= (needed if clear else _needed(sides, least, case)):
+            clear, needed = chosen, _needed(sides, least, case)
+    return clear, needed
+
+
+def _needed(sides: Sequence[np.ndarray], least: float, case: Case) -> float:
+    """The size of a jump that stands out from what four in five episodes differ by, from the median of their side."""
+    gaps = np.concatenate([np.abs(side - np.median(side, axis=0)).max(axis=1) for side in sides])
+    return max(least, case.thresholds["times"] * float(np.quantile(gaps, 0.8)))
 
 
 def _parked_anew(comparisons: Sequence[Comparison], starts: np.ndarray, case: Case) -> set[int]:
