@@ -37,6 +37,9 @@ def runs() -> list[Run]:
     for name, recipe in _RUNS.items():
         steps = [recipe.steps * quarter // 4 for quarter in range(1, 5)]
         checkpoints = {step: str(_FOLDER / name / "checkpoints" / f"{step:06}") for step in steps}
+        if name == "act_spoiled":  # it fails within its first quarter, so its start stands in for that
+            del checkpoints[steps[0]]
+            checkpoints = {0: found[0].checkpoints[_RUNS["act"].steps]} | checkpoints
         found.append(Run("meta_world", name, recipe.split, str(_DATASET), held_out, checkpoints))
     return found
 
