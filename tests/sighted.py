@@ -53,22 +53,30 @@ READERS = {
 
 
 class Policy:
-    """Its actions move by one floor when its reader finds a dose of `tolerates`. They follow the state."""
+    """It gives the recorded actions, moved by one `yardstick` when its reader finds a dose of `tolerates`.
 
-    def __init__(self, scales, reads="shift", tolerates=0.03, spread=SPREAD, region=None, history=1, follows=True):
-        self._scales, self._reads, self._tolerates, self._region = np.array(scales), reads, tolerates, region
-        self._spread, self._follows, self.history = spread, follows, history
+    If it `follows`, its targets move with the joints' readings. It makes the share `gain` of every move.
+    """
+
+    def __init__(self, scales, yardstick, reads="shift", tolerates=0.03, spread=SPREAD, history=1, **settings):
+        self._scales, self._slope, self._reads = np.array(scales), yardstick / tolerates, reads
+        self._spread, self.history = spread, history
+        self._settings = {"region": None, "follows": True, "gain": 1} | settings
         self.noise_shape = (30, 32)
 
     def infer(self, obs, *, noise):
         oldest = {key: value[0] if self.history > 1 and key != "prompt" else value for key, value in obs.items()}
-        episode, step = oldest[STATE][-2:].round()
-        dose = READERS[self._reads](oldest[TOP].astype(np.float32), episode, step)
-        if self._region:
-            dose = oldest[SIDE][self._region].mean()
-        off = 2**0.5 * SPREAD * dose / self._tolerates + self._spread * noise[:, :5]
-        return {"actions": self._follows * oldest[STATE][:5] + self._scales * off}
+        dose = READERS[self._reads](oldest[TOP].astype(np.float32), *oldest[STATE][-2:].round())
+        if region := self._settings["region"]:
+            dose = oldest[SIDE][region].mean() / 255 - 0.5
+        state = obs[STATE][-1] if self.history > 1 else obs[STATE]
+        episode, step = map(int, state[-2:].round())
+        recorded = arm.recorded(episode)
+        usual = recorded[max(step - arm.LAG, 0)]
+        move = recorded[step : step + 30] - usual + self._scales * self._slope * dose
+        start = state[:5] if self._settings["follows"] else usual
+        return {"actions": start + self._settings["gain"] * move + self._scales * self._spread * noise[:, :5]}
 
 
 def policy():
-    return Policy(**{"scales": arm.SIZES} | json.loads(os.environ.get("CONSTRUCTED", "{}")))
+    return Policy(**{"scales": arm.SIZES, "yardstick": 0.1} | json.loads(os.environ.get("CONSTRUCTED", "{}")))

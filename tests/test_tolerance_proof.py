@@ -4,6 +4,7 @@ import gymnasium
 import numpy as np
 import pytest
 
+from benchmarks.evidence import tolerance_figures as figures
 from benchmarks.evidence.bench.trials import successes
 from probes.robots.droid import DROID
 
@@ -46,3 +47,20 @@ class Watcher(list):
 def test_the_policy_meets_each_disturbance_once(name, dose, seen):
     assert successes(policy := Watcher(), Clock(), DROID, 2, name, dose) == [True, True]
     assert policy == seen
+
+
+def row(line, loss, is_tolerated):
+    return figures.Dosed("it", line, loss, loss / 10, is_tolerated, -loss, is_within_floor=True, pixels=None)
+
+
+def test_the_shares_count_a_dose_as_harmful_only_past_15_points():
+    rows = [row("a", 0, True), row("a", 15, True), row("b", 16, True), row("b", 3, False), row("c", 60, False)]
+    assert figures.harmful_of_tolerated(rows).value == pytest.approx(1 / 3)
+    assert figures.harmful_of_tolerated(rows, "is_within_floor").value == pytest.approx(2 / 5)
+    assert figures.tolerated_of_harmless(rows).value == pytest.approx(2 / 3)
+    assert [figures.correlation(rows, each).value for each in ("ratio", "to_floor")] == pytest.approx([1, -1])
+
+
+def test_only_policies_that_succeed_count_against_a_refusal():
+    asked = [figures.Asked(10, True), figures.Asked(50, True), figures.Asked(90, False)]
+    assert (figures.refused_of(asked, 50).value, figures.refused_of(asked, 0, 50).value) == (0.5, 1)

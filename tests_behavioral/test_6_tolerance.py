@@ -1,4 +1,4 @@
-"""How far may each camera, and the state, be disturbed before the actions move more than the noise moves them?"""
+"""How far may each camera, and the state, be disturbed before the actions move by much of what people's differ by?"""
 
 import pytest
 

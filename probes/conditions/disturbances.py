@@ -53,6 +53,7 @@ def disturbance(of: str = "cameras", *, unit: str = "") -> Callable[[Function], 
     `of` says what it is given, and returns changed: "cameras" for one camera's image, uint8 (height, width, 3);
     "state" for the state as one array; or "prompt". It must not be random. If it has a parameter `way`, that is
     another integer for each state, to choose a direction by. `unit` follows a dose; "%" shows 0.05 as 5%.
+    An image that it returns is rounded and clipped. Its line is "<camera>.<name>", "state.<name>" or "prompt.<name>".
     """
     if of not in _INPUTS:
         raise SetupError('Write @disturbance("cameras"), @disturbance("state") or @disturbance("prompt").')

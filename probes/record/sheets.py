@@ -4,13 +4,30 @@ from pydantic import BaseModel, computed_field
 
 from probes.analysis.reliance import Reliance
 from probes.record.figures import Figure
+from probes.support.text import number
 
 
 class Dosed(BaseModel):
-    """A dose that was tried, with how far it moved the actions as a ratio to the floor."""
+    """A dose that was tried, and how far it moved the actions. A sheet with no `yardstick` has only the ratio."""
 
     dose: float
-    ratio: Figure
+    ratio: Figure  # to the line's yardstick
+    part: str = ""  # of an episode, in which the ratio is largest
+    dimension: str = ""  # that moves most there
+    amount: float | None = None  # by which it does, in the dataset's units
+
+
+class Refusal(BaseModel):
+    """Why a policy gets no sheet. The errors are mean distances from the recorded actions, in scales."""
+
+    error: float
+    guess: str  # the better of those that need no model
+    guess_error: float
+
+    def __str__(self) -> str:
+        """What follows the policy's name in a sentence."""
+        errors = f"its error is {number(self.error, 2)}, and that of {self.guess} is {number(self.guess_error, 2)}"
+        return f"has not learned the task: {errors}"
 
 
 class ToleranceRecord(BaseModel):
@@ -19,11 +36,14 @@ class ToleranceRecord(BaseModel):
     policy: str
     name: str  # "<camera>.<disturbance>" or "state.<dimension>"
     unit: str  # "°" or "s"; "%" where a dose is a fraction; "" for the state's own, or the user's
-    within: float | None  # the largest dose that stays within the floor, or 0; None if no interval can be trusted
-    beyond: float | None  # the smallest dose that is clearly past the floor; None if none is
+    within: float | None  # the largest dose that stays within the yardstick, or 0; None if no interval can be trusted
+    beyond: float | None  # the smallest dose that is clearly past it; None if none is
     reliance: Reliance | None = None  # on this line's camera. An ignored one has no doses tried
     needed: float | None = None  # by the registration
     tried: list[Dosed] = []
+    # As a share of how far the demonstrations differ at like states. Earlier releases took the policy's floor.
+    yardstick: float | None = None
+    refusal: Refusal | None = None  # a refused policy has no doses tried
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -41,6 +61,14 @@ class ToleranceRecord(BaseModel):
     def what(self) -> str:
         """The disturbance's name, or that of the dimension whose reading is off."""
         return self.name.removeprefix(f"{self.target}.")
+
+    @property
+    def at_the_tolerance(self) -> Dosed | None:
+        """The largest dose that is tolerated, if any is."""
+        for tried in self.tried:
+            if tried.dose == self.within:
+                return tried
+        return None
 
     @property
     def is_decided(self) -> bool:

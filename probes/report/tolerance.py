@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from probes.analysis.reliance import Reliance
-from probes.record import Examples, Look, Outcome, Results, ToleranceRecord
+from probes.record import Dosed, Examples, Look, Outcome, Results, ToleranceRecord
 from probes.report import words
 from probes.report.charts import EVERYWHERE, Axis, Box, Dot, Line, Mark, Plot, Ring, level
 from probes.report.document import (
@@ -25,12 +25,15 @@ from probes.report.document import (
     Table,
     Text,
 )
-from probes.support.text import amount
+from probes.robots.robot import Robot
+from probes.support.text import amount, number
 
 _MEANING = (
-    "Up to these amounts, one at a time, the actions change less than the floor: how far the policy differs from "
-    "itself anyway. A + marks the largest amount that was tried."
+    "Up to these amounts, one at a time, the actions change less than {yardstick}. "
+    "A + marks the largest amount that was tried."
 )
+_YARDSTICK = "{share:.0%} of what the demonstrations differ by at like states, in every part of an episode"
+_FLOOR = "the policy differs from itself. That flatters an unsteady policy, so make this sheet again"
 _RATIOS = Axis(0.05, 10, log=True)
 _LARGEST_RING, _FAINTEST = 0.1, 0.02  # of the image's size; of the strongest cell's ratio
 
@@ -61,7 +64,7 @@ class _Input:
         """What follows its name in place of them; or ""."""
         reliance = self.lines[0].reliance
         if reliance is Reliance.IGNORED:
-            return "is ignored: neither another scene nor a black image moves the actions by a tenth of the noise"
+            return "is ignored: neither another scene nor a black image moves the actions to speak of"
         if any(line.within is not None for line in self.lines):
             return ""
         if reliance is Reliance.UNDECIDED and not any(line.tried for line in self.lines):
@@ -87,11 +90,21 @@ class _Input:
                 phrases.append(f"take {line.what} of {_dose(line)}")
         return ("is barely used, and may " if self.is_barely_used else "may ") + ", ".join(phrases)
 
+    def movement(self, robot: Robot) -> str:
+        """What follows `tolerates`: the most that a tolerated dose moves a dimension, for its range; or ""."""
+        scales = dict(zip((dimension.name for dimension in robot.dimensions), robot.scales, strict=True))
+        moved = [tried for line in self.lines if (tried := line.at_the_tolerance) and tried.amount]
+        if not moved:
+            return ""
+        most = max(moved, key=lambda tried: (tried.amount or 0) / scales[tried.dimension])
+        return f". At most, that moves {_moved(most)}"
+
 
 def _inputs(results: Results) -> list[_Input]:
     lines: dict[tuple[str, str], list[ToleranceRecord]] = {}
     for line in results.tolerances:
-        lines.setdefault((line.policy, line.target), []).append(line)
+        if not line.refusal:
+            lines.setdefault((line.policy, line.target), []).append(line)
     return [_Input(policy, target, own) for (policy, target), own in lines.items()]
 
 
@@ -104,6 +117,30 @@ def _dose(line: ToleranceRecord) -> str:
     if line.within == line.tried[-1].dose:
         return f"{amount(line.within, line.unit)}+"
     return amount(line.within, line.unit)
+
+
+def _moved(tried: Dosed | None) -> str:
+    """Such as "elbow by 1.2 before a grasp"; "" where it is not known."""
+    if tried is None or tried.amount is None:
+        return ""
+    return f"{tried.dimension} by {number(tried.amount, 2)} {tried.part}"
+
+
+def _meaning(results: Results) -> str:
+    share = results.tolerances[0].yardstick
+    return _MEANING.format(yardstick=_FLOOR if share is None else _YARDSTICK.format(share=share))
+
+
+def refusals(results: Results) -> list[str]:
+    """For each policy that gets no sheet, the sentences that say why."""
+    refused = {line.policy: line.refusal for line in results.tolerances if line.refusal}
+    sentences = []
+    for policy, refusal in refused.items():
+        who = policy if len(results.policies) > 1 else "the policy"
+        sentences.append(f"No tolerances are given, because {who} {refusal}.")
+    if sentences:
+        sentences.append("Such a policy would seem to tolerate anything. Train it longer, or on more demonstrations.")
+    return sentences
 
 
 def _label(line: ToleranceRecord) -> str:
@@ -125,8 +162,10 @@ def needs(results: Results) -> list[tuple[Outcome, str]]:
 def sheet_section(results: Results, *, is_shown: bool) -> Section | None:
     """A sheet that is not `is_shown` gives way to what is wrong, where room is short."""
     inputs = _inputs(results)
+    title = "How far may the cameras and the state be off?"
+    refused = [Paragraph(sentence) for sentence in refusals(results)]
     if not inputs:
-        return None
+        return Section("tolerance", title, [*refused], brief=[*refused]) if refused else None
     needed: list[Text] = []
     not_blocking: list[Text] = []  # the others are among the points
     for test, sentence in needs(results):
@@ -134,19 +173,19 @@ def sheet_section(results: Results, *, is_shown: bool) -> Section | None:
         if not test.blocks:
             not_blocking.append([f"{test.verdict}{words.for_whom(results, test.policy)}:", sentence])
 
-    units = "Shift and blur are shares of the image's width, and the state is in its own units."
-    blocks: list[Block] = [Paragraph([_MEANING, units], "quiet"), *map(Paragraph, needed)]
+    units = "Shift and blur are shares of the image's width, and the state and the actions are in the dataset's units."
+    blocks: list[Block] = [*refused, Paragraph([_meaning(results), units], "quiet"), *map(Paragraph, needed)]
     blocks.append(Group([_sheet(results, given) for given in inputs], style="panels"))
     blocks.append(Fold("Every amount that was tried", _curves(results, inputs)))
 
     rows = []
     for given in inputs:
         name = f"{given.policy}: {given.target}" if len(results.policies) > 1 else given.target
-        rows.append(Row([Span(name, "strong"), given.tolerates]))
-    brief: list[Brief] = [Table(["Input", "Tolerances"], rows, is_obvious=True), Paragraph(_MEANING)]
+        rows.append(Row([Span(name, "strong"), given.tolerates + given.movement(results.robot)]))
+    brief: list[Brief] = [Table(["Input", "Tolerances"], rows, is_obvious=True), Paragraph(_meaning(results)), *refused]
     brief.append(Items("Tolerances that the registration needs", not_blocking))
 
-    section = Section("tolerance", "How far may the cameras and the state be off?", blocks)
+    section = Section("tolerance", title, blocks)
     return replace(section, brief=brief) if is_shown else replace(section, for_markdown=brief)
 
 
@@ -160,8 +199,9 @@ def _sheet(results: Results, given: _Input) -> Group:
     rows = []
     for line in given.lines:
         beyond = amount(line.beyond, line.unit) if line.beyond else "not reached"
-        rows.append(Row([_label(line), Span(_dose(line), "strong"), beyond]))
-    blocks: list[Block] = [_heading(results, given), Table(["", "Tolerated", "Too much"], rows, "labelled")]
+        rows.append(Row([_label(line), Span(_dose(line), "strong"), beyond, _moved(line.at_the_tolerance)]))
+    headings = ["", "Tolerated", "Too much", "What is tolerated moves"]
+    blocks: list[Block] = [_heading(results, given), Table(headings, rows, "labelled")]
     if given.is_barely_used:
         blocks.append(Paragraph("It is barely used, so a large tolerance is no merit.", "quiet"))
     return Group(blocks)
@@ -169,7 +209,7 @@ def _sheet(results: Results, given: _Input) -> Group:
 
 def _curves(results: Results, inputs: list[_Input]) -> list[Block]:
     how_to_read = (
-        "Each chart shows how far each amount moved the actions, with its 95% interval. The line is the floor, and "
+        "Each chart shows how far each amount moved the actions, with its interval. The line is the yardstick, and "
         "the top is 10 times as much."
     )
     blocks: list[Block] = [Paragraph(how_to_read, "quiet")]
@@ -186,7 +226,8 @@ def _curve(line: ToleranceRecord) -> Group:
         ratio = tried.ratio
         if ratio.low is not None and ratio.high is not None:
             marks.append(Line((tried.dose, tried.dose), (ratio.low, ratio.high), "interval"))
-        marks.append(Dot(tried.dose, math.inf if ratio.value is None else ratio.value, tooltip=str(ratio)))
+        tooltip = f"{ratio} {_moved(tried)}".rstrip()
+        marks.append(Dot(tried.dose, math.inf if ratio.value is None else ratio.value, tooltip=tooltip))
     doses = {tried.dose: amount(tried.dose, line.unit) for tried in line.tried}
     across = replace(Axis.logarithmic(doses), named=tuple(doses.items()))
     plot = Plot(marks, across, _RATIOS, "curve", ticks="x", description="The ratio against the dose")
@@ -216,7 +257,9 @@ def _maps(results: Results, looks: list[Look]) -> Group:
     for look, own in zip(looks, ratios, strict=True):
         maps.append(_map(look, own, strongest, f"Episode {look.episode}, step {look.step}"))
     heading = Heading([looks[0].camera, words.whose(results, looks[0].policy)])
-    scale = Paragraph(f"The strongest cell moves the actions {strongest:.2g} times as far as the floor.", "quiet")
+    scale = Paragraph(
+        f"The strongest cell moves the actions {number(strongest, 2)} times as far as the floor.", "quiet"
+    )
     return Group([heading, scale, Group(maps, style="thumbnails")])
 
 
@@ -227,7 +270,7 @@ def _map(look: Look, ratios: np.ndarray, strongest: float, caption: str) -> Grou
     for (row, column), ratio in np.ndenumerate(ratios):
         share = 1 if np.isnan(ratio) else ratio / (strongest or 1)
         if share > _FAINTEST:
-            tooltip = "not finite" if np.isnan(ratio) else f"{ratio:.3g}"
+            tooltip = "not finite" if np.isnan(ratio) else number(ratio)
             rings.append(Ring(column + 0.5, rows - row - 0.5, _LARGEST_RING * math.sqrt(share), tooltip))
     overlay = Plot(rings, Axis(0, columns), Axis(0, rows), "overlay")
     return Group([Picture(look.image, f"The {look.camera} image", overlay), Paragraph(Span(caption, "note"))])

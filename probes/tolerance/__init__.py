@@ -1,4 +1,4 @@
-"""How far may each input be disturbed before the actions move more than the policy's own noise moves them?"""
+"""How far may each input be disturbed before the actions move by much of what the demonstrations differ by?"""
 
 from probes.tolerance.doses import Doses
 from probes.tolerance.sheet import Sheet, Tolerance

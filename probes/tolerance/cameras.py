@@ -17,7 +17,7 @@ MAPPED = 8  # the states that get one
 @dataclass(frozen=True)
 class CameraUse:
     reliance: Reliance
-    ratio: Estimate  # of the effect of another episode's image to the floor
+    ratio: Estimate  # of the effect of another episode's image to the yardstick
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,22 @@ class OcclusionMap:
     ratios: np.ndarray  # (rows, columns): how far the actions move, over the floor, when a cell shows another episode
 
 
-def use_of(doses: Doses, camera: str) -> CameraUse:
-    """The policy's reliance on a camera. Episodes may look alike, so a black image is tried after another's."""
-    other = doses.effect(Occlusion(f"{camera}.other", camera))
-    ratio = doses.ratio_of(f"{camera}.other", other)
-    answers = [reliance_of(ratio, doses.largest_ratio(other))]
-    if answers[0] is not Reliance.USED:
-        black = doses.effect(blackout(camera))
-        answers.append(reliance_of(doses.ratio_of(f"{camera}.black", black), doses.largest_ratio(black)))
-    return CameraUse(overall(answers), ratio)
+def use_of(doses: Doses, camera: str, share: float) -> CameraUse:
+    """The policy's reliance on a camera. Episodes may look alike, so a black image is tried after another's.
+
+    A camera is used if it clearly moves the actions past the yardstick in any part of an episode, or past the floor.
+    So neither a noisy policy nor one that looks only until the grasp is taken to ignore it.
+    """
+    answers, ratios = [], []
+    for change in (Occlusion(f"{camera}.other", camera), blackout(camera)):
+        effect = doses.effect(change)
+        movement = doses.movement(change.name, effect, share)
+        ratios.append(movement.ratio)
+        answers.append(reliance_of(movement.ratio, movement.largest))
+        answers.append(reliance_of(doses.ratio_to_floor(change.name, effect), doses.largest_to_floor(effect)))
+        if Reliance.USED in answers:
+            break
+    return CameraUse(overall(answers), ratios[0])
 
 
 def occlusion_maps(doses: Doses, camera: str) -> list[OcclusionMap]:

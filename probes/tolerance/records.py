@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from probes.record import Dosed, Figure, Look, ToleranceRecord, finite
 from probes.record.examples import thumbnail
 from probes.tolerance import Sheet
+from probes.tolerance.doses import Movement
 
 
 def tolerance_records(sheets: Iterable[Sheet]) -> list[ToleranceRecord]:
@@ -21,10 +22,22 @@ def tolerance_records(sheets: Iterable[Sheet]) -> list[ToleranceRecord]:
                 beyond=finite(line.beyond) if line.is_measured else None,
                 reliance=line.reliance,
                 needed=sheet.study.registration.cases[case].needed,
-                tried=[Dosed(dose=dose, ratio=Figure.of(ratio, policy)) for dose, ratio in line.tried.items()],
+                tried=[_dosed(dose, movement, policy) for dose, movement in line.movements.items()],
+                yardstick=line.yardstick,
+                refusal=line.refusal,
             )
             records.append(record)
     return records
+
+
+def _dosed(dose: float, movement: Movement, policy: str) -> Dosed:
+    return Dosed(
+        dose=dose,
+        ratio=Figure.of(movement.ratio, policy),
+        part=movement.part,
+        dimension=movement.dimension,
+        amount=finite(movement.amount),
+    )
 
 
 def occlusion_records(sheets: Iterable[Sheet]) -> list[Look]:

@@ -1,18 +1,19 @@
-"""One policy's tolerances: for each disturbance of each input, the largest dose that stays within the floor."""
+"""One policy's tolerances: for each disturbance of each input, the largest dose that stays within the yardstick."""
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 from probes.analysis.estimates import Estimate
 from probes.analysis.reliance import Reliance
 from probes.analysis.study import Study
 from probes.conditions.disturbed import DisturbedInput, disturbed_input
+from probes.record.sheets import Refusal
 from probes.registration.schema import Case
 from probes.support.errors import LostRuleError, NotApplicableError
-from probes.support.text import amount
+from probes.support.text import amount, number
 from probes.tolerance.cameras import CameraUse, OcclusionMap, occlusion_maps, use_of
-from probes.tolerance.doses import Doses
+from probes.tolerance.doses import Doses, Movement
 from probes.tolerance.search import search
 
 
@@ -23,8 +24,15 @@ class Tolerance:
     disturbed: DisturbedInput
     needed: float
     limit: float  # of the ratio
-    tried: dict[float, Estimate]  # the ratio at each dose, ascending. There is none for a camera that is ignored
+    movements: dict[float, Movement]  # at each dose that was tried, ascending; none if it is ignored or refused
     use: CameraUse | None  # None unless it is a camera's line
+    yardstick: float  # as a share of how far the demonstrations differ at like states
+    refusal: Refusal | None = None
+
+    @property
+    def tried(self) -> dict[float, Estimate]:
+        """The ratio to the yardstick at each dose."""
+        return {dose: movement.ratio for dose, movement in self.movements.items()}
 
     @property
     def reliance(self) -> Reliance | None:
@@ -63,6 +71,9 @@ class Tolerance:
 
         To tolerate a camera that is hardly used is no merit, so no verdict may rest on it.
         """
+        name = f"tolerance.{self.disturbed.name}"
+        if self.refusal:
+            return Estimate(name, math.nan, math.nan, math.nan, 0, 0, f"the policy {self.refusal}")
         first = self._first_ratio
         doubt = first.doubt
         if self.reliance is Reliance.IGNORED:
@@ -70,18 +81,17 @@ class Tolerance:
         elif self.reliance is Reliance.WEAK:
             doubt = f"the policy barely uses the {self.disturbed.target} camera"
         low, high = (math.nan, math.nan) if doubt else (self.within, self.beyond)
-        name = f"tolerance.{self.disturbed.name}"
-        return Estimate(name, low, low, high, first.states, first.episodes, doubt, floor=first.floor)
+        return Estimate(name, low, low, high, first.states, first.episodes, doubt)
 
     @property
     def detail(self) -> str:
-        """The tolerance and the ratio at the needed dose, in words; or ""."""
+        """The tolerance, and what the needed dose does, in words; or ""."""
         if self.estimate.doubt:
             return ""
         needed, within = amount(self.needed, self.disturbed.unit), amount(self.within, self.disturbed.unit)
         text = f"It tolerates {within}" if self.within else "It tolerates no dose that was tried"
-        if ratio := self.tried.get(self.needed):
-            text += f". At {needed} the actions move {ratio.value:.2g} [{ratio.low:.2g}, {ratio.high:.2g}] floors"
+        if movement := self.movements.get(self.needed):
+            text += f". At {needed} {described(movement)}"
         return f"{text}."
 
     @property
@@ -89,6 +99,15 @@ class Tolerance:
         if self.use and not self.tried:
             return self.use.ratio
         return self.tried[min(self.tried)]
+
+
+def described(movement: Movement) -> str:
+    """Such as "elbow moves by 9.1 before a grasp, and the ratio is 4.6 [3.9, 5.3]"."""
+    ratio = movement.ratio
+    if math.isinf(ratio.value):
+        return f"some actions are not finite {movement.part}"
+    size = f"{number(ratio.value, 2)} [{number(ratio.low, 2)}, {number(ratio.high, 2)}]"
+    return f"{movement.dimension} moves by {number(movement.amount, 2)} {movement.part}, and the ratio is {size}"
 
 
 @dataclass
@@ -120,30 +139,40 @@ class Sheet:
         limit = case.limit or 1
         ladder = disturbed.ladder(case.doses or ())
         needed = ladder[0] if case.needed is None else disturbed.possible(case.needed)
-        use = self._use_of(disturbed.target)
+        share = case.demonstration_share or 1
+        if refusal := self.doses.refusal(case.error_share or 1):
+            return Tolerance(disturbed, needed, limit, {}, None, share, refusal)
+        use = self._use_of(disturbed.target, share)
         if use and use.reliance is Reliance.IGNORED:
-            return Tolerance(disturbed, needed, limit, {}, use)
+            return Tolerance(disturbed, needed, limit, {}, use, share)
+
+        movements: dict[float, Movement] = {}
+
+        def ratio_at(dose: float) -> Estimate:
+            movements[dose] = self.movement(disturbed, dose, share)
+            return movements[dose].ratio
+
         ladder = sorted({*ladder, needed})
         self.doses.read_ahead(disturbed.name, ladder)
-        first = None if case.needed is None else needed
-        tried = search(partial(self._ratio, disturbed.name, use), ladder, limit, first)
-        return Tolerance(disturbed, needed, limit, tried, use)
+        search(ratio_at, ladder, limit, first=None if case.needed is None else needed)
+        if use and not use.reliance.is_slight and disturbed.target not in self.occlusion_maps:
+            self.occlusion_maps[disturbed.target] = occlusion_maps(self.doses, disturbed.target)
+        return Tolerance(disturbed, needed, limit, dict(sorted(movements.items())), use, share)
 
-    def _ratio(self, name: str, use: CameraUse | None, dose: float) -> Estimate:
-        """The ratio at a dose.
+    def movement(self, disturbed: DisturbedInput, dose: float, share: float) -> Movement:
+        """What a dose does.
 
-        A median that does not clearly show a camera in use would not show its disturbance either. The interval then
-        reaches to the state that moved most.
+        Means that do not clearly show a camera in use would not show its disturbance either. The ratio's interval
+        then reaches to the state that moved most.
         """
-        ratio = self.doses.ratio(name, dose)
-        if use is None or use.reliance is Reliance.USED or ratio.doubt:
-            return ratio
-        return replace(ratio, high=max(ratio.high, self.doses.largest_ratio(self.doses.effect_at(name, dose))))
+        movement = self.doses.movement_at(disturbed.name, dose, share)
+        use = self._use_of(disturbed.target, share)
+        if use is None or use.reliance is Reliance.USED or movement.ratio.doubt:
+            return movement
+        return replace(movement, ratio=replace(movement.ratio, high=max(movement.ratio.high, movement.largest)))
 
-    def _use_of(self, target: str) -> CameraUse | None:
+    def _use_of(self, target: str, share: float) -> CameraUse | None:
         cameras = [camera.name for camera in self.study.sample.robot.cameras]
         if target in cameras and target not in self.uses:
-            self.uses[target] = use_of(self.doses, target)
-            if not self.uses[target].reliance.is_slight:
-                self.occlusion_maps[target] = occlusion_maps(self.doses, target)
+            self.uses[target] = use_of(self.doses, target, share)
         return self.uses.get(target)

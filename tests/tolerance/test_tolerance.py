@@ -1,8 +1,11 @@
 """The sheet and the maps, on policies whose tolerances are known by construction."""
 
 import math
+from dataclasses import replace
+from functools import cache
 from types import SimpleNamespace
 
+import arm
 import numpy as np
 import pytest
 import sighted
@@ -12,6 +15,7 @@ from hypothesis import strategies as st
 from studies import Studies
 
 from probes import Estimate, SetupError, disturbance
+from probes.analysis.distances import standing_still
 from probes.conditions import DISTURBANCES, images
 from probes.gate.tolerances import shrunk
 from probes.record import ToleranceRecord
@@ -19,6 +23,7 @@ from probes.support.errors import LostRuleError, NotApplicableError
 from probes.tolerance import Sheet
 from probes.tolerance.records import tolerance_records
 from probes.tolerance.search import search
+from probes.tolerance.yardstick import differences
 
 
 @pytest.fixture(scope="module")
@@ -31,10 +36,17 @@ def studies(data):
     return Studies(sighted.Policy, data, data.parent / "cache")
 
 
+@pytest.fixture(scope="module")
+def yardstick(studies):
+    """That of the part of an episode where it is narrowest, in scales."""
+    share = studies.registration.cases["tolerance.top_shift"].demonstration_share
+    return cache(lambda episodes=10: share * min(differences(studies.sample(episodes), 30).values()))
+
+
 @pytest.fixture
-def sheet_of(studies):
+def sheet_of(studies, yardstick):
     def make(wrap=lambda policy: policy, episodes=10, **settings):
-        policy = sighted.Policy(studies.sample(episodes).robot.scales, **settings)
+        policy = sighted.Policy(studies.sample(episodes).robot.scales, yardstick(episodes), **settings)
         return Sheet(studies(policy=wrap(policy), episodes=episodes))
 
     return make
@@ -49,6 +61,11 @@ def no_maps(monkeypatch):
 def found(sheet, key, **registered):
     case = sheet.study.registration.cases[f"tolerance.{key}"]
     return sheet.tolerance(case.model_copy(update={"advisory": "needed" not in registered} | registered))
+
+
+def ratio(sheet, name, dose):
+    share = sheet.study.registration.cases["tolerance.top_shift"].demonstration_share
+    return sheet.doses.movement_at(name, dose, share).ratio
 
 
 @pytest.mark.parametrize(
@@ -73,22 +90,56 @@ def test_the_true_tolerance_lies_between_two_neighbouring_doses(sheet_of, no_map
 
 def test_a_history_is_disturbed_in_every_frame(sheet_of):
     sheet = sheet_of(reads="brightness", tolerates=0.25, history=3)
-    assert sheet.doses.ratio("top.brightness", 0.5).value == pytest.approx(2, rel=0.05)
+    assert ratio(sheet, "top.brightness", 0.5).value == pytest.approx(2, rel=0.05)
 
 
-def test_an_offset_is_taken_off_a_position_so_only_a_policy_that_ignores_the_state_suffers(sheet_of):
-    follows, ignores = (found(sheet_of(follows=each), "state_elbow.pos") for each in (True, False))
+def test_an_offset_is_taken_off_a_position_so_only_a_policy_that_ignores_the_state_suffers(sheet_of, yardstick):
+    follows = found(sheet_of(), "state_elbow.pos")
     assert (follows.within, follows.beyond) == (2, math.inf)
-    sheet = sheet_of(follows=False, spread=0.03)
-    truth = 2**0.5 * 0.03 * sheet.study.sample.robot.scales[1] * 4**0.5  # one of four moving dimensions
+    sheet = sheet_of(follows=False)
     tolerance = found(sheet, "state_elbow.pos")
-    assert (tolerance.within, tolerance.beyond) == (0.5, 1)
-    assert tolerance.within < truth < tolerance.beyond
-    assert ignores.tried[2].value > 0.8 > 0.01 > follows.tried[2].value
+    truth = yardstick() * sheet.study.sample.robot.scales[arm.ELBOW]  # the other joints do not dilute it
+    assert tolerance.within < truth < tolerance.beyond <= 2.5 * tolerance.within
+    moved = tolerance_records([sheet])[0].at_the_tolerance
+    assert (moved.dimension, moved.amount) == ("elbow.pos", pytest.approx(tolerance.within, rel=1e-3))
+
+
+@pytest.mark.parametrize("worse", [{"spread": 0.5}, {"gain": 0.4}], ids=["unsteady", "hedging"])
+def test_a_worse_policy_gets_no_wider_a_tolerance(sheet_of, no_maps, worse):
+    assert found(sheet_of(tolerates=0.03, **worse), "top_shift").within == 0.02
+
+
+def test_a_policy_that_stands_still_gets_no_sheet_and_is_told_why(sheet_of):
+    sheet = sheet_of(gain=0)
+    estimate = found(sheet, "top_shift", needed=0.01).estimate
+    assert estimate.doubt.startswith("the policy has not learned the task: its error is")
+    (line,) = tolerance_records([sheet])
+    assert (line.is_decided, line.within, line.tried, sheet.uses) == (False, None, [], {})
+    assert line.refusal.error > line.refusal.guess_error
+
+
+def test_the_yardstick_stays_within_its_bounds_where_episodes_are_the_same_or_unlike(studies):
+    sample = studies.sample(10)
+
+    def whole(recorded_of):
+        """Over the motion, where the episodes' recorded moves are these."""
+        still = standing_still(sample.states, sample.robot)
+        states = []
+        for state, usual in zip(sample.states, still, strict=True):
+            moves = np.ones((30, 1)) * sample.robot.scales * recorded_of(state)
+            states.append(replace(state, recorded=usual + moves))
+        return max(differences(replace(sample, states=states), 30).values())
+
+    random = np.random.default_rng(0)
+    assert whole(lambda state: 1) == pytest.approx(0.25)
+    assert whole(lambda state: random.choice([-1, 1], 5)) == pytest.approx(1)
+    assert whole(lambda state: 1 + 0.4 * random.normal(size=5)) == pytest.approx(0.5, abs=0.05)
+    with pytest.raises(NotApplicableError, match="do not move"):
+        whole(lambda state: 0)
 
 
 def test_a_map_finds_the_one_region_that_a_policy_reads(sheet_of):
-    sheet = sheet_of(region=np.s_[17:23, 33:39], tolerates=1)
+    sheet = sheet_of(region=np.s_[17:23, 33:39], tolerates=0.2)
     found(sheet, "side_cover")
     ratios = np.array([each.ratios for each in sheet.occlusion_maps["side"]])
     assert np.argwhere(ratios.max(axis=0) > 0).tolist() == [[2, 4]]
@@ -117,12 +168,22 @@ def blind_where(is_blind):
 
 
 @pytest.mark.parametrize(
-    ("episodes", "is_blind"),
-    [(8, lambda episode, step: episode == 3), (10, lambda episode, step: step > 10)],
-    ids=["in all episodes but one", "only at the start"],
+    ("is_blind", "part"),
+    [
+        (lambda episode, step: step > 9, "at the start"),
+        (lambda episode, step: step != 10, "before a grasp"),  # which none of the five points of an episode shows
+    ],
 )
-def test_a_camera_that_is_needed_in_some_states_is_neither_ignored_nor_tolerant(sheet_of, no_maps, episodes, is_blind):
-    sheet = sheet_of(wrap=blind_where(is_blind), episodes=episodes)
+def test_a_camera_that_is_needed_in_one_part_is_used_and_held_to_that_part(sheet_of, no_maps, is_blind, part):
+    sheet = sheet_of(wrap=blind_where(is_blind), tolerates=0.014)
+    found(sheet, "top_shift")
+    (line,) = tolerance_records([sheet])
+    assert (line.reliance, line.tried[-1].part) == ("used", part)
+    assert line.within in (0.01, 0.02)  # that part's yardstick is at most twice the narrowest
+
+
+def test_a_camera_that_one_episode_needs_is_neither_ignored_nor_tolerant(sheet_of, no_maps):
+    sheet = sheet_of(wrap=blind_where(lambda episode, step: episode != 3), episodes=8)
     found(sheet, "top_shift")
     (line,) = tolerance_records([sheet])
     assert (line.ignored, line.reliance, line.within) == (False, "undecided", 0.02)
@@ -152,7 +213,7 @@ def test_too_few_episodes_give_no_tolerance(sheet_of, no_maps):
     assert math.isnan(estimate.value)
 
 
-def test_a_dose_that_breaks_one_state_in_forty_is_not_tolerated(sheet_of):
+def test_a_dose_that_breaks_one_state_is_not_tolerated(sheet_of):
     def fragile(policy):
         def infer(obs, *, noise, infer=policy.infer):
             is_dark = obs[sighted.TOP][..., 1].max() < 100 and tuple(obs[sighted.STATE][-2:]) == tuple(chosen[-2:])
@@ -164,8 +225,8 @@ def test_a_dose_that_breaks_one_state_in_forty_is_not_tolerated(sheet_of):
     chosen = []
     sheet = sheet_of(wrap=fragile, reads="brightness", tolerates=5)
     chosen[:] = sheet.doses.sample.states[0].inputs.state
-    assert sheet.doses.ratio("top.brightness", 0.1).below(1)
-    assert sheet.doses.ratio("top.brightness", 0.7).above(1)
+    assert ratio(sheet, "top.brightness", 0.1).below(1)
+    assert ratio(sheet, "top.brightness", 0.7).above(1)
 
 
 def test_a_needed_dose_is_not_skipped_when_the_policy_samples_on_its_own(sheet_of):
@@ -215,14 +276,14 @@ def test_a_shift_moves_the_image_by_that_share_of_its_width_in_each_of_four_dire
 
 @given(st.floats(0.3, 200), st.floats(1.01, 2.5), st.none() | st.integers(0, 6))
 def test_the_search_finds_what_a_full_grid_would(truth, width, first):
-    def ratio(dose):
+    def at(dose):
         return Estimate("", dose / truth, dose / truth / width, dose / truth * width, 40, 10)
 
     ladder = [2**rung for rung in range(7)]
-    tried = search(ratio, ladder, 1, None if first is None else ladder[first])
+    tried = search(at, ladder, 1, None if first is None else ladder[first])
 
     def edges(doses):
-        under, over = [d for d in doses if ratio(d).below(1)], [d for d in doses if ratio(d).above(1)]
+        under, over = [d for d in doses if at(d).below(1)], [d for d in doses if at(d).above(1)]
         return under[-1:], over[:1]
 
     assert edges(tried) == edges(ladder)
@@ -238,18 +299,19 @@ def registered(command, text):
     (command.folder / "preregistration.toml").write_text(f"format = 1\n{text}")
 
 
-def test_a_sheet_is_held_to_the_registered_needs_and_then_to_its_baseline(command):
+def test_a_sheet_is_held_to_the_registered_needs_and_then_to_its_baseline(command, yardstick):
     needs = "[claims.tolerance]\ntop_shift.needed = 0.03\nside_shift.needed = 0.03\n"
     own = 'top_far = { measure = "top.shift", doses = [0.32], needed = 0.32, claim = "It may." }\n'
     registered(command, needs + own)
-    recorded = command.run("-m", "tolerance", "-k", "shift or far", "--record", "--episodes=5", tolerates=0.11)
+    steady = {"tolerates": 0.11, "yardstick": yardstick(5)}
+    recorded = command.run("-m", "tolerance", "-k", "shift or far", "--record", "--episodes=5", **steady)
     verdicts = [recorded.verdicts[f"tolerance.{key}"] for key in ("top_shift", "top_far", "side_shift")]
     assert verdicts == ["pass", "fail", "unclassified"], recorded.output
     lines = {(line["reliance"], line["ignored"], line["within"]) for line in recorded.results["tolerances"]}
     assert lines == {("used", False, 0.08), ("used", False, 0), ("ignored", True, None)}
 
     registered(command, "[claims.tolerance_kept]\nall.advisory = false")
-    noisier = {"tolerates": 0.03, "spread": 0.5}  # by its own floor it would tolerate more than the baseline
+    noisier = steady | {"tolerates": 0.03, "spread": 0.5}  # by its own floor it would tolerate more than the baseline
     run = command.run("--baseline", recorded.folder, "-m", "tolerance", "-k", "shrunk", **noisier)
     assert (run.status, run.verdicts) == (1, {"tolerance_kept.all": "fail"}), run.output
     assert "top.shift was tolerated up to 8%" in run.tests["tolerance_kept.all"]["detail"]
@@ -264,13 +326,26 @@ def test_a_need_that_is_undecided_blocks(command):
 def test_a_policy_keeps_its_own_tolerances_and_losing_one_is_advisory(sheet_of, no_maps):
     sheet = sheet_of(tolerates=0.11)
     found(sheet, "top_shift")
-    results = SimpleNamespace(tolerances=tolerance_records([sheet]))
-    baseline = SimpleNamespace(results=results, columns=sheet.study.columns, steps_for=lambda study: 30)
+    (line,) = tolerance_records([sheet])
     case = sheet.study.registration.cases["tolerance_kept.all"]
-    assert [len(shrunk(sheet_of(tolerates=each).study, baseline, case)) for each in (0.11, 0.03)] == [0, 1]
+
+    def lost(line, **settings):
+        results = SimpleNamespace(tolerances=[line])
+        baseline = SimpleNamespace(results=results, columns=sheet.study.columns, steps_for=lambda study: 30)
+        return " ".join(shrunk(sheet_of(**settings).study, baseline, case))
+
     assert case.advisory
+    assert lost(line, tolerates=0.11) == ""
+    assert "tolerated up to 8%, where now" in lost(line, tolerates=0.03)
+    assert "has not learned the task" in lost(line, gain=0)
+    of_an_earlier_release = line.model_copy(update={"yardstick": None})
+    assert "times the baseline's floor" in lost(of_an_earlier_release, tolerates=0.01, spread=0.5)
 
 
-def test_a_sheet_that_was_asked_for_and_has_no_line_does_not_exit_0(command):
-    run = command.run("-m", "tolerance", "-k", "top_shift", "--episodes=3")
-    assert (run.status, "No tolerance was decided from 3 episodes" in run.output) == (10, True), run.output
+@pytest.mark.parametrize(
+    ("episodes", "gain", "why"),
+    [(3, 1, "No tolerance was decided from 3 episodes"), (5, 0, "has not learned the task")],
+)
+def test_a_sheet_that_was_asked_for_and_has_no_line_does_not_exit_0(command, episodes, gain, why):
+    run = command.run("-m", "tolerance", "-k", "top_shift", f"--episodes={episodes}", gain=gain)
+    assert (run.status, why in " ".join(run.output.split())) == (10, True), run.output
