@@ -75,7 +75,8 @@ def repairs(robot: Robot) -> list[Repair]:
         found.append(_of_images(f"the {name} image mirrored", Mistake.FLIPPED, (name,), _mirrored))
     if names:
         found.append(_of_images("red and blue exchanged (BGR)", Mistake.BGR, names, _in_bgr))
-        found.append(_of_images("the images squashed between black bars", Mistake.SQUASHED, names, _letterboxed))
+        found.append(_of_images("the images squashed in height", Mistake.SQUASHED, names, _letterboxed))
+        found.append(_of_images("the images squashed sideways", Mistake.SQUASHED, names, _pillarboxed))
         found.append(_of_images("the images stretched sideways", Mistake.SQUASHED, names, _stretched_sideways))
         found.append(_of_images("the images stretched in height", Mistake.SQUASHED, names, _stretched_in_height))
     for pace in _PACES:
@@ -142,6 +143,10 @@ def _letterboxed(image: np.ndarray) -> np.ndarray:
     height, width = image.shape[:2]
     bar = _margin(height)
     return np.pad(_resized(image, height - 2 * bar, width), ((bar, bar), (0, 0), (0, 0)))
+
+
+def _pillarboxed(image: np.ndarray) -> np.ndarray:
+    return _letterboxed(image.swapaxes(0, 1)).swapaxes(0, 1)
 
 
 def _stretched_sideways(image: np.ndarray) -> np.ndarray:
