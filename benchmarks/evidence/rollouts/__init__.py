@@ -1,0 +1,1 @@
+"""How often `probes rig ROLLOUTS --policy` is right, on rollouts that `lerobot-rollout` made and wrote."""
