@@ -8,7 +8,7 @@ from numbers import Real
 
 import numpy as np
 
-from probes.analysis import accuracy, smoothness
+from probes.analysis import accuracy, routes, smoothness
 from probes.analysis.blocks import Block, Columns
 from probes.conditions.names import RESERVED
 from probes.data.sample import Sample
@@ -88,6 +88,7 @@ _COURSE = (WHOLE_COURSE,)
 RUN_ERROR = Measure(
     "run_error", "error over the steps that are run", Unit.SCALES, ("unchanged", WHOLE_COURSE), smoothness.run_error
 )
+ROUTE_ERROR = Measure("route_error", "route error", Unit.SHARE, RUN_ERROR.sets, routes.route_error)
 WORST_MISS = Measure(
     "worst_miss",
     "worst miss",
@@ -106,7 +107,7 @@ JUMP = Measure("jump", "jump between chunks", Unit.SCALES, (NEXT,), smoothness.j
 LARGEST_STEP = Measure("largest_step", "largest step within a chunk", Unit.SCALES, _COURSE, smoothness.largest_step)
 
 _OF_THE_STUDY = (GUESSES, ERROR, MOTION, FROZEN, ALONG, BEHIND, FLOOR, START, *TURNS, EFFECT, ERROR_CHANGE)
-_OF_EVERY_STEP = (RUN_ERROR, WORST_MISS, WORST_JOLT, LURCH, JUMP, LARGEST_STEP)
+_OF_EVERY_STEP = (RUN_ERROR, ROUTE_ERROR, WORST_MISS, WORST_JOLT, LURCH, JUMP, LARGEST_STEP)
 MEASURES = {each.name: each for each in (*_OF_THE_STUDY, *_OF_EVERY_STEP)}
 # A user's measure names a figure and a column of states.csv, beside these.
 _RESERVED = {"data", "gate", "policy", "episode", "step", "phase", "lab", "success", "instruction", "tolerance"}

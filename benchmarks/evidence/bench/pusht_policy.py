@@ -63,6 +63,14 @@ class StatePolicy:
     def infer(self, obs: dict[str, Any], *, noise: np.ndarray | None = None) -> dict[str, np.ndarray]:
         return {"actions": self.chunks(self._states([obs]), None if noise is None else noise[None])[0]}
 
+    def infer_batch(self, observations: Sequence[dict[str, Any]], noise: np.ndarray) -> np.ndarray:
+        inputs, draws = noise.shape[:2]
+        states = self._states(observations)
+        if not self.noise_shape:
+            return np.repeat(self.chunks(states, None)[:, None], draws, axis=1)
+        chunks = self.chunks(np.repeat(states, draws, axis=0), noise.reshape(-1, HORIZON, 2))
+        return chunks.reshape(inputs, draws, HORIZON, 2)
+
     def _states(self, observations: Sequence[dict[str, Any]]) -> np.ndarray:
         states = [np.concatenate([obs[HAND], obs[BLOCK]], axis=-1) for obs in observations]
         return np.reshape(states, (len(observations), self.history, 5))

@@ -1,0 +1,54 @@
+"""The route error, by which checkpoints are ranked: how far a policy's route lies from the person's, for its length.
+
+The plain error is a poor guide to success, for three reasons that this measure takes out:
+
+- People take several routes from one state. A policy that hedges between them moves little, has a low error and
+  stalls. So the distance is divided by the lengths of both routes, and standing still is as bad as going the wrong way.
+- A policy with a history can carry on the motion that it sees, which lowers its error and does not do the task.
+  So a route is counted from the chunk's own first action.
+- A policy that samples as people vary has an error √2 times that of one that gives their mean. So that share of the
+  spread between its draws is taken off.
+"""
+
+import numpy as np
+
+from probes.analysis.blocks import Block, Columns
+from probes.analysis.distances import pairs_of_draws, root_mean
+from probes.robots.robot import Kind
+
+_SPREAD_ALLOWED = 1 - 0.5**0.5
+_SHORT = 0.02  # scales, added to the lengths, so that jitter at rest counts for little
+
+
+def route_error(block: Block) -> Columns:
+    """From 0, on the recorded route, to about 1, for standing still or going the other way.
+
+    It covers the study's window, or all the steps that are run where they are more.
+    """
+    steps = max(block.horizon, block.run_steps)
+    recorded = _routes(block.recorded_over(steps), block)
+    predicted = np.where(np.isnan(recorded), np.nan, _routes(block.chunks[:, :, :steps], block))
+    first, second = pairs_of_draws(predicted)
+    miss = _length(predicted - recorded) - _SPREAD_ALLOWED * _length(first - second)
+    return {"route_error": miss / (_length(predicted) + _length(recorded) + _SHORT)}
+
+
+def _routes(actions: np.ndarray, block: Block) -> np.ndarray:
+    """Where each step of a chunk leads, in scales: (states, draws, steps, moving dimensions).
+
+    A rate is added up. A joint's later steps count from its first, and all else from standing still.
+    """
+    robot = block.robot
+    routes = robot.difference(actions, block.still)
+    from_the_first = robot.difference(actions[:, :, 1:], actions[:, :, :1])
+    for index in robot.moving:
+        if robot.dimensions[index].kind is Kind.RATE:
+            routes[..., index] = np.cumsum(routes[..., index], axis=-1) / actions.shape[2]
+        elif index in robot.joints:
+            routes[:, :, 1:, index] = from_the_first[..., index]
+    return (routes / robot.scales)[..., robot.moving]
+
+
+def _length(routes: np.ndarray) -> np.ndarray:
+    """Each state's root mean square, averaged over its draws."""
+    return root_mean(np.square(routes)).mean(axis=1)
