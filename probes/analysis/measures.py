@@ -139,7 +139,8 @@ class Key:
     def of(cls, name: str) -> "Key":
         if (key := cls.parse(name)) is None:
             raise SetupError(
-                f"There is no measure called {name!r}. docs/gate.md lists them, and @measure in a probe adds one."
+                f"There is no measure called {name!r}. "
+                "docs/reference.md#measures lists them, and @measure in a probe adds one."
             )
         return key
 

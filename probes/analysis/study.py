@@ -96,7 +96,7 @@ class Study:
             elif case.group == "gate":
                 raise SetupError(
                     f"claims.{case.name}.measure names no measure: {case.measure!r}. "
-                    "docs/gate.md lists the suite's, and @measure in a probe adds one."
+                    "docs/reference.md#measures lists the suite's, and @measure in a probe adds one."
                 )
         return needs
 

@@ -1,4 +1,9 @@
-"""The world: coloured blocks, a dish and an arm. The table is 2 units wide, with its centre at the origin."""
+"""The world: coloured blocks, a dish and an arm. The table is 2 units wide, with its centre at the origin.
+
+A scene holds two blocks, of six colours, and a plate or a bowl. That makes 12 tasks, two of them feasible in each
+scene. Two exterior cameras move between episodes, a third stands where none does in training, and the wrist camera sees
+only near the hand.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -110,7 +110,9 @@ class Baseline:
         run_steps = min(self.policy.run_steps or horizon, study.predictions.chunk_steps)
         candidate = Measured.of_study(study, horizon, run_steps)
         if key.part and rule.measure not in candidate.columns:
-            raise SetupError(f"claims.{rule.name}.measure names no measure: {rule.measure!r}. docs/gate.md lists them.")
+            raise SetupError(
+                f"claims.{rule.name}.measure names no measure: {rule.measure!r}. docs/reference.md#measures lists them."
+            )
         if WHOLE_COURSE in key.needs:
             self._require_the_same_steps(study)
         counted = np.array([not state.paused for state in self._states])

@@ -28,7 +28,7 @@ def _open(spec: str, options: OpenOptions) -> PolicySource:
     if find_spec("lerobot") is None:
         raise SetupError(
             f"{spec} is a LeRobot checkpoint, and LeRobot is not installed here. "
-            "Install policy-probes into the environment that trained it (docs/lerobot.md)."
+            "Install policy-probes into the environment that trained it (docs/policies.md)."
         )
     checkpoint = locate(spec)
     if checkpoint.config.get("type") == "tdmpc":
