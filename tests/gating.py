@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from probes.checks.agreement import Agreement
+from probes.checks.diagnosis import examine
 from probes.fixtures import verdict_of
 from probes.gate.baseline import Baseline
 from probes.gate.decision import Mode, decide_run
@@ -101,6 +102,6 @@ class Swept:
 def swept(**studies):
     """As `probes sweep`, without preflight."""
     studies = {name: measured(study) for name, study in studies.items()}
-    ranking = Ranking(studies, faults_of(studies))
+    ranking = Ranking(studies, faults_of({name: examine(study) for name, study in studies.items()}))
     places = ranking.places()
     return Swept(ranking, {place.policy: place for place in places}, decide_sweep(places).exit_status)

@@ -1,6 +1,7 @@
 """95% intervals for shares of trials, where a bootstrap fails near 0 and 1."""
 
 import math
+from statistics import NormalDist
 
 import numpy as np
 
@@ -40,3 +41,12 @@ def _corrected_correlation(first: np.ndarray, second: np.ndarray) -> float:
     if agreement > 0:
         agreement = max(0, agreement - len(first) / 2)
     return agreement / math.sqrt(margins) if margins else 0.0
+
+
+def trials_to_tell_apart(difference: float) -> int:
+    """The trials of each of two policies that show such a difference in success 4 times in 5, rounded up to 5.
+
+    The test is one-sided at 5%, and the successes lie about one half, where it is hardest.
+    """
+    z = NormalDist().inv_cdf
+    return 5 * math.ceil((z(0.95) + z(0.8)) ** 2 / (2 * difference**2) / 5)

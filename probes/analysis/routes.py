@@ -16,7 +16,7 @@ from probes.analysis.blocks import Block, Columns
 from probes.analysis.distances import pairs_of_draws, root_mean
 from probes.robots.robot import Kind
 
-_SPREAD_ALLOWED = 1 - 0.5**0.5
+SPREAD_ALLOWED = 1 - 0.5**0.5  # of the distance between draws
 _SHORT = 0.02  # scales, added to the lengths, so that jitter at rest counts for little
 
 
@@ -29,7 +29,7 @@ def route_error(block: Block) -> Columns:
     recorded = _routes(block.recorded_over(steps), block)
     predicted = np.where(np.isnan(recorded), np.nan, _routes(block.chunks[:, :, :steps], block))
     first, second = pairs_of_draws(predicted)
-    miss = _length(predicted - recorded) - _SPREAD_ALLOWED * _length(first - second)
+    miss = _length(predicted - recorded) - SPREAD_ALLOWED * _length(first - second)
     return {"route_error": miss / (_length(predicted) + _length(recorded) + _SHORT)}
 
 

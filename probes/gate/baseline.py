@@ -1,6 +1,6 @@
 """A stored run, as what a candidate is compared with. Its model is not needed."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from probes.analysis.measures import Key
 from probes.analysis.study import Study
 from probes.data.sample import Sample
 from probes.data.states import BETWEEN, PHASES, Step
-from probes.gate.comparison import Measured, States, compare, has_something_to_lose
+from probes.gate.comparison import Measured, States, after_yielding, compare, has_something_to_lose
 from probes.gate.margins import Comparison
 from probes.gate.mismatches import other_design, other_robot, other_states
 from probes.predictions.requests import WHOLE_COURSE
@@ -28,7 +28,7 @@ from probes.support.text import some_of
 @dataclass(frozen=True)
 class Baseline:
     folder: Path
-    results: Results
+    results: Results = field(repr=False)
 
     @classmethod
     def load(cls, path: str | Path) -> "Baseline":
@@ -116,12 +116,22 @@ class Baseline:
         if WHOLE_COURSE in key.needs:
             self._require_the_same_steps(study)
         counted = np.array([not state.paused for state in self._states])
-        return compare(candidate, self.measured, replace(States.of(study.table), counted=counted), rule)
+        states = replace(States.of(study.table), counted=counted)
+        comparison = compare(candidate, self.measured, states, rule)
+        other = study.registration.claims["gate"].get(rule.yields_to or "")
+        if other is None or not comparison.blocks or not self._covers_the_steps_of(study):
+            return comparison
+        study.prepare(study.needs_of([other]))
+        return after_yielding(comparison, Measured.of_study(study, horizon, run_steps), self.measured, states, [other])
+
+    def _covers_the_steps_of(self, study: Study) -> bool:
+        recorded = self.policy.run_steps
+        return recorded is None or study.run_steps <= recorded <= study.predictions.chunk_steps
 
     def _require_the_same_steps(self, study: Study) -> None:
         """Steps that only one of the two policies has cannot be compared, and a gate must not pass over them."""
         recorded = self.policy.run_steps
-        if recorded is None or study.run_steps <= recorded <= study.predictions.chunk_steps:
+        if recorded is None or self._covers_the_steps_of(study):
             return
         if study.run_steps > recorded:
             raise LostRuleError(

@@ -13,8 +13,9 @@ import numpy as np
 from probes.analysis.blocks import Columns
 from probes.analysis.estimates import Estimate, quotient
 from probes.analysis.jackknife import Jackknife, Units
-from probes.analysis.measures import EFFECT, FLOOR, JUMP, Expressed, Key, Subject
+from probes.analysis.measures import EFFECT, ERROR, FLOOR, JUMP, Expressed, Key, Subject
 from probes.analysis.reliance import NEGLIGIBLE
+from probes.analysis.routes import SPREAD_ALLOWED
 from probes.analysis.study import Study
 from probes.analysis.table import Table
 from probes.gate.margins import Comparison
@@ -62,13 +63,45 @@ class States:
 
 def gate(candidate: Measured, baseline: Measured, states: States, rules: Iterable[Case]) -> Iterator[Comparison]:
     """A comparison for each rule that applies. One that the candidate has lost is undecided, and blocks."""
+    rules = list(rules)
     for rule in rules:
         try:
-            yield compare(candidate, baseline, states, rule)
+            comparison = compare(candidate, baseline, states, rule)
         except LostRuleError as error:
-            yield Comparison.lost(rule, str(error))
+            comparison = Comparison.lost(rule, str(error))
         except NotApplicableError:
             continue
+        yield after_yielding(comparison, candidate, baseline, states, rules)
+
+
+def after_yielding(
+    comparison: Comparison, candidate: Measured, baseline: Measured, states: States, rules: Iterable[Case]
+) -> Comparison:
+    """The same comparison, which no longer blocks if its rule yields to one of `rules` and that one passes.
+
+    A rule on all dimensions together says little of one. So one dimension's error yields only if it would not block
+    without the part that the spread between draws explains.
+    """
+    rule, key = comparison.rule, Key.of(str(comparison.rule.measure))
+    other = next((each for each in rules if each.key == rule.yields_to and each.enabled), None)
+    if other is None or comparison.is_lost or not comparison.blocks:
+        return comparison
+    try:
+        if not compare(candidate, baseline, states, other).within_margin:
+            return comparison
+    except (LostRuleError, NotApplicableError):
+        return comparison
+    if key.measure is ERROR and key.part and not key.part.startswith("steps_"):
+        if compare(_without_spread(candidate, key), _without_spread(baseline, key), states, rule).blocks:
+            return comparison
+    return replace(comparison, has_yielded=True)
+
+
+def _without_spread(policy: Measured, error: Key) -> Measured:
+    spread = policy.columns.get(str(replace(error, measure=FLOOR)))
+    if policy.floor is not Floor.SAMPLING or spread is None:
+        return policy
+    return replace(policy, columns={str(error): policy.columns[str(error)] - SPREAD_ALLOWED * spread})
 
 
 def compare(candidate: Measured, baseline: Measured, states: States, rule: Case) -> Comparison:

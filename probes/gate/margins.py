@@ -24,6 +24,7 @@ class Comparison(Estimate):
     worst: list[str] = field(default_factory=list)  # episodes
     outliers: Outliers | None = None  # of a rule on those
     is_lost: bool = False  # the baseline has the rule, and the candidate does not
+    has_yielded: bool = False  # to another rule, which passes
 
     @classmethod
     def lost(cls, rule: Case, why: str) -> "Comparison":
@@ -60,7 +61,7 @@ class Comparison(Estimate):
 
     @property
     def blocks(self) -> bool:
-        if self.within_margin or self.rule.advisory:
+        if self.within_margin or self.rule.advisory or self.has_yielded:
             return False
         return self.beyond_margin or self.rule.blocks_undecided(None if self.doubt else self.value)
 
@@ -117,7 +118,9 @@ class Comparison(Estimate):
     def explanation(self) -> str:
         """The change, and what would decide it if it is undecided."""
         sentences = [self.summary]
-        if not (self.within_margin or self.beyond_margin or self.doubt):
+        if self.has_yielded:
+            sentences.append(f"It does not block, since {self.rule.yields_to} passes.")
+        elif not (self.within_margin or self.beyond_margin or self.doubt):
             if needed := self.episodes_to_decide:
                 sentences.append(f"About {needed} such episodes would decide it.")
             else:

@@ -28,11 +28,11 @@ def outcome_of(ending: Ending, case: Case, mode: Mode, *, test_id: str, policy: 
     name, verdict = _verdict(ending)
     if isinstance(ending, LostRuleError):
         case = case.as_lost()
-    if _is_advice_only(verdict, case, markers):
-        case = case.model_copy(update={"advisory": True})
-
     first = verdict.estimates[0] if verdict.estimates else None
     comparison = first if isinstance(first, Comparison) else None
+    if _is_advice_only(verdict, case, markers) or (comparison and comparison.has_yielded):
+        case = case.model_copy(update={"advisory": True})
+
     trusted = first.value if first and not first.doubt else None
     is_precondition = isinstance(ending, BrokenPolicyError)
 

@@ -169,7 +169,11 @@ class Ranked(BaseModel):
     run: str = ""  # its name without the step
     step: int | None = None
     error: float | None = None  # the mean, over the steps that the robot runs
-    above_best: Figure | None = None  # as a fraction of the best one's
+    above_best: Figure | None = None  # the error, as a fraction of the best one's; it may be negative
+    route_error: float | None = None  # the mean, by which they are ordered
+    route_above_best: Figure | None = None
+    shortlisted: bool = False  # it is worth the robot's time
+    fails: list[str] = []  # the measures of the rules that block it against the best
 
 
 class Spread(BaseModel):

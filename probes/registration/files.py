@@ -98,6 +98,8 @@ def _check_thresholds(registration: Registration, standard: Registration, path: 
                 f"{path}: claims.{name}.requires names no claim: {case.requires!r}. "
                 'Write it as "<group>.<name>", or remove the key.'
             )
+        if case.yields_to and (case.yields_to == case.key or case.yields_to not in registration.claims["gate"]):
+            raise SetupError(f"{path}: claims.{name}.yields_to names no other rule of the gate: {case.yields_to!r}.")
         if case.group not in standard.claims:
             continue
         read = next(iter(standard.claims[case.group].values())).thresholds.keys()

@@ -85,9 +85,12 @@ def read_lock(registration_path: Path) -> Lock | None:
 
 
 def as_locked(template: Template) -> Template:
-    """The least number of episodes for a verdict stays what it was locked with, unless the user's file gives one."""
+    """The template, without what the suite has eased since it was locked: fewer episodes, and rules that yield."""
     lock, study = read_lock(template.path), template.content["study"]
-    if lock is None or lock.format > 1 or "min_units" in template.own.get("study", {}):
+    if lock is None:
+        return template
+    template = replace(template, rules_yield=_at(lock.content, ("claims", "gate", "route_error")) is not None)
+    if lock.format > 1 or "min_units" in template.own.get("study", {}):
         return template
     kept = {"min_units": _at(lock.content, ("study", "min_units")) or study["min_units"]}
     return replace(template, content=template.content | {"study": study | kept})

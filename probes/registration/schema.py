@@ -96,6 +96,7 @@ class Case(Thresholds):
     enabled: bool = True  # if not, its test is skipped
     advisory: bool = False  # it never blocks
     undecided_blocks: Literal["always", "past_margin", "never"] = "always"  # where an unclassified test blocks at all
+    yields_to: str | None = None  # the key of another rule of the gate; while that one passes, this does not block
     released_only: bool = False
     condition: str | None = None
     against: str | None = None  # a second condition

@@ -29,6 +29,7 @@ class Template:
     content: Table  # the user's file laid over the suite's, with each group's shared keys given to its claims
     path: Path
     own: Table = field(default_factory=dict)  # the user's file alone
+    rules_yield: bool = True  # not under a lock from before they did
 
     @property
     def sha256(self) -> str:
@@ -45,12 +46,25 @@ class Template:
 
     def for_robot(self, robot: Robot) -> Registration:
         claims = {group: self._expanded(group, cases, robot) for group, cases in self.content["claims"].items()}
+        for key, rule in claims.get("gate", {}).items():
+            if self._is_strict(key, robot):
+                claims["gate"][key] = {name: value for name, value in rule.items() if name != "yields_to"}
         ranges = {key: [getattr(each, key) for each in robot.dimensions] for key in ("low", "high", "mean")}
         content: Table = self.content | {"claims": claims, "actions": ranges}
         if preset := presets.of(robot):
             for table, settings in preset.registration.items():
                 content[table] = {**settings, **content.get(table, {})}
         return self._validated(content)
+
+    def _is_strict(self, rule: str, robot: Robot) -> bool:
+        """Whether this rule of the gate yields to no other. The user's own `yields_to` always holds."""
+        blanks, own = _Blanks(robot), Table()
+        for key, given in tables(self.own.get("claims", {}).get("gate")):
+            if any(blanks.filled(key, words) == rule for words in blanks.fillings(key)):
+                own |= given
+        if "yields_to" in own:
+            return False
+        return "margin" in own or not self.rules_yield or presets.of(robot) is not None
 
     def _expanded(self, group: str, cases: Table, robot: Robot) -> Table:
         """A claim under its own full key overrides what a blank gives it."""

@@ -4,7 +4,9 @@ import json
 import shlex
 from dataclasses import replace
 
-from probes.analysis.measures import FLOOR, JUMP, LURCH
+from probes.analysis.findings import Nature
+from probes.analysis.measures import FLOOR, JUMP, LURCH, Key
+from probes.analysis.proportions import trials_to_tell_apart
 from probes.record import Finding, Ranked, Reason, Results, Spread
 from probes.report import context, words
 from probes.report.charts import Axis, Dot, Line, Mark, Plot
@@ -25,9 +27,11 @@ from probes.report.document import (
     Text,
 )
 from probes.report.parts import column, mean, own_measures
-from probes.support.text import some_of
+from probes.support.text import number, some_of
 
-_HEADINGS = ("Rank", "Checkpoint", "Error", "Error above the best", "")
+_HEADINGS = ("Rank", "Checkpoint", "Route error", "Above the best", "Error", "")
+_TOLD_APART = (30, 20)  # points of success
+_CHARTED = 3  # of the rules that block a checkpoint, as many as its message names
 _DASHES = 4  # styles of line, for training runs
 
 
@@ -51,6 +55,7 @@ def sweep_document(results: Results) -> Document:
         small_print=context.LIMIT,
         warnings=context.warnings(results),
         sections=[section for section in sections if section],
+        next_step=_next_step(results),
         footer=context.footer(results),
     )
 
@@ -73,13 +78,31 @@ def _headline(results: Results) -> Text:
 
     best, *others = results.ranking
     sentences: list[Piece] = [f"The best is {best.policy}: try it on the robot first."]
-    if _findings(results, best):
+    if _has_a_fault(results, best):
         sentences = [f"The best is {best.policy}, but it has a fault. Check that before it goes on the robot."]
     if tied := sum(place.tied_with_best for place in others):
         sentences.append(f"{tied} more cannot be told apart from it.")
+    if any(place.tied_with_best and (place.route_error or 0) < (best.route_error or 0) for place in others):
+        sentences.append("Within a run, the later step is preferred unless it is clearly worse.")
     if blocked := sum(place.blocked for place in others):
         sentences.append(f"{blocked} of the others {'is' if blocked == 1 else 'are'} blocked.")
     return sentences
+
+
+def _next_step(results: Results) -> str:
+    shortlist = [place.policy for place in results.ranking if place.shortlisted]
+    if len(shortlist) < 2 or not _has_a_best(results):
+        return ""
+    far, near = _TOLD_APART
+    return (
+        f"Worth the robot's time are {', '.join(shortlist[:-1])} and {shortlist[-1]}. About "
+        f"{trials_to_tell_apart(far / 100)} trials of each would show a difference of {far} points of success, and "
+        f"{trials_to_tell_apart(near / 100)} one of {near}."
+    )
+
+
+def _has_a_fault(results: Results, place: Ranked) -> bool:
+    return any(finding.nature is Nature.FAULT for finding in _findings(results, place))
 
 
 def _findings(results: Results, place: Ranked) -> list[Finding]:
@@ -111,22 +134,25 @@ def _explanation(results: Results) -> str:
     over = f"the first {words.count(steps[0], 'step')} of each chunk."
     if len(steps) > 1:
         over = "the steps that a checkpoint runs. Each is compared with the best over those that both would run."
+    error = f"The error is the mean distance from the recorded actions over {over}"
+    if all(place.route_error is None for place in results.ranking):  # stored by an earlier release
+        return f"{error} They are ordered by it, and it is a poor guide to success. Run the sweep again."
     return (
-        f"The error is the mean distance from the recorded actions over {over} It predicts success only weakly, so "
-        "take the order as a shortlist for the robot."
+        "They are ordered by route error, which is 0 on the recorded route and about 1 for standing still. "
+        f"It is a guide to success, and no proof. {error}"
     )
 
 
 def _row(results: Results, place: Ranked) -> Row:
-    rise = words.change_with_interval(place.above_best) if place.above_best and place.rank != 1 else ""
-    error = "" if place.error is None else f"{place.error:.3g}"
+    rise = words.change_with_interval(place.route_above_best) if place.route_above_best and place.rank != 1 else ""
+    route, error = ("" if value is None else number(value) for value in (place.route_error, place.error))
     if place.steps and len(_steps(results)) > 1:
         error += f" ({words.count(place.steps, 'step')})"
-    cells = [str(place.rank or "-"), place.policy, error, rise, _standing(results, place)]
+    cells = [str(place.rank or "-"), place.policy, route, rise, error, _standing(results, place)]
 
     findings = _findings(results, place)
     below: list[Text] = [[finding.what, Span(finding.check, "strong")] for finding in findings]
-    if place.why and not (findings and place.unsound):
+    if place.why and not (findings and place.unsound) and not any(each.cause == "unknown" for each in findings):
         below.append(Span(place.why, "note"))
     return Row(cells, "faulty" if place.blocked else "", below)
 
@@ -140,7 +166,7 @@ def _standing(results: Results, place: Ranked) -> str:
         standing = "best"
     else:
         standing = "tied with the best" if place.tied_with_best else "behind the best"
-    return f"{standing}, has a fault" if _findings(results, place) else standing
+    return f"{standing}, has a fault" if _has_a_fault(results, place) else standing
 
 
 def _problems(results: Results) -> list[str]:
@@ -208,8 +234,8 @@ def _curves_section(results: Results) -> Section | None:
         return None
 
     how_to_read = (
-        "Each mark is a checkpoint's mean over the states, and a hollow one is blocked. An error that rises again on "
-        "held-out episodes shows overfitting. An effect is how far that change of the input moves the actions: one "
+        "Each mark is a checkpoint's mean over the states, and a hollow one is blocked. The error often rises while a "
+        "policy gets better, so go by the route error. An effect is how far that change of the input moves the actions: one "
         "that falls toward 0 shows an input that the policy has stopped using. The floor is how far the policy "
         "differs from itself when no input changes."
     )
@@ -222,11 +248,20 @@ def _curves_section(results: Results) -> Section | None:
 
 def _means(results: Results, places: list[Ranked]) -> dict[str, dict[str, float]]:
     """For each chart's title, each checkpoint's mean."""
-    charts = {"Error": {place.policy: place.error for place in places if place.error is not None}}
+    charts = {
+        "Route error": {place.policy: place.route_error for place in places if place.route_error is not None},
+        "Error": {place.policy: place.error for place in places if place.error is not None},
+    }
     measures = {measure.name: words.capitalised(measure.label) for measure in (FLOOR, LURCH, JUMP)}
     for name, label in words.measured_conditions(results).items():
         measures[f"{name}.effect"] = f"Effect: {label}"
     measures |= {name: name for name in own_measures(results)}
+    for place in places:  # the evidence for why one is blocked
+        for name in place.fails[:_CHARTED]:
+            if name not in ("route_error", "run_error", "error") and (key := Key.parse(name)):
+                measures.setdefault(
+                    name, ": ".join(filter(None, [words.capitalised(key.measure.label), key.subject, key.part]))
+                )
     ranked = {place.policy for place in places}
     for measure, title in measures.items():
         charts[title] = {}

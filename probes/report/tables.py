@@ -34,6 +34,9 @@ _RANKING = (
     "spec",
     "steps",
     "unsound",
+    "route_error",
+    "route_above_best",
+    "shortlisted",
 )
 _RELEASED_MEASURES = (GUESSES, ERROR, MOTION, FROZEN, ALONG, BEHIND, FLOOR, START, *TURNS, EFFECT, ERROR_CHANGE)
 
@@ -67,7 +70,8 @@ def ranking_table(results: Results) -> str:
         rise = place.above_best.value if place.above_best else None
         standing = [place.rank, place.tied_with_best, place.blocked]
         released = [place.policy, *standing, place.step, place.error, rise, place.why, specs[place.policy]]
-        rows.append([*released, place.steps, place.unsound])
+        route_rise = place.route_above_best.value if place.route_above_best else None
+        rows.append([*released, place.steps, place.unsound, place.route_error, route_rise, place.shortlisted])
     return _csv(_RANKING, rows)
 
 

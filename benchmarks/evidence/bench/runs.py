@@ -19,7 +19,7 @@ TUNING, TEST = "tuning", "test"
 _SCORES = Path(__file__).parent / "scores"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Run:
     """One training. The runs of a simulator and a split share a task and its held-out episodes."""
 

@@ -21,7 +21,7 @@ class Stage(IntEnum):
 
 
 # The names of the measures that a cause moves. Any fault moves the errors, and one of size moves every distance.
-_ERRORS = frozenset({"error", "run_error", "error_change", "lurch", "jump", "largest_step"})
+_ERRORS = frozenset({"error", "run_error", "route_error", "error_change", "lurch", "jump", "largest_step"})
 _ERRORS_AND_FLOOR = _ERRORS | {"floor"}
 _DISTANCES = _ERRORS_AND_FLOOR | {"effect"}
 
