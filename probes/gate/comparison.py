@@ -91,9 +91,12 @@ def after_yielding(
             return comparison
     except (LostRuleError, NotApplicableError):
         return comparison
-    if key.measure is ERROR and key.part and not key.part.startswith("steps_"):
-        if compare(_without_spread(candidate, key), _without_spread(baseline, key), states, rule).blocks:
-            return comparison
+    is_of_one_dimension = key.measure is ERROR and key.part and not key.part.startswith("steps_")
+    if (
+        is_of_one_dimension
+        and compare(_without_spread(candidate, key), _without_spread(baseline, key), states, rule).blocks
+    ):
+        return comparison
     return replace(comparison, has_yielded=True)
 
 
