@@ -2,6 +2,8 @@ PYTHON ?= python3.11
 PYTHON_3_12 ?= PYENV_VERSION=3.12 python3.12
 RUNS ?= build/lerobot_runs
 DATASET ?= droid_100
+REAL_DATA ?= $(PROBES_REAL_DATA)
+SPLIT ?= test
 OPENPI_PYTHON ?= .venv-openpi/bin/python
 
 PIP := -m pip install --quiet --no-compile
@@ -15,7 +17,7 @@ ci test test-slow: export OMP_NUM_THREADS = 1
 ci test test-slow: export OPENBLAS_NUM_THREADS = 1
 
 .PHONY: ci study test test-slow test-openpi test-openpi-torch test-lerobot test-lerobot-writer lint
-.PHONY: bench bench-lerobot bench-vla bench-sweep lerobot-runs smolvla scale coverage proof blind-spots rig-proof diagnosis-proof rehearsal experiment
+.PHONY: bench bench-lerobot bench-vla bench-sweep lerobot-runs smolvla scale coverage proof blind-spots rig-proof audit-proof rehearsal experiment
 
 study: .venv/core
 	.venv/bin/pytest --record
@@ -79,10 +81,12 @@ proof: .venv/extras
 	status=0; prove() { .venv/bin/python -m benchmarks.evidence.proof "$$@" || status=1; }; \
 		$(if $(ROBOT),prove learned "$(ROBOT)";) prove demo demo; prove replay "$(DATASET)"; exit $$status
 
-# ROBOT is a LeRobot dataset with a camera.
 rig-proof: .venv/extras
-	$(if $(ROBOT),.venv/bin/python -m benchmarks.evidence.rig "$(ROBOT)")
+	.venv/bin/python -m benchmarks.evidence.rig "$(REAL_DATA)/g1_bottle"
 	.venv/bin/python -m benchmarks.evidence.rig demo --quick 10
+
+audit-proof: .venv/extras
+	.venv/bin/python -m benchmarks.evidence.audit "$(REAL_DATA)/g1_bottle" "$(REAL_DATA)/pusht" demo
 
 # The properties on generated faults, with more examples than `make test` gives them.
 blind-spots: .venv/extras
@@ -90,10 +94,6 @@ blind-spots: .venv/extras
 
 bench-sweep: .venv-openpi/ready
 	$(OPENPI_PYTHON) -m benchmarks.speed.sweep
-
-diagnosis-proof: .venv/extras
-	status=0; prove() { .venv/bin/python -m benchmarks.evidence.diagnosis "$$@" || status=1; }; \
-		$(if $(ROBOT),prove learned "$(ROBOT)";) prove replay "$(DATASET)"; exit $$status
 
 rehearsal: .venv-openpi/ready
 	$(OPENPI_PYTHON) -m benchmarks.rehearsal "$(DATASET)"
@@ -148,17 +148,31 @@ site_of = $$($1/bin/python -c "import sysconfig; print(sysconfig.get_path('purel
 	.venv-lerobot-v2/bin/python $(PIP) --no-deps -r $(WRITER)/requirements-v2.txt
 	touch $@
 
-.PHONY: closed-loop-demo closed-loop-meta-world
-closed-loop-demo: .venv/extras
-	.venv/bin/python -m benchmarks.evidence.tolerance_proof demo
-
+# The proofs on the bench. REAL_DATA holds the LeRobot datasets `pusht` and `g1_bottle`. Each goes on where it was stopped.
 # MuJoCo renders through OSMesa, which is libosmesa6 on Debian.
-closed-loop-meta-world: .venv-meta-world/ready
-	MUJOCO_GL=osmesa LP_NUM_THREADS=0 OMP_NUM_THREADS=1 .venv-meta-world/bin/python -m benchmarks.evidence.tolerance_proof meta_world
+.PHONY: closed-loop choice-proof tolerance-proof diagnosis-proof rollouts-proof
+ON_THE_BENCH = PUSHT="$(REAL_DATA)/pusht" MUJOCO_GL=osmesa LP_NUM_THREADS=0 OMP_NUM_THREADS=1 .venv-bench/bin/python -m
 
-# It borrows LeRobot's environment.
-.venv-meta-world/ready: .venv-lerobot-0.7/ready benchmarks/evidence/meta_world/requirements.txt
+# ONLY is a simulator, and may go on with some of its runs.
+closed-loop: .venv-bench/ready
+	$(ON_THE_BENCH) benchmarks.evidence.bench $(ONLY)
+
+choice-proof: closed-loop
+	$(ON_THE_BENCH) benchmarks.evidence.bench.choice $(SPLIT)
+
+tolerance-proof: closed-loop
+	$(ON_THE_BENCH) benchmarks.evidence.tolerance_proof $(SPLIT)
+
+diagnosis-proof: closed-loop
+	$(ON_THE_BENCH) benchmarks.evidence.mistakes $(SPLIT) "$(REAL_DATA)"
+
+rollouts-proof: .venv-bench/ready
+	$(ON_THE_BENCH) benchmarks.evidence.rollouts
+
+# It borrows LeRobot's environment. gym-pusht would bring a second OpenCV.
+.venv-bench/ready: .venv-lerobot-0.7/ready benchmarks/evidence/bench/requirements.txt
 	.venv-lerobot-0.7/bin/python -m venv --clear --without-pip $(@D)
 	site="$(call site_of,$(@D))"; echo "import site; site.addsitedir('$(call site_of,.venv-lerobot-0.7)')" > "$$site/borrowed.pth"
-	$(@D)/bin/python $(PIP) -r benchmarks/evidence/meta_world/requirements.txt -e benchmarks/evidence/meta_world/backbone
+	$(@D)/bin/python $(PIP) -r benchmarks/evidence/bench/requirements.txt -e benchmarks/evidence/bench/backbone
+	$(@D)/bin/python $(PIP) --no-deps gym-pusht==0.1.8
 	touch $@

@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.evidence.bench import pusht_policy
 from benchmarks.evidence.bench.pusht_policy import BLOCK, HAND, StatePolicy, file_of
 from benchmarks.evidence.bench.pusht_training import Demonstration, Recipe, train
-from benchmarks.evidence.bench.runs import TEST, TUNING, Run, keep_score, scores_of
+from benchmarks.evidence.bench.runs import TEST, TUNING, Run, keep_score, unscored
 from probes.data.episodes import Selection
 from probes.data.recordings import open_recordings
 from probes.registration.files import read_template
@@ -72,18 +72,16 @@ def build(run: Run) -> None:
     from benchmarks.evidence.bench.pusht_trials import outcomes, require_same_as_the_simulator
 
     files = {step: file_of(f"{run.name}_{step}") for step in run.checkpoints}
-    is_new = not all(file.exists() for file in files.values())
-    if is_new:
+    if not all(file.exists() for file in files.values()):
         recipe = RECIPES[run.split][run.name.removeprefix(f"{run.split}_")]
         trained_on = [each for name, each in demonstrations().items() if name not in run.held_out]
         for step, weights in train(recipe, trained_on).items():
             files[step].parent.mkdir(parents=True, exist_ok=True)
             np.savez(files[step], **weights)
-    for step, file in files.items():
-        if is_new or (run.name, step) not in scores_of("pusht"):
-            policy = StatePolicy(dict(np.load(file)))
-            require_same_as_the_simulator(policy)
-            keep_score(run, step, outcomes(policy, _TRIALS))
+    for step in unscored(run):
+        policy = StatePolicy(dict(np.load(files[step])))
+        require_same_as_the_simulator(policy)
+        keep_score(run, step, outcomes(policy, _TRIALS))
 
 
 @cache

@@ -53,6 +53,15 @@ def scores_of(simulator: str) -> dict[tuple[str, int], Score]:
     return scores
 
 
+def unscored(run: Run) -> list[int]:
+    """The steps that have had no trials on this machine, whose training may give other weights than another's."""
+    return [step for step in run.checkpoints if not _mark_of(run, step).exists()]
+
+
+def _mark_of(run: Run, step: int) -> Path:
+    return BUILT / run.simulator / "scored" / f"{run.name}-{step}"
+
+
 def keep_score(run: Run, step: int, outcomes: Sequence[float]) -> None:
     """Store a checkpoint's score, from each trial's outcome between 0 and 1."""
     points = 100 * np.array(outcomes, float)
@@ -64,3 +73,5 @@ def keep_score(run: Run, step: int, outcomes: Sequence[float]) -> None:
         writer.writerow(["run", "step", *Score._fields])
         writer.writerows([*key, *scores[key]] for key in sorted(scores))
     unfinished.replace(unfinished.with_suffix(".csv"))
+    _mark_of(run, step).parent.mkdir(exist_ok=True)
+    _mark_of(run, step).touch()

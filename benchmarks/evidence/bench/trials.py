@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from benchmarks.evidence.bench.runs import Run, keep_score, scores_of
+from benchmarks.evidence.bench.runs import Run, keep_score, unscored
 from probes import open_study
 from probes.checks.closed_loop import Loop
 from probes.conditions.disturbed import Delay, DisturbedInput, Offset, disturbed_input
@@ -79,8 +79,6 @@ def successes(policy: Policy, simulator: Any, robot: Robot, trials: int, name: s
 
 
 def score(run: Run, simulator: Any, trials: int) -> None:
-    """Keep the score of each checkpoint that has none."""
-    for step, checkpoint in run.checkpoints.items():
-        if (run.name, step) not in scores_of(run.simulator):
-            study = open_study(checkpoint, run.dataset, episodes=5)
-            keep_score(run, step, successes(study.predictor.policy, simulator, study.sample.robot, trials))
+    for step in unscored(run):
+        study = open_study(run.checkpoints[step], run.dataset, episodes=5)
+        keep_score(run, step, successes(study.predictor.policy, simulator, study.sample.robot, trials))

@@ -1,16 +1,16 @@
 """How often the first finding gives a policy's true mistake, and how often it asserts a false one.
 
-    python -m benchmarks.evidence.mistakes {tuning,test,lerobot} REAL_DATA
+    python -m benchmarks.evidence.mistakes {tuning,test} REAL_DATA
 
-REAL_DATA holds `g1_bottle` and `pusht`, unpacked. `test` and `lerobot` need the bench's Meta-World part, and `lerobot`
-its environment. Each checkpoint's findings are kept under build/bench/mistakes, so a run resumes; delete them after a
-change of the diagnosis. The figures of `test` and `lerobot` are those of all that are kept of both.
+REAL_DATA holds `g1_bottle` and `pusht`, unpacked. `test` needs the bench's Meta-World part. Each checkpoint's findings
+are kept under build/bench/mistakes, so a run resumes; delete them after a change of the diagnosis.
 """
 
 import argparse
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,6 +20,7 @@ from scipy.stats import binomtest
 from benchmarks.evidence.mistakes.catalogue import SOUND, TEST, TUNING, WEAK, Mistake, Rig, cases_of
 from benchmarks.evidence.mistakes.runs import findings_of, session_of, studied, without_training
 from benchmarks.evidence.mistakes.takes import FOLDER
+from benchmarks.evidence.mistakes.with_lerobot import lerobot_cases
 from probes.analysis.findings import Finding, Nature
 
 LEAST_GIVEN, MOST_FALSE, MOST_BLAMED = 0.8, 0.05, 0.05
@@ -92,21 +93,18 @@ def meets_the_aims(every: Sequence[Said]) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("part", choices=("tuning", "test", "lerobot"))
+    parser.add_argument("split", choices=(TUNING, TEST))
     parser.add_argument("real_data", type=Path)
     options = parser.parse_args()
-    if options.part == "lerobot":
-        from benchmarks.evidence.mistakes.with_lerobot import lerobot_cases
+    cases = cases_of(options.split, options.real_data)
+    if options.split == TEST:
+        cases = chain(cases, lerobot_cases())
 
-        cases = lerobot_cases()
-    else:
-        cases = cases_of(TUNING if options.part == "tuning" else TEST, options.real_data)
-
-    folder = _KEPT / ("tuning" if options.part == "tuning" else "test")
+    folder = _KEPT / options.split
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory() as cache:
         for turn, (rig, mistake) in enumerate(cases):
-            file = folder / f"{options.part} {rig.robot} {rig.seed} {mistake.name}.json"
+            file = folder / f"{type(rig).__name__} {rig.robot} {rig.seed} {mistake.name}.json"
             if not file.exists():
                 file.write_text(said_of(rig, mistake, turn, Path(cache)).model_dump_json())
 
