@@ -16,9 +16,7 @@ from probes.registration.schema import Case
 
 _LISTED = 3  # rules
 _SHORTLISTED = 3  # checkpoints
-_CLEARLY = (
-    0.02  # the rise in route error that a later checkpoint must be shown to have, for an earlier one to be chosen
-)
+_CLEARLY = 0.02  # the rise in route error that a later step must be shown to have, for an earlier one to be chosen
 
 
 class Ranking:

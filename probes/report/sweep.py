@@ -235,9 +235,9 @@ def _curves_section(results: Results) -> Section | None:
 
     how_to_read = (
         "Each mark is a checkpoint's mean over the states, and a hollow one is blocked. The error often rises while a "
-        "policy gets better, so go by the route error. An effect is how far that change of the input moves the actions: one "
-        "that falls toward 0 shows an input that the policy has stopped using. The floor is how far the policy "
-        "differs from itself when no input changes."
+        "policy gets better, so go by the route error. An effect is how far that change of the input moves the "
+        "actions: one that falls toward 0 shows an input that the policy has stopped using. The floor is how far the "
+        "policy differs from itself when no input changes."
     )
     blocks: list[Block] = [Paragraph(how_to_read, "quiet")]
     if len(runs) > 1:
