@@ -139,6 +139,6 @@ def unrepeatable_actions(policy: Policy, robot: Robot, limit: float, trials: int
 
     def fault(example: Example) -> str:
         gap = distance(example.actions(policy, robot), example.actions(policy, robot), robot)
-        return "" if gap <= limit else f"two calls are {number(gap)} apart"
+        return "" if gap <= limit else f"two calls are {number(float(gap))} apart"
 
     return counterexample(fault, trials, robot)

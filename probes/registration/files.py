@@ -14,8 +14,10 @@ from probes.support.errors import SetupError
 
 FILE_NAME = "preregistration.toml"
 SUITE = "probes.tests_behavioral"
-_SHARED = ("rule", "origin", "enabled", "advisory", "limit", "needs", "gap_limit", "gap_share", "gripper_slack")
-_SHARED += ("demonstration_share", "error_share")
+_SHARED = (
+    *("rule", "origin", "enabled", "advisory", "limit", "needs"),
+    *("gap_limit", "gap_share", "gripper_slack", "demonstration_share", "error_share"),
+)
 _OPTIONAL = {"tolerance": {"needed"}, "gate": {"limit"}}  # thresholds that only some claims of a group have
 
 

@@ -8,7 +8,20 @@ from probes.record.decision import Reason
 from probes.record.rig import STATE, Defect
 from probes.report import words
 from probes.report.as_html import as_html
-from probes.report.document import Badge, Block, Code, Document, Fold, Paragraph, Point, Row, Section, Span, Table
+from probes.report.document import (
+    Badge,
+    Block,
+    Brief,
+    Code,
+    Document,
+    Fold,
+    Paragraph,
+    Point,
+    Row,
+    Section,
+    Span,
+    Table,
+)
 from probes.report.rig_findings import episodes_in_words, evidence_of, points_table, why_not_judged
 from probes.support.cache import write_together
 
@@ -101,13 +114,13 @@ def _leaving_out(results: AuditResults) -> Section:
     """LeRobot reads each list as JSON. The quotes keep a shell from taking the brackets for a pattern."""
     count = words.count(len(results.leave_out), "episode")
     if results.exclude_episodes is None:
-        shown = [Paragraph(f"Leave out {count}:"), Code(results.leave_out)]
+        shown: list[Brief] = [Paragraph(f"Leave out {count}:"), Code(results.leave_out)]
         return Section("leave-out", "Episodes to leave out", shown, brief=shown)
     shown = [
         Paragraph(f"To leave out {count}, give lerobot-train:"),
         _option("exclude_episodes", results.exclude_episodes),
     ]
-    older = []
+    older: list[Brief] = []
     if results.keep_episodes:
         older = [Paragraph("Or, where LeRobot lacks that option:"), _option("episodes", results.keep_episodes)]
     brief = shown + older if len(results.keep_episodes or ()) <= _MOST_KEPT else shown

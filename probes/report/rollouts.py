@@ -36,6 +36,7 @@ from probes.report.document import (
     Section,
     Span,
     Table,
+    Text,
 )
 from probes.report.rig import rig_document
 from probes.report.rig_findings import points_table
@@ -207,7 +208,7 @@ def _course_blocks(results: RolloutsResults, tests: list[RigOutcome]) -> list[Bl
     opened = list(said)[:_OPEN]
     for rollout in results.rollouts.episodes:
         if rollout.departure:
-            summary = [Badge("unclassified", "Left"), said[rollout.id]]
+            summary: Text = [Badge("unclassified", "Left"), said[rollout.id]]
             evidence = _departure_blocks(rollout, rollout.departure, results.rate)
             blocks.append(Fold(summary, evidence, is_open=rollout.id in opened))
         elif len(rollout.steps) > 1:

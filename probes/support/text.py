@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 _LISTED = 8
+_MOST_DIGITS = 7  # that a float32 holds
 
 
 def printable(text: str) -> str:
@@ -33,8 +34,8 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def span(low: float, high: float) -> str:
-    """Such as "3.141 to 3.142": with as many digits as it takes to tell the ends apart, up to 7."""
-    for digits in range(3, 8):
+    """Such as "3.141 to 3.142": with as many digits as it takes to tell the ends apart."""
+    for digits in range(3, _MOST_DIGITS + 1):
         if number(low, digits) != number(high, digits):
             return f"{number(low, digits)} to {number(high, digits)}"
     return f"{number(low)} to {number(high)}"

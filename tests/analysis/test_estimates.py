@@ -55,7 +55,7 @@ def test_a_resample_draws_as_many_units_as_there_are_each_with_the_same_chance()
 def test_the_interval_is_the_middle_95_percent_of_the_resamples():
     found = Bootstrap(np.arange(20) // 2, 10, DESIGN).estimate("x", np.array([5000, *range(1001)]))
     assert found == Estimate("x", 5000, 25, 975, 20, 10)
-    assert str(found) == "x = 5e+03 [25, 975]"
+    assert str(found) == "x = 5000 [25, 975]"
 
 
 @pytest.mark.parametrize("paired", [False, True])

@@ -1,6 +1,7 @@
 """`probes sweep`: the ranking, and margins from checkpoints that are equally good."""
 
 import csv
+import shutil
 import tomllib
 
 import arm
@@ -87,6 +88,7 @@ def test_the_command_ranks_ties_first_then_the_blocked_and_then_the_damaged(on_t
     quick = {"noise": 0}
     each = [quick | {"fault": fault("scaled", times=1 / 57)}, {"fault": fault("raises")}, quick | {"seed": 1}, quick]
     (on_the_arm.folder / "half copied").mkdir()
+    shutil.rmtree(on_the_arm.folder / "cache")  # which has other tests' states
     run, rows = sweep_command(on_the_arm, each, *POLICIES, "half copied", "run/300")
     assert run.status == 0, run.output
     assert {row["policy"] for row in rows[:2]} == {"arm:third", "arm:fourth"}

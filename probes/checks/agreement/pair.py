@@ -59,6 +59,8 @@ class Agreement:
         departures = self.departures(case)
         if departures and not self.has_floor:
             return finds_nothing(departures)
+        assert case.pass_below is not None
+        assert case.fail_above is not None
         ratio = self.ratio
         passes = ratio.below(case.pass_below) and not departures
         fails = ratio.above(case.fail_above) or any(finding.proven for finding in departures)

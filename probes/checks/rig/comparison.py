@@ -169,7 +169,7 @@ class Comparison:
         """The finding with its moment: these steps of this episode, or else all of them."""
         stop = self.episode.length if stop is None else stop
         moment = Moment(episode=self.episode.id, start=start, stop=stop, what=finding.what)
-        return Defect(**dict(finding) | {"episodes": [self.episode.id]}, moments=[moment], chart=chart)
+        return Defect.model_validate(dict(finding, episodes=[self.episode.id], moments=[moment], chart=chart))
 
     def when(self, start: int, stop: int) -> str:
         """These steps, for a sentence."""

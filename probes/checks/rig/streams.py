@@ -84,14 +84,16 @@ class StreamReference:
 
     @cached_property
     def _is_fixed(self) -> bool:
-        """Whether the later frames of most episodes show what the earlier ones do, unlike a wrist camera's."""
+        """Whether the later frames of most episodes show what the earlier ones do, unlike a camera's on the arm."""
         unshifted = [view.knock.score - view.knock.lead for view in self._views[:_SAMPLED] if view.knock]
         return bool(unshifted) and float(np.median(unshifted)) >= self._limits.same_scene
 
     def unmeasured_motion(self, course: Course, poses: np.ndarray) -> Stretch:
         """The most seconds for which the picture moves, in a stretch in which the state stays exactly the same."""
         longest = Stretch()
-        for start, stop in runs(~np.diff(poses, axis=0).any(axis=1)) if poses.shape[1] else ():
+        if not poses.shape[1]:
+            return longest
+        for start, stop in runs(np.count_nonzero(np.diff(poses, axis=0), axis=1) == 0):
             seconds = np.count_nonzero(course.change[start:stop] > self._moving) / self._rate
             longest = max(longest, Stretch(float(seconds), start, stop + 1))
         return longest
