@@ -9,6 +9,17 @@ from probes.support.errors import SetupError
 _INDEX = re.compile(r"(?:episode_)?(\d+)(?:\.0+)?", re.IGNORECASE)
 _OUTCOME = re.compile(r"/(success|failure)/", re.IGNORECASE)
 _FROM_THE_LAB = re.compile(r"([^/]+)/(?:success|failure)/[^/]+/(?!trajectory\.h5).+", re.IGNORECASE)
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|DIV/0!|REF!|VALUE!|NUM!|NULL!|NAME\?)")
+# What stands where an id was meant, and so is no title.
+_BROKEN_ID = re.compile(
+    r"""
+    (ep(isode)?[ _-]?|-)\d+(\.\w+)?     # ep 3, episode_000003.parquet, -3
+    | \d+\ ?-\ ?\d+ | \d+(\ +\d+)+      # a range, or several with spaces
+    | .*[/\\](success|failure)[/\\].*   # a path that is cut short
+    | nan | inf(inity)? | n/a | \#.*    # a value that an export lost
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 class Origin(NamedTuple):
@@ -46,10 +57,12 @@ def read_ids(path: Path) -> list[str]:
             "Check data.episode_ids, and save the file as UTF-8."
         ) from error
     rows = [(number, cells) for number, line in enumerate(lines, 1) if (cells := _cells(line))]
-    while rows and not _is_id(rows[0][1][0]):
+    while rows and _is_a_title(rows[0][1][0]):
         rows.pop(0)
     if not rows:
-        raise SetupError(f"{path} holds no episode id. An id is an index, or a path from the lab onward.")
+        raise SetupError(
+            f"{path} holds no episode id at the start of a line. An id is an index, or a path from the lab onward."
+        )
     for number, cells in rows:
         is_one = _is_id(cells[0]) and not any(map(_is_id, cells[1:]))
         if not is_one and not (len(rows) == 1 and all(map(_is_id, cells))):
@@ -61,8 +74,15 @@ def read_ids(path: Path) -> list[str]:
 
 
 def _cells(line: str) -> list[str]:
+    """A line's cells that are not empty, without its comment."""
+    if error := _SPREADSHEET_ERROR.match(line):
+        return [error[0]]
     cells = re.split(r"[,;\t|]", line.partition("#")[0])
     return [text for cell in cells if (text := cell.strip().strip("\"'").strip())]
+
+
+def _is_a_title(text: str) -> bool:
+    return not _is_id(text) and not _BROKEN_ID.fullmatch(text)
 
 
 def _is_id(text: str) -> bool:

@@ -34,6 +34,7 @@ def test_a_registration_and_its_ids_saved_on_windows_read_like_clean_ones(tmp_pa
         "Held out, 2026\n\nepisode_id\n{0}\n,,\n{1}\n\n",
         '"{0}",\n"{1}",\n',
         "{0};{1}",
+        "2 held-out episodes\n2026-01-05\nRun 2\n{0}\n#{1} was retaken\n{1}",
         "id;note\n{0};checked\n{1}.0;",
         "{0}\t{1}",
         "# mine\n  /nfs/raw/{0}  # a good one\nepisode_00000{1}\n{1}\n",
@@ -51,6 +52,21 @@ def test_an_id_list_as_people_type_it(tmp_path, text):
 def test_an_ambiguous_id_list_names_the_line(tmp_path, text, cause):
     (tmp_path / "ids").write_text(text)
     with pytest.raises(SetupError, match=cause):
+        read_ids(tmp_path / "ids")
+
+
+@pytest.mark.parametrize(
+    "first", ["1-5", "3 4 5", "-3", "ep 3", "episode_000003.parquet", "TRI/success/2023-01-01", "NaN", "n/a", "#N/A"]
+)
+def test_a_first_id_that_is_mistyped_or_lost_is_not_taken_for_a_title(tmp_path, first):
+    (tmp_path / "ids").write_text(f"episode,note\n{first},good\n12,dark\n")
+    with pytest.raises(SetupError, match=r"line 2: .* is not one episode id"):
+        read_ids(tmp_path / "ids")
+
+
+def test_a_spreadsheets_error_among_the_ids_is_no_comment(tmp_path):
+    (tmp_path / "ids").write_text("3\n#REF!\n12\n")
+    with pytest.raises(SetupError, match="line 2: '#REF!'"):
         read_ids(tmp_path / "ids")
 
 
