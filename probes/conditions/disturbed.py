@@ -153,8 +153,9 @@ def _offset(name: str, robot: Robot) -> Offset:
 def _registered(target: str, name: str, of: str, robot: Robot) -> DisturbedInput:
     known = {key: disturbance for key, disturbance in DISTURBANCES.items() if disturbance.of == of}
     if name not in known:
+        offered = [*known, DELAY] if of == "cameras" else list(known)
         raise SetupError(
-            f"There is no disturbance of {target} called {name!r}. There are: {', '.join(known) or 'none'}. "
+            f"There is no disturbance of {target} called {name!r}. There are: {', '.join(offered) or 'none'}. "
             "Your own goes in a probe_*.py beside the registration, under @disturbance."
         )
     return DisturbedInput(f"{target}.{name}", target, known[name].unit, robot, known[name])

@@ -101,6 +101,11 @@ def test_a_disturbance_is_not_silently_taken_for_the_dimension_of_its_name(arm_s
         disturbed_input("state.elbow", robot.model_copy(update={"dimensions": tuple(dimensions)}))
 
 
+def test_a_misspelt_disturbance_of_a_camera_is_offered_the_delay_too(arm_study):
+    with pytest.raises(SetupError, match=r"called 'dealy'\. There are: .*, delay\."):
+        disturbed_input("top.dealy", arm_study.sample().robot)
+
+
 @pytest.mark.parametrize("history", [1, 3])
 def test_one_function_gives_the_effect_of_any_change(arm_study, history):
     """The arm's policy moves by 0.3 scales for a top image that is not its own, and by 0.2 for a side one."""
