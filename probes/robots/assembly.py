@@ -16,7 +16,7 @@ from probes.support.errors import SetupError
 
 
 def needs_episodes(wiring: Wiring) -> bool:
-    """A preset knows the range of a rate. That of a position is the dataset's own."""
+    """Whether episodes must be read. A preset knows the range of a rate, and that of a position is the dataset's."""
     preset = wiring.preset
     return preset is None or any(preset.dimensions[index].kind is Kind.POSITION for index in preset.joints)
 
@@ -158,7 +158,7 @@ def with_executed(robot: Robot, steps: int | None, *, keep_number: bool = False)
 
 
 def with_ranges(robot: Robot, ranges: Mapping[str, Sequence[float]]) -> Robot:
-    """With a registration's `low`, `high` and `mean`."""
+    """The robot with a registration's `low`, `high` and `mean`."""
     for key, values in ranges.items():
         if len(values) != len(robot.dimensions):
             raise SetupError(

@@ -1,8 +1,8 @@
 """What DROID's columns are called, in LeRobot and in RLDS.
 
 In RLDS the actions are `action_dict/joint_velocity` and `action_dict/gripper_position`; the field `action` is a
-Cartesian position, and is not used. openpi's converter and `lerobot/droid_1.0.1` store no path, so their ids are
-indices and they name no labs.
+Cartesian position, whatever its description says, and is not used. openpi's converter and `lerobot/droid_1.0.1` store
+no path, so their ids are indices and they name no labs.
 """
 
 from dataclasses import replace
@@ -29,8 +29,7 @@ def _camera(name: str, short: str, *, required: bool) -> Role:
 
 
 # Velocities come first: without them, no other setting is worth the user's time. A bare `action` or
-# `observation.state` is not listed, because what it holds differs from one dataset to the next. In DROID's
-# RLDS, `action` is a Cartesian position, whatever its description says.
+# `observation.state` is not listed, because what it holds differs from one dataset to the next.
 _BY_NAME = {
     "joint_velocity": _numbers(
         JOINTS, "actions", "action.joint_velocity", "action_dict/joint_velocity", missing=_NO_VELOCITIES

@@ -16,7 +16,7 @@ _SWITCH = 0.12  # seconds from one side to the other, or a single step
 _RESTS = 0.6  # the least share of the steps in which a gripper is at rest,
 _MORE_THAN_JOINTS = 0.15  # and by how much that exceeds the share of the usual joint
 _SHORTEST_ARM = 4  # dimensions, with its gripper
-SETTLE = "Settle it with `grippers = [...]` under [robot]."
+_SETTLE = "Settle it with `grippers = [...]` under [robot]."
 
 
 def may_grip(evidence: Evidence, index: int, name: str) -> bool:
@@ -33,7 +33,10 @@ def grip_of(evidence: Evidence, index: int) -> Grip:
 
 
 def with_grippers(evidence: Evidence, dimensions: Sequence[Dimension], others: set[int]) -> list[Dimension]:
-    """The dimensions with a `grip` on each gripper, and a doubt where the data cannot tell. `others` are none."""
+    """The dimensions with a `grip` on each gripper, and a doubt where the data cannot tell.
+
+    `others` holds the dimensions that are known to be no grippers.
+    """
     named, open_ = [], []
     for index, dimension in enumerate(dimensions):
         if index in others or dimension.kind is Kind.RATE or naming.is_a_speed(dimension.name):
@@ -69,7 +72,7 @@ def with_grippers(evidence: Evidence, dimensions: Sequence[Dimension], others: s
     for index in grippers:
         found[index] = found[index].model_copy(update={"grip": grip_of(evidence, index)})
     for index, doubt in doubts.items():
-        found[index] = found[index].doubted("gripper", f"{doubt} {SETTLE}")
+        found[index] = found[index].doubted("gripper", f"{doubt} {_SETTLE}")
     return found
 
 

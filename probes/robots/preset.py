@@ -37,7 +37,7 @@ class Preset:
     noise_shape: tuple[int, int]  # of a policy for it that declares none
     # A step is idle if no joint's action changes by this much. With None, the data's own noise decides.
     idle_change: float | None = None
-    # Tables of a registration. They lie over the suite's, and under the user's own.
+    # Tables of a registration. Their keys count where neither the suite's file nor the user's has them.
     registration: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     study: PublishedStudy | None = None
 

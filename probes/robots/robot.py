@@ -128,7 +128,7 @@ class Robot(_Value):
 
     @property
     def keys(self) -> list[str]:
-        """Of a policy's observation, but for the prompt."""
+        """The keys of a policy's observation, but for the prompt."""
         return [camera.key for camera in self.cameras] + [part.key for part in self.state]
 
     @property
@@ -224,12 +224,12 @@ class Robot(_Value):
         return still
 
     def labels(self, indices: list[int] | np.ndarray) -> str:
-        """For a sentence."""
+        """What a sentence calls these dimensions, as a short list."""
         return some_of([self.dimensions[index].label or self.dimensions[index].name for index in indices])
 
 
 def window_at(rate: float) -> int:
-    """One second."""
+    """The steps in one second."""
     return max(1, round(rate))
 
 

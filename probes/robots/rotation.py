@@ -31,7 +31,6 @@ class Rotation(BaseModel):
     turn: float = RADIANS  # a whole one, in the dataset's units
     axes: str = "xyz"  # of Euler angles, as SciPy writes them: lower case for fixed axes
     centre: tuple[float, ...] = ()  # the mean of the recorded rotations
-    label: str = ""  # for a sentence, as in "the rotation (roll, pitch, yaw)"
     evidence: str = ""
     doubt: str = ""  # what the data leaves open
 

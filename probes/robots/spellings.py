@@ -56,7 +56,7 @@ def find_rotations(evidence: Evidence, names: Sequence[str], others: Sequence[st
         is_a_gripper = rotation.spelling is Spelling.ANGLE and naming.is_a_gripper(own[0])
         is_ruled_out = is_a_gripper or any(name in others for name in own)
         if not is_ruled_out and numbers_of(found).isdisjoint(rotation.dimensions):
-            found.append(_completed(rotation, evidence, names))
+            found.append(rotation.centred_on(evidence.actions))
     return sorted(found, key=lambda rotation: rotation.dimensions)
 
 
@@ -83,7 +83,7 @@ def chosen_rotations(chosen: Sequence[RotationChoice], evidence: Evidence, names
             axes=choice.axes,
             evidence="by the registration",
         )
-        found.append(_completed(rotation, evidence, names))
+        found.append(rotation.centred_on(evidence.actions))
     return found
 
 
@@ -110,7 +110,7 @@ def _named(evidence: Evidence, names: Sequence[str], start: int, wrapping: dict[
     axes = naming.euler_axes(names[start])
     rotation = Rotation(spelling=spelling, dimensions=numbers, turn=turn, axes=axes, evidence=why, doubt=doubt)
     could_be_changes = all(evidence.low[number] <= 0 <= evidence.high[number] for number in numbers)
-    if could_be_changes and not wraps and not _followed(_completed(rotation, evidence, names), evidence):
+    if could_be_changes and not wraps and not _followed(rotation.centred_on(evidence.actions), evidence):
         return None
     return rotation
 
@@ -144,13 +144,6 @@ def _turn_of(evidence: Evidence, numbers: Sequence[int]) -> float:
     steps = np.concatenate([evidence.steps(number) for number in numbers])
     speeds = np.abs(steps - RADIANS * np.round(steps / RADIANS)) * evidence.rate
     return DEGREES if len(speeds) and np.quantile(speeds, 0.75) > _FASTEST else RADIANS
-
-
-def _completed(rotation: Rotation, evidence: Evidence, names: Sequence[str]) -> Rotation:
-    """The rotation with its centre and its label."""
-    own = ", ".join(names[index] for index in rotation.dimensions)
-    label = own if rotation.spelling is Spelling.ANGLE else f"the rotation ({own})"
-    return rotation.centred_on(evidence.actions).model_copy(update={"label": label})
 
 
 def _followed(rotation: Rotation, evidence: Evidence) -> Match | None:
