@@ -1,6 +1,7 @@
 """What every data format gives: whole episodes, with frames that are read on request."""
 
 import io
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -16,6 +17,7 @@ __all__ = ["Column", "Dataset", "Encoded", "Episode", "Holds", "Selection", "dec
 Encoded = bytes | Excerpt  # an image file's content, or a frame of a video
 
 _THUMBNAIL = 64  # pixels along the longer side
+_LARGEST_MATRIX = 1024  # numbers; more is a picture or a point cloud
 
 
 class Footage(NamedTuple):
@@ -76,9 +78,12 @@ class Dataset(Protocol):
         """The episodes whose id is wanted, in a seeded order whose first few are cheap to read."""
 
 
-def matrix_shape(shape: Sequence[int]) -> tuple[int, ...]:
-    """A column's `shape`: the stored one if it has several axes, which reading flattens, and else nothing."""
-    return tuple(shape) if len(shape) > 1 else ()
+def column_of_numbers(shape: Sequence[int], names: Sequence[str] = ()) -> Column | str:
+    """The column of numbers that are stored in this shape, which reading flattens, or why it is of no use."""
+    width, is_a_matrix = math.prod(shape), len(shape) > 1
+    if is_a_matrix and width > _LARGEST_MATRIX:
+        return f"it is an array of {' x '.join(map(str, shape))} numbers, not a vector"
+    return Column(Holds.NUMBERS, width, tuple(names), tuple(shape) if is_a_matrix else ())
 
 
 def encode_png(pixels: np.ndarray) -> bytes:

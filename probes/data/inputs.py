@@ -114,5 +114,7 @@ class Inputs:
 def with_history(observations: Sequence[Observation]) -> Observation:
     """From one observation a step, oldest first. With several, each value but the prompt gains a first axis."""
     *earlier, last = observations
-    stacked = {key: np.stack([each[key] for each in observations]) for key in last if key != "prompt" and earlier}
+    if not earlier:
+        return dict(last)
+    stacked = {key: np.stack([each[key] for each in observations]) for key in last if key != "prompt"}
     return last | stacked

@@ -116,8 +116,9 @@ class Location:
         for name, info in self.listing().items():
             if not only(name):
                 continue
-            if info["type"] != "directory" or info.get("tree_id"):
-                yield name + "/" * (info["type"] == "directory"), [str(info.get(key)) for key in _VERSION_KEYS]
+            is_a_folder = info["type"] == "directory"
+            if not is_a_folder or info.get("tree_id"):
+                yield f"{name}/" if is_a_folder else name, [str(info.get(key)) for key in _VERSION_KEYS]
             elif (place := info.get("target", object())) not in above:  # a link may lead back up
                 for below, stamp in (self / name)._stamps(lambda _: True, (*above, place)):
                     yield f"{name}/{below}", stamp

@@ -104,7 +104,7 @@ class RldsDataset:
             for name, stamp in (self._location / folder[:-1] if folder else self._location).stamps().items()
         }
         if missing := [name for name in self._shards if name not in stamps]:
-            unfinished = " A .gstmp file shows an unfinished download." * any(".gstmp" in n for n in stamps)
+            unfinished = " A .gstmp file shows an unfinished download." if any(".gstmp" in n for n in stamps) else ""
             raise SetupError(
                 f"{self._location / missing[0]} is missing ({len(missing)} of {len(self._shards)} shards are)."
                 f"{unfinished} Download the dataset again."
@@ -125,7 +125,9 @@ class RldsDataset:
                 path = self._each_step(example, selection.path, 1) if selection.path else []
                 source = origin(_text(path[0]) if len(path) else "", index)
                 if not steps:
-                    self.notes += {f"Episode {source.id} is left out: it has no steps."} - set(self.notes)
+                    note = f"Episode {source.id} is left out: it has no steps."
+                    if note not in self.notes:
+                        self.notes.append(note)
                 elif wanted(source.id):
                     yield self._episode(example, source, steps, selection)
 

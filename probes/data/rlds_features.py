@@ -1,15 +1,13 @@
 """From an RLDS set's features.json to the columns that can be used, without TensorFlow."""
 
-import math
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from probes.data.episodes import Column, Holds, matrix_shape
+from probes.data.episodes import Column, Holds, column_of_numbers
 from probes.data.instructions import is_instruction
 
 _NUMERIC = re.compile(r"(u?int|b?float)\d+|bool")
-_LARGEST_MATRIX = 1024  # numbers; more is a picture or a point cloud
 
 
 class Field(NamedTuple):
@@ -59,6 +57,4 @@ def _column(keys: tuple[str, ...], feature: Any) -> Column | str:
         return Column(Holds.TEXT)
     if not _NUMERIC.fullmatch(dtype) or min(shape, default=1) < 1 or details.get("optional"):
         return "it is not a fixed count of numbers"
-    if len(shape) > 1 and math.prod(shape) > _LARGEST_MATRIX:
-        return f"it is an array of {' x '.join(map(str, shape))} numbers, not a vector"
-    return Column(Holds.NUMBERS, math.prod(shape), shape=matrix_shape(shape))
+    return column_of_numbers(shape)

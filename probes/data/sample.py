@@ -22,7 +22,7 @@ from probes.registration.schema import Registration
 from probes.robots import presets
 from probes.robots.contradictions import check_against
 from probes.robots.evidence import Evidence
-from probes.robots.glitches import Track, mended
+from probes.robots.glitches import Track
 from probes.robots.robot import Robot
 from probes.support.cache import Cache
 from probes.support.errors import SetupError
@@ -97,8 +97,9 @@ class Sample:
         if (whole := self.kept.get_array(_actions_key(episode.id))) is not None:
             return whole
         actions = np.full((episode.steps + self.robot.window, len(self.robot.dimensions)), np.nan)
-        for state in (state for state in self.states if state.episode.id == episode.id):
-            actions[state.step : state.step + self.robot.window] = state.recorded
+        for state in self.states:
+            if state.episode.id == episode.id:
+                actions[state.step : state.step + self.robot.window] = state.recorded
         return actions[: episode.steps]
 
     def only(self, indices: Sequence[int]) -> "Sample":
@@ -233,7 +234,7 @@ def _read(
     notes = [*copy_notes(copies), *glitch_notes(glitches, lines)]
     if not lines:
         raise SetupError(f"No sampled episode has a sound step. {' '.join(notes)} Mend the dataset.")
-    check_against(robot, wiring, registration.robot, Evidence(mended(list(surveyed.values())), robot.rate))
+    check_against(robot, wiring, registration.robot, Evidence(list(surveyed.values()), robot.rate))
     reading = Reading(total=dataset.total, notes=[*dataset.notes, *notes], copies=copies, glitches=glitches)
     return [reading.model_dump_json(), *(lines[key] for key in sorted(lines))]
 
@@ -258,7 +259,7 @@ def _episodes(recordings: Recordings, seed: int, ids: Collection[str]) -> Iterat
 
 def _read_shifted(sample: Sample, offsets: list[int]) -> list[str]:
     wiring = sample.recordings.wiring
-    steps: dict[str, list[tuple[str, int]]] = {episode.id: [] for episode in sample.episodes}
+    steps: dict[str, list[Step]] = {episode.id: [] for episode in sample.episodes}
     for state in sample.states:
         last = state.episode.steps - 1
         steps[state.episode.id] += [(state.phase, min(max(state.step + offset, 0), last)) for offset in offsets]

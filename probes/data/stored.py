@@ -14,15 +14,15 @@ from probes.data.glitches import Glitches
 from probes.data.inputs import Frame, Inputs
 from probes.data.pauses import idle_steps, leading_pause
 from probes.data.pictures import sketch
-from probes.data.states import BETWEEN, PHASES, EpisodeFacts, State
+from probes.data.states import BETWEEN, PHASES, EpisodeFacts, State, Step
 from probes.robots.robot import Robot
 from probes.robots.wiring import Wiring
 from probes.support.cache import Cache
 from probes.support.errors import SetupError, one_line
 from probes.support.hashing import digest
 
-# Of how episodes are read, robots told and states chosen. Raise it when any of them gives other results, so that
-# nobody's cache serves the old ones. tests/data/test_revision.py holds it to those results.
+# Of how episodes are read and states chosen. Raise it when either gives other results, so that nobody's cache serves
+# the old ones. tests/data/test_revision.py holds it to those results. Reading a robot has `recordings.READING` too.
 REVISION = 4
 
 
@@ -66,9 +66,9 @@ def finite_track(episode: Episode, wiring: Wiring) -> tuple[np.ndarray, np.ndarr
 
 
 def store(
-    episode: Episode, steps: Sequence[tuple[str, int]], glitches: Glitches, wiring: Wiring, robot: Robot, frames: Cache
+    episode: Episode, steps: Sequence[Step], glitches: Glitches, wiring: Wiring, robot: Robot, frames: Cache
 ) -> StoredEpisode:
-    """`steps` holds each state's phase and step."""
+    """The episode with its states at these steps. Their frames are put in `frames`."""
     states, actions = glitches.bridged(wiring.track(episode.numbers))
     recorded = glitches.blanked(actions)
     distinct = sorted({step for _, step in steps})
@@ -95,9 +95,17 @@ def store(
             )
         )
     keep_frames(kept, frames)
-    facts = (episode.id, episode.lab, episode.success, _distinct(episode.instructions), episode.feasible)
-    idle, pause = idle_steps(recorded, robot), leading_pause(actions, robot)
-    return StoredEpisode(facts=EpisodeFacts(*facts, len(actions), idle, pause=pause), states=stored)
+    facts = EpisodeFacts(
+        id=episode.id,
+        lab=episode.lab,
+        success=episode.success,
+        instructions=_distinct(episode.instructions),
+        feasible=episode.feasible,
+        steps=len(actions),
+        idle_steps=idle_steps(recorded, robot),
+        pause=leading_pause(actions, robot),
+    )
+    return StoredEpisode(facts=facts, states=stored)
 
 
 def _distinct(instructions: Sequence[tuple[str, ...]]) -> tuple[str, ...]:

@@ -56,11 +56,13 @@ def write_together(folder: Path, files: Mapping[str, bytes]) -> None:
 
 
 def _move_in(names: list[str], aside: Path, folder: Path) -> None:
+    """Move the files into `folder`. If that is interrupted, put back what the moved ones replaced."""
     try:
         for name in names:
             (aside / name).replace(folder / name)
     except BaseException:
-        for name in (name for name in names if not (aside / name).exists()):
+        moved = [name for name in names if not (aside / name).exists()]
+        for name in moved:
             if (old := aside / f"old-{name}").exists():
                 old.replace(folder / name)
             else:

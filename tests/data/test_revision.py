@@ -15,7 +15,7 @@ def rounded(values, places=3):
 
 
 def outline(sample, with_the_course=False):
-    """Without the states of the course, it is what revision 3 gave."""
+    """A digest of the robot and the states, by default without those of the course."""
     sample = sample.only([i for i, state in enumerate(sample.states) if with_the_course or state.phase != COURSE])
     robot = [(each.name, each.kind, each.moves, each.follows, rounded(each.scale)) for each in sample.robot.dimensions]
     states = [

@@ -193,8 +193,11 @@ def _decoders() -> list[str]:
 
 
 def _counter(table: Any) -> dict[str, np.ndarray]:
-    """The column that numbers the steps, if there is one."""
-    return {name: flat(table[name]) for name in [name for name in _COUNTERS if name in table.column_names][:1]}
+    """The column that numbers the steps, under its name. Empty if there is none."""
+    for name in _COUNTERS:
+        if name in table.column_names:
+            return {name: flat(table[name])}
+    return {}
 
 
 def _image(cell: Any, name: str, file: Location) -> bytes:

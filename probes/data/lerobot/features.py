@@ -4,14 +4,13 @@ import math
 import re
 from typing import Any
 
-from probes.data.episodes import Column, Holds, matrix_shape
+from probes.data.episodes import Column, Holds, column_of_numbers
 from probes.data.lerobot.info import Feature
 
 BOOKKEEPING = ("timestamp", "frame_index", "episode_index", "index", "task_index")
 
 _NUMERIC = re.compile(r"(u?int|float)\d*|double|bool")
 _WHOLE = re.compile(r"\d+(\.0)?")  # a size, as some writers spell it
-_LARGEST_MATRIX = 1024  # numbers; more is a picture or a point cloud
 
 
 def describe(name: str, feature: Feature) -> Column | str:
@@ -29,12 +28,9 @@ def describe(name: str, feature: Feature) -> Column | str:
         return f"its type, {dtype}, is not images, numbers or text"
     if not all(isinstance(size, int) and size > 0 for size in shape):
         return f"its shape, {shape}, is not a fixed one"
-    width = math.prod(shape)
-    if len(shape) > 1 and width > _LARGEST_MATRIX:
-        return f"it is an array of {' x '.join(map(str, shape))} numbers, not a vector"
-    names = _flattened(feature.names)
+    names, width = _flattened(feature.names), math.prod(shape)
     usable = all(isinstance(each, str) and each for each in names) and len(set(names)) == len(names) == width
-    return Column(Holds.NUMBERS, width, tuple(names) if usable else (), matrix_shape(shape))
+    return column_of_numbers(shape, names if usable else ())
 
 
 def _flattened(names: Any) -> list[Any]:

@@ -87,12 +87,11 @@ class RemoteFile(io.RawIOBase):
         return b"".join(parts)
 
     def _holding(self, place: int) -> int | None:
-        starts = (
-            first
-            for (path, first), content in reversed(self._spans.items())
-            if path == self._file.path and first <= place < first + len(content)
-        )
-        return next(starts, None)
+        """The start of the freshest span that holds this byte, if any does."""
+        for (path, first), content in reversed(self._spans.items()):
+            if path == self._file.path and first <= place < first + len(content):
+                return first
+        return None
 
     def _keep(self, start: int, content: bytes) -> None:
         while self._spans and sum(map(len, self._spans.values())) + len(content) > _KEPT:

@@ -135,7 +135,7 @@ class Layout:
             (empty, "they are empty"),
         ):
             if indices:
-                some = ", ".join(map(str, sorted(indices)[:5])) + ", ..." * (len(indices) > 5)
+                some = ", ".join(map(str, sorted(indices)[:5])) + (", ..." if len(indices) > 5 else "")
                 self.notes.append(f"{len(indices)} of {len(listed)} listed episodes ({some}) are left out: {why}.")
         return [entry for entry in listed if entry.index not in absent and entry.index not in empty]
 
@@ -153,8 +153,12 @@ class Layout:
         return (index for index, paths in lacking.items() if all(p in used or p not in self.stamps for p in paths))
 
     def check_clips(self, cameras: Sequence[str]) -> None:
-        """No two episodes of the whole list may claim the same frame."""
-        for name in (name for name in cameras if self.shared and name in self.videos):
+        """Raise if two episodes of the whole list claim the same frame. `clip` needs the files' ends noted here."""
+        if not self.shared:
+            return
+        for name in cameras:
+            if name not in self.videos:
+                continue
             claims = sorted(
                 (self._path(entry.row, name), *_stretch(entry.row, name), entry.index) for entry in self.entries
             )
