@@ -129,8 +129,8 @@ def _clear_jumps(series: np.ndarray, least: float, case: Case) -> tuple[list[Jum
     for count in range(1, min(_MOST_JUMPS, len(jumps)) + 1):
         chosen = sorted(jumps[:count], key=lambda jump: jump.place)
         sides = np.split(series, [jump.place for jump in chosen])
-        between_sides = np.diff([np.median(side, axis=0) for side in sides], axis=0)  # half of a jump must last
-        smallest = np.abs([*(2 * between_sides), *(jump.size for jump in chosen)]).max(axis=1).min()
+        lasting = np.diff([np.median(side, axis=0) for side in sides], axis=0)
+        smallest = np.abs([*lasting, *(jump.size for jump in chosen)]).max(axis=1).min()
         if smallest >= (needed if clear else _needed(sides, least, case)):
             clear, needed = chosen, _needed(sides, least, case)
     return clear, needed
