@@ -24,7 +24,7 @@ from probes.support.hashing import digest
 from probes.support.progress import progress
 
 SURVEYED = 100  # episodes from which a robot is read, whichever are sampled
-READING = 1  # the revision of how that is done. tests/robots/test_made_up.py holds it to its results
+READING = 2  # the revision of how that is done. tests/robots/test_made_up.py holds it to its results
 _BLOWN = 5  # times a dimension's true range
 
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from probes.robots.rotation import Spelling
 
-_GRIPPER = re.compile(r"grip|finger|thumb|hand|claw|jaw", re.IGNORECASE)
+_GRIPPER = re.compile(r"grip|finger|thumb|hand(?!le)|claw|jaw", re.IGNORECASE)
 _POSE = re.compile(r"[._\- ]([rqw]?[xyzw]|roll|pitch|yaw)$|pose|quat", re.IGNORECASE)  # as in `left_hand.x`
-_SPEED = re.compile(r"vel|speed|delta", re.IGNORECASE)
+_SPEED = re.compile(r"(?<!swi)(?<!le)(?<!tra)vel|speed|delta", re.IGNORECASE)  # no swivel, level or travel
 _JOINTS = set("shoulder elbow forearm wrist waist torso hip knee ankle neck head lift pan tilt".split())  # noqa: SIM905
 _AXIS = re.compile(r"[rqw]?[xyz]|qw|roll|pitch|yaw")
 _TURNING = {"rot", "rotation", "orientation", "ori", "orn"}

@@ -151,4 +151,4 @@ def test_the_revision_of_the_reading():
     """Cached robots are kept under it. When the digest changes, raise the number."""
     robots = [each.read() for each in (so_101(arms=2).numbered(), hand().spelled("quaternion").with_parked())]
     found = digest([(outline(robot), robot.scales.round(2).tolist()) for robot in robots])[:12]
-    assert (recordings.READING, found) == (1, "b4f1fef7e84f")
+    assert (recordings.READING, found) == (2, "b4f1fef7e84f")

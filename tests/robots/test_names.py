@@ -8,7 +8,7 @@ from probes.analysis.measures import MEASURES, Key
 from probes.checks.properties import Example
 from probes.data.inputs import Frame, Inputs
 from probes.registration.files import read_template
-from probes.robots import assembly
+from probes.robots import assembly, naming
 from probes.robots.choices import RobotChoices
 from probes.robots.columns import Column, Holds
 from probes.robots.evidence import Evidence
@@ -77,3 +77,11 @@ def test_a_gripper_may_be_called_as_any_measure_is(evidence):
         name = robot.dimensions[1].name
         rule = template.for_robot(robot).cases[f"gate.{name}_acts"]
         assert Key.parse(rule.measure) == Key(MEASURES["acts"], name), word
+
+
+def test_a_word_that_only_contains_vel_or_hand_is_no_speed_or_gripper():
+    assert list(filter(naming.is_a_speed, ["swivel.pos", "lift_level", "travel", "qvel_1", "x.vel"])) == [
+        "qvel_1",
+        "x.vel",
+    ]
+    assert list(filter(naming.is_a_gripper, ["handle_joint", "left_hand"])) == ["left_hand"]
