@@ -12,6 +12,7 @@ from probes.support.text import joined, some_of
 
 _STYLES = ("recorded", "predicted")  # of a chart's first line, and of its second
 _ROLES = {"before": "Just before", "at": "At the moment", "sound": "Without it"}
+_MOST_UNJUDGED = 3
 _MOST_RANGES = 10  # of episodes, in a sentence
 
 
@@ -53,12 +54,18 @@ def why_not_judged(tests: Sequence[RigOutcome], subject: str, *, is_explained: b
 
 
 def points_table(points: Sequence[Point]) -> Table:
-    """Every point, however many there are."""
+    """For the terminal: every point, but only the first few of what was not judged."""
+    unjudged = [point for point in points if point.verdict == "unclassified"]
+    left_out = unjudged[_MOST_UNJUDGED:] if len(unjudged) > _MOST_UNJUDGED + 1 else []
     rows = []
     for point in points:
+        if point in left_out:
+            continue
         rows.append(Row([Badge(point.verdict, point.label), point.what]))
         if point.check:
             rows.append(Row(["", point.check]))
+    if left_out:
+        rows.append(Row([Badge("unclassified", left_out[0].label), f"The page has {len(left_out)} more."]))
     return Table(["Verdict", "What was seen"], rows, is_obvious=True)
 
 

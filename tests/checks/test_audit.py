@@ -1,5 +1,6 @@
 import json
 import shlex
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -94,6 +95,16 @@ def test_each_defect_of_a_camera_is_named_with_its_episode_alone(audit, takes):
         ("grey", [10]),
     ]
     assert named(audit(with_some(takes, changes))) == sorted(expected)
+
+
+def test_a_stuck_joint_that_moves_alone_for_a_while_is_no_dead_state(audit, takes):
+    def stuck_and_alone(each):
+        states, actions = each.states.copy(), each.actions.copy()
+        states[2:-4], actions[2:-4, 1:] = states[2], actions[2, 1:]
+        return put.stuck(replace(each, states=states, actions=actions), 0)
+
+    found = named(audit(with_some(takes, {3: stuck_and_alone})))
+    assert (("stuck", [3]) in found, ("dead", [3]) in found) == (True, False)
 
 
 def test_each_defect_of_the_numbers_is_named_with_its_episode_alone(audit, takes):

@@ -112,7 +112,15 @@ class Comparison:
                 stretches.append(stream.reference.unmeasured_motion(stream.course, poses))
                 if stretches[-1].size <= stream.reference.dead_alarm:
                     return None
-        return min(stretches, default=None)
+        stretch = min(stretches, default=None)
+        if stretch and stretch.stop < length and self._has_a_stuck_reading:
+            return None  # for a while that joint moved alone
+        return stretch
+
+    @property
+    def _has_a_stuck_reading(self) -> bool:
+        least = self.reference.limits.unanswered.least
+        return any(response.never_moves and response.commanded > least for response in self.responses or ())
 
     @cached_property
     def is_brief(self) -> bool:
