@@ -5,6 +5,7 @@ import json
 import re
 import shlex
 import shutil
+import threading
 from html import unescape
 
 import lerobot_files
@@ -19,6 +20,7 @@ from small_lerobot import HEIGHT, JOINTS, SIDE, STATE, TOP, WIDTH, edited
 from probes import open_study
 from probes.checks import preflight
 from probes.checks.agreement import Agreement
+from probes.policies.remote.server import open_server
 
 
 @pytest.fixture(scope="module")
@@ -111,9 +113,8 @@ def test_a_sweep_lists_a_damaged_step_and_ranks_the_rest(command, run_of):
     (folder / "checkpoints/000400/pretrained_model/config.json").unlink()
     run = command("sweep", folder)
     rows = list(csv.DictReader((run.folder / "ranking.csv").read_text().splitlines()))
-    assert [(row["step"], row["rank"]) for row in rows] == [("100", "1"), ("300", "2"), ("200", ""), ("400", "")], (
-        run.output
-    )
+    expected = [("300", "1"), ("100", "2"), ("200", ""), ("400", "")]  # of two equal steps, the later is preferred
+    assert [(row["step"], row["rank"]) for row in rows] == expected, run.output
 
 
 @pytest.fixture(scope="module")
@@ -141,10 +142,14 @@ def test_a_copy_in_bfloat16_agrees(agreement_of, copy_of):
     assert (ratio.value > 0, ratio.below(0.25)) == (True, True)
 
 
-def test_a_served_copy_agrees(agreement_of, command, saved):
-    command.program = "small_lerobot"
-    with command.served(saved("ddim")) as address:
-        assert agreement_of(address).ratio.value < 0.01
+def test_a_served_copy_agrees(agreement_of, source_at, saved):
+    with open_server(source_at(saved("ddim"), engine=False), "127.0.0.1", 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        agreement = agreement_of(f"ws://127.0.0.1:{server.socket.getsockname()[1]}")
+        try:
+            assert agreement.ratio.value < 0.01
+        finally:
+            agreement.second.predictor.release()
 
 
 def test_a_copy_with_exchanged_cameras_is_named(copy_of, recorded, tmp_path):
