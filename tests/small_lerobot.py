@@ -13,7 +13,6 @@ from lerobot.policies.factory import get_policy_class, make_policy_config, make_
 from lerobot.policies.utils import prepare_observation_for_inference
 
 from benchmarks.speed.torch_models import write_smolvlm
-from probes.commands import main
 
 STATE, TOP, SIDE = "observation.state", "observation.images.top", "observation.images.side"
 HEIGHT, WIDTH, JOINTS, EXECUTED = 48, 64, 5, 4
@@ -29,10 +28,24 @@ _DIFFUSION = _RESNET | {
     "crop_shape": None,
     "use_group_norm": False,
 }
+_VQBET = _RESNET | {
+    "n_obs_steps": 2,
+    "action_chunk_size": EXECUTED,
+    "crop_shape": None,
+    "spatial_softmax_num_keypoints": 4,
+    "vqvae_embedding_dim": 8,
+    "vqvae_enc_hidden_dim": 8,
+    "gpt_input_dim": 16,
+    "gpt_output_dim": 16,
+    "gpt_hidden_dim": 16,
+    "gpt_n_layer": 1,
+    "gpt_n_head": 2,
+}
 KINDS = {
     "act": ("act", _RESNET | {"chunk_size": 6, "dim_model": 16, "n_heads": 2, "dim_feedforward": 16}),
     "ddpm": ("diffusion", _DIFFUSION | {"use_separate_rgb_encoder_per_camera": True}),
     "ddim": ("diffusion", _DIFFUSION | {"noise_scheduler_type": "DDIM", "use_separate_rgb_encoder_per_camera": False}),
+    "vqbet": ("vqbet", _VQBET),
     "smolvla": (
         "smolvla",
         {"chunk_size": 6, "num_steps": 2, "num_vlm_layers": 2, "resize_imgs_with_padding": (32, 32)},
@@ -74,7 +87,9 @@ def save(kind, folder, **changes):
     name, options = KINDS[kind]
     if name == "smolvla":
         options = options | {"vlm_model_name": str(save_small_vlm(folder.parent / "vlm"))}
-    config = make_policy_config(name, **features() | options | {"n_action_steps": EXECUTED} | changes)
+    # VQ-BeT takes one camera, and runs its whole chunk.
+    options = options | (features([TOP]) if name == "vqbet" else {"n_action_steps": EXECUTED})
+    config = make_policy_config(name, **features() | options | changes)
     torch.manual_seed(0)
     policy = get_policy_class(name)(config)
     if name == "smolvla":
@@ -165,7 +180,3 @@ def with_actions_changed(change):
     policy = get_policy_class("act")
     original = policy.predict_action_chunk
     return patch.object(policy, "predict_action_chunk", lambda self, batch: change(original(self, batch)))
-
-
-if __name__ == "__main__":  # the `probes` command, in a process that has the small ResNet
-    raise SystemExit(main())

@@ -36,9 +36,11 @@ RECIPES = {  # the type, whether the dataset's statistics are relative, and the 
         False,
         ("--policy.use_relative_actions=true", '--policy.relative_exclude_joints=["gripper"]'),
     ),
+    "pi0 relative, absolute statistics": ("pi0", False, ("--policy.use_relative_actions=true",)),
     "pi05 relative, absolute statistics": ("pi05", False, ("--policy.use_relative_actions=true",)),
+    "pi05, relative statistics": ("pi05", True, ()),
 }
-SOUND = [name for name in RECIPES if "absolute" not in name]
+SOUND = [name for name in RECIPES if "statistics" not in name]
 
 
 @pytest.fixture(scope="module")
@@ -109,10 +111,26 @@ def test_actions_are_a_robots_alone_and_in_a_mixed_batch(engine_of, recipe):
     assert policy.engine == ("batched by prompt" if "groot" in recipe else "staged")
 
 
-def test_absolute_statistics_for_relative_actions_are_named(trained, tmp_path):
-    study = open_study(trained("pi05 relative, absolute statistics"), episodes=2, prediction_cache=tmp_path)
+@pytest.mark.parametrize(
+    ("recipe", "words"),
+    [
+        ("pi0 relative, absolute statistics", "are those of absolute actions"),  # by mean and deviation
+        ("pi05 relative, absolute statistics", "are those of absolute actions"),  # by quantiles
+        ("pi05, relative statistics", "are far from the data"),
+    ],
+)
+def test_statistics_of_the_other_kind_of_action_are_named(trained, tmp_path, recipe, words):
+    study = open_study(trained(recipe), episodes=2, prediction_cache=tmp_path)
     (problem,) = preflight.bad_statistics(study, 0.5)
-    assert "are those of absolute actions" in str(problem)
+    assert f"the statistics of action {words}" in str(problem)
+
+
+def test_a_type_that_is_not_listed_runs_and_the_terminal_and_the_report_say_so(saved, datasets, tmp_path):
+    run = Command(tmp_path, datasets[0]).run("--policy", saved("vqbet"), "-m", "sanity", "--episodes", 2)
+    assert run.status == 0, run.output
+    said = "each with its own seed (the type vqbet is untested)"  # it draws categories, which no batch can pair
+    assert said in " ".join(run.output.split())
+    assert said in (run.folder / "report.html").read_text()
 
 
 @pytest.mark.parametrize("recipe", ["pi05 relative", "groot relative"])
