@@ -83,6 +83,24 @@ def test_a_silent_server_meets_the_time_limit(monkeypatch):
             client.Client(address).infer({})
 
 
+@pytest.mark.parametrize("seconds", ["soon", "0", "-1", "inf", "nan"])
+def test_a_time_limit_that_is_no_length_of_time_is_refused(monkeypatch, seconds):
+    monkeypatch.setenv("PROBES_SERVER_TIMEOUT", seconds)
+    with mock(lambda connection: connection.send(wire.pack({}))) as address:  # noqa: SIM117
+        with pytest.raises(SetupError, match="must be a number of seconds"):
+            client.Client(address)
+
+
+def test_a_servers_traceback_is_cut_to_its_last_line():
+    def failing(connection):
+        connection.send(wire.pack({}))
+        for _ in connection:
+            connection.send("Traceback (most recent call last):\n  ...\nValueError: no state\n")
+
+    with mock(failing) as address, pytest.raises(RuntimeError, match=r"answered: 'ValueError: no state'$"):
+        client.Client(address).infer({})
+
+
 def test_something_else_on_the_port_is_named():
     with mock(lambda connection: connection.send("hello")) as address, pytest.raises(SetupError, match="protocol"):
         client.Client(address)

@@ -1,9 +1,10 @@
 """A policy behind a websocket: openpi's own server, or `probes serve`."""
 
+import math
 import os
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,8 @@ class Client:
         reply = self._patiently(lambda: self._ask(message))
         if isinstance(reply, str):  # a traceback, after which openpi's server hangs up
             self.close()
-            raise RuntimeError(f"the server at {self._address} answered: {reply.strip().splitlines()[-1:]}")
+            last_line = reply.strip().rpartition("\n")[2]
+            raise RuntimeError(f"the server at {self._address} answered: {last_line!r}")
         return wire.unpack(reply)
 
     def close(self) -> None:
@@ -98,7 +100,8 @@ class Client:
 
 
 def _reply_seconds() -> float:
-    try:
-        return float(os.environ.get(TIMEOUT_VARIABLE, 300))
-    except ValueError as error:
-        raise SetupError(f"${TIMEOUT_VARIABLE} must be a number of seconds.") from error
+    given = os.environ.get(TIMEOUT_VARIABLE, "300")
+    with suppress(ValueError):
+        if 0 < float(given) < math.inf:
+            return float(given)
+    raise SetupError(f"${TIMEOUT_VARIABLE} must be a number of seconds above 0, such as 600, and is {given!r}.")
