@@ -5,16 +5,20 @@ on the sequence axis, against that one key-value cache. Every stage runs the mod
 """
 
 import inspect
+from abc import ABC, abstractmethod
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol, TypeVar
 from unittest.mock import patch
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from probes.policies.fallback import Input
 from probes.support.hashing import digest
 
 KEPT_IMAGES = 256  # embeddings, 2 MB each for π0.5
@@ -116,6 +120,39 @@ class SmolVLA:
             use_cache=True,
             **options,
         )
+
+
+class StagedPasses(ABC):
+    """The sampler as one of a policy's `Passes`. A subclass puts its library's own transforms around it."""
+
+    name = "staged"
+    mixes_prompts = False  # each prefix is cut to its own length
+
+    def __init__(self, model: Any, device: torch.device) -> None:
+        self._model, self._device = model, device
+        self.size = self.padded_to = tuning_for(model, device).batch
+
+    @abstractmethod
+    def _flow(self) -> Flow: ...
+
+    @abstractmethod
+    def _pass(self, inputs: list[Input]) -> list[np.ndarray]:
+        """Each input's (draws, steps, dimensions), for at most `size` inputs."""
+
+    @cached_property
+    def sampler(self) -> "Sampler":
+        """Made on first use, where a model that lacks one of the parts only makes the engine fall back."""
+        return Sampler(self._flow(), self._device)
+
+    def halve(self) -> None:
+        self.sampler.halve()
+        self.size = self.sampler.batch
+
+    def run(self, inputs: list[Input]) -> list[np.ndarray]:
+        chunks: list[np.ndarray] = []
+        for start in range(0, len(inputs), self.size):
+            chunks.extend(self._pass(inputs[start : start + self.size]))
+        return chunks
 
 
 class Sampler:

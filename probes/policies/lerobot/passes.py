@@ -3,7 +3,6 @@
 import inspect
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 from unittest.mock import patch
 
@@ -109,36 +108,21 @@ class Batched:
         return done.actions[:count]
 
 
-class Staged:
+class Staged(staged.StagedPasses):
     """LeRobot's processors and `predict_action_chunk`, around our sampler."""
 
-    name = "staged"
-    mixes_prompts = False  # each prefix is cut to its own length
-
     def __init__(self, policy: LeRobotPolicy) -> None:
-        self._policy, self._model = policy, policy.model.network.model
-        self.size = self.padded_to = staged.tuning_for(self._model, policy.model.device).batch
+        super().__init__(policy.model.network.model, policy.model.device)
+        self._policy = policy
 
-    @cached_property
-    def sampler(self) -> staged.Sampler:
-        """Made on first use, where a model that lacks one of the parts only makes the engine fall back."""
+    def _flow(self) -> staged.Flow:
         flow, setting = _FLOWS[type(self._model).__name__]
-        return staged.Sampler(flow(self._model, getattr(self._model.config, setting)), self._policy.model.device)
+        return flow(self._model, getattr(self._model.config, setting))
 
-    def halve(self) -> None:
-        self.sampler.halve()
-        self.size = self.sampler.batch
-
-    def run(self, inputs: list[Input]) -> list[np.ndarray]:
-        chunks: list[np.ndarray] = []
-        for start in range(0, len(inputs), self.size):
-            some = inputs[start : start + self.size]
-            chunks.extend(self._pass(some + some[-1:] * (self.size - len(some)))[: len(some)])
-        return chunks
-
-    def _pass(self, inputs: list[Input]) -> np.ndarray:
-        policy, model = self._policy, self._model
-        noise = torch.from_numpy(np.array([given.draws for given in inputs], np.float32)).to(policy.model.device)
+    def _pass(self, inputs: list[Input]) -> list[np.ndarray]:
+        policy, model, count = self._policy, self._model, len(inputs)
+        inputs = inputs + inputs[-1:] * (self.size - count)
+        noise = torch.from_numpy(np.array([given.draws for given in inputs], np.float32)).to(self._device)
         signature = inspect.signature(type(model).sample_actions)
 
         def sample_actions(*arguments: Any, **options: Any) -> torch.Tensor:
@@ -150,4 +134,4 @@ class Staged:
         with policy.afresh(), patch.object(model, "sample_actions", sample_actions):
             long_chunks = policy.ready([given.obs for given in inputs], policy.way)()
             draws = [policy.postprocessed(chunk) for chunk in long_chunks.chunk(noise.shape[1], dim=1)]
-        return np.stack(draws, axis=1)
+        return list(np.stack(draws, axis=1)[:count])

@@ -1,7 +1,6 @@
 """An openpi PyTorch checkpoint through the staged engine."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any
 
 import jax
@@ -58,31 +57,15 @@ class _ThroughInfer:
         raise NotImplementedError("there is no smaller pass")
 
 
-class _Staged:
+class _Staged(staged.StagedPasses):
     """openpi's transforms, around our sampler."""
 
-    name = "staged"
-    mixes_prompts = False  # each prefix is cut to its own length
-
     def __init__(self, policy: Any, feed: Feed) -> None:
-        self._policy, self._model, self._feed = policy, policy._model, feed
-        self._device = torch.device(policy._pytorch_device)
-        self.size = self.padded_to = staged.tuning_for(self._model, self._device).batch
+        super().__init__(policy._model, torch.device(policy._pytorch_device))
+        self._policy, self._feed = policy, feed
 
-    @cached_property
-    def sampler(self) -> staged.Sampler:
-        """Made on first use, where a model that lacks one of the parts only makes the engine fall back."""
-        return staged.Sampler(staged.Gemma(self._model, FLOW_STEPS), self._device)
-
-    def halve(self) -> None:
-        self.sampler.halve()
-        self.size = self.sampler.batch
-
-    def run(self, inputs: list[Input]) -> list[np.ndarray]:
-        chunks: list[np.ndarray] = []
-        for start in range(0, len(inputs), self.size):
-            chunks.extend(self._pass(inputs[start : start + self.size]))
-        return chunks
+    def _flow(self) -> staged.Flow:
+        return staged.Gemma(self._model, FLOW_STEPS)
 
     def _pass(self, inputs: list[Input]) -> list[np.ndarray]:
         transformed = [self._policy._input_transform(dict(self._feed(given.obs))) for given in inputs]
