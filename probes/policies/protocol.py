@@ -22,6 +22,7 @@ class Policy(Protocol):
     noise_shape   pi05_droid's if absent; None declares that it takes no noise
     history       if above 1, each value of `obs` but the prompt has a first axis of that many steps, oldest first
     infer_batch   (observations, noise of (inputs, draws, *noise_shape)) -> (inputs, draws, steps, dimensions)
+    batched       False if `infer_batch` only calls `infer`, so that there is no parity to check
     concurrency   how many calls of `infer_batch` may run at once; 1 if absent
     smallest_batch, largest_batch   how many observations `infer_batch` is best given, and can hold
     engine, device   words for the report

@@ -25,7 +25,7 @@ from probes.registration.schema import Design
 from probes.support.errors import BrokenPolicyError
 
 _FOR_PRECONDITIONS = {"glance", "repeat"}
-_PARTS_OF_A_CHUNK = (1, 3, 10)
+_PARTS_OF_A_CHUNK = (1, 3, 10)  # what if the robot ran all of each chunk, a third or a tenth
 
 
 def gather(
@@ -83,7 +83,7 @@ def _with_references(needs: Set[str], conditions: Set[str], batched: bool) -> se
 
 
 def _predicted(names: Set[str], predictor: Predictor, sample: Sample, design: Design) -> dict[str, Chunks]:
-    """Without the sets that apply to no state."""
+    """The named sets, predicted where they are not stored. One that applies to no state is left out."""
     stored, missing, traits = {}, [], predictor.traits
     following = [name for name in names if parse_set(name).kind in (NEXT, OTHER_NEXT)]
     by_set = next_requests(following, sample, design, traits.history) if following else {}
@@ -95,8 +95,10 @@ def _predicted(names: Set[str], predictor: Predictor, sample: Sample, design: De
             stored[name] = (np.array(list(requests)), InCache([r.key for r in requests.values()], predictor.read))
             missing += [request for request in requests.values() if not predictor.has(request.key)]
     predictor.predict(sharing_order(missing, sample), sample.recordings.dataset)
-    found = {name: Chunks.of(*each) for name, each in stored.items()}
-    return found | _unpaired(found["glance"], found["repeat"]) if "repeat" in found and traits.batched else found
+    found = {name: Chunks.of(states, in_cache) for name, (states, in_cache) in stored.items()}
+    if "repeat" in found and traits.batched:
+        found |= _unpaired(found["glance"], found["repeat"])
+    return found
 
 
 def _unpaired(glance: Chunks, pairs: Chunks) -> dict[str, Chunks]:

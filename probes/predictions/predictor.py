@@ -25,7 +25,7 @@ class Predictor:
         self.source = source
         self._cache, self._scratch = cache, scratch
         self._policy: Policy | None = None
-        self._first = np.empty(0)  # a chunk, whose shape every other must have
+        self._first: np.ndarray | None = None  # a chunk, whose shape every other must have
         self._unlocked_turn: ExitStack | None = None  # set from the start of a turn to its first miss
 
     @cached_property
@@ -113,7 +113,10 @@ class Predictor:
         traits = PolicyTraits.of(self.policy, self.source.name)
         if batch[0].way != "reference" and traits != self.traits:
             self._store_traits(traits)
-        self._first = stacked([actions[0].reshape(-1, *actions.shape[-2:])[0], *self._first])[:1]
+        chunk = actions.reshape(-1, *actions.shape[-2:])[0]
+        if self._first is None:
+            self._first = chunk.copy()
+        stacked([self._first, chunk])  # refuses another horizon before it is stored
         for request, draws in zip(batch, actions, strict=True):
             self._store.put_array(request.key, draws)
         advance(len(batch))

@@ -24,7 +24,6 @@ GLANCED, REPEATED, COMPARED = 16, 8, 3  # states
 Way = Literal["first", "repeat", "twice", "reference"]
 WAYS: tuple[Way, ...] = ("first", "repeat", "twice", "reference")
 
-
 _NEXT_STATES = 40  # of the course, whose next chunk is predicted too
 
 # No condition can have one of these names, or one that begins so.
@@ -79,11 +78,12 @@ def requests_for(name: str, sample: Sample, design: Design, history: int = 1) ->
     kind, of = parse_set(name)
     if kind == LATER:
         shown = sample.shifted(range(int(of) + 1 - history, int(of) + 1))
-        return {
-            i: Request(shown[-1].states[i].inputs, state, design, earlier=tuple(s.states[i].inputs for s in shown[:-1]))
-            for i, state in enumerate(sample.states)
-            if not state.is_moment and state.step + int(of) < state.episode.steps
-        }
+        requests = {}
+        for index, state in enumerate(sample.states):
+            if not state.is_moment and state.step + int(of) < state.episode.steps:
+                *earlier, now = (each.states[index].inputs for each in shown)
+                requests[index] = Request(now, state, design, earlier=tuple(earlier))
+        return requests
     if kind in (FEW, REFERENCE):
         chosen = spread(requests_for(of, sample, design, history), COMPARED)
         return {i: replace(r, way="reference" if kind == REFERENCE else "first") for i, r in chosen.items()}

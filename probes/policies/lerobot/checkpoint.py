@@ -27,8 +27,10 @@ class Checkpoint:
         if self.address.startswith(HUB):
             return self.address.removeprefix(HUB)
         parts = [part for part in self.folder.parts if part not in (_MODEL, "checkpoints")]
-        step = next((back for back in (1, 2) if len(parts) > back and parts[-back].isdecimal()), 0)
-        return "/".join(parts[-step - 1 :])
+        for back in (1, 2):  # the step's own folder, or one inside it
+            if len(parts) > back and parts[-back].isdecimal():
+                return "/".join(parts[-back - 1 :])
+        return parts[-1]
 
     @cached_property
     def config(self) -> dict[str, Any]:
@@ -115,16 +117,13 @@ def locate(spec: str) -> Checkpoint:
         folder = _model_folder(Path(spec).expanduser().resolve())
         checkpoint = Checkpoint(folder, str(folder))
     if lacking := checkpoint.lacks():
-        is_old = lacking == [PREPROCESSOR, POSTPROCESSOR]
-        raise SetupError(
-            f"{spec} lacks {', '.join(lacking)}. "
-            + (
+        advice = "Copy the whole pretrained_model folder again, or wait until training has saved it."
+        if lacking == [PREPROCESSOR, POSTPROCESSOR]:
+            advice = (
                 "If a LeRobot before 0.4 saved it, convert it with "
                 "`python -m lerobot.processor.migrate_policy_normalization --pretrained-path ...`."
-                if is_old
-                else "Copy the whole pretrained_model folder again, or wait until training has saved it."
             )
-        )
+        raise SetupError(f"{spec} lacks {', '.join(lacking)}. {advice}")
     return checkpoint
 
 

@@ -36,12 +36,11 @@ def inputs_of(checkpoint: Checkpoint) -> list[Column]:
     """A base model's config also lists cameras that the data lacked. Those have no statistics, and are left out."""
     columns = _columns(checkpoint, "input_features", PREPROCESSOR)
     known = _statistics(checkpoint, PREPROCESSOR).keys() | _renames(checkpoint).keys()
-    seen = [column.name for column in columns if column.is_camera and (column.statistics or column.name in known)]
-    return [
-        column
-        for column in columns
-        if not column.is_camera or (column.name in seen if seen else "empty_camera" not in column.name)
-    ]
+    cameras = [column for column in columns if column.is_camera]
+    used = {camera.name for camera in cameras if camera.statistics or camera.name in known}
+    if not used:  # nothing tells them apart, so only LeRobot's own placeholders are left out
+        used = {camera.name for camera in cameras if "empty_camera" not in camera.name}
+    return [column for column in columns if not column.is_camera or column.name in used]
 
 
 def outputs_of(checkpoint: Checkpoint) -> list[Column]:

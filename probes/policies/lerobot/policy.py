@@ -190,8 +190,11 @@ class LeRobotPolicy:
 
 def _history(config: Any) -> int:
     """How many consecutive steps reach back to the oldest one that it was trained with."""
-    lists = (getattr(config, f"{kind}observation_delta_indices", None) or () for kind in ("", "image_", "state_"))
-    return max([config.n_obs_steps, *(1 - offset for offsets in lists for offset in offsets)])
+    steps: int = config.n_obs_steps
+    for kind in ("", "image_", "state_"):
+        for offset in getattr(config, f"{kind}observation_delta_indices", None) or ():
+            steps = max(steps, 1 - offset)
+    return steps
 
 
 def _is_tested(kind: str | None) -> bool:

@@ -39,7 +39,7 @@ class Bucket:
         return self._fs.cat_file(blob.path, start=start, end=end, timeout=_READ_SECONDS)
 
     def checkpoint(self, address: str) -> dict[str, Blob]:
-        """The files that inference reads, by their names in the checkpoint. None of them, if it has no weights."""
+        """The files that inference reads, by their names in the checkpoint. Empty if it has no weights."""
         entries, found = self._entries(address), {}
         if "params" not in entries and "model.safetensors" not in entries:
             return {}

@@ -179,7 +179,10 @@ def _fetch(bucket: Bucket, blobs: dict[Path, Blob], address: str) -> None:
             path.unlink()
             raise ConnectionError(f"{blob.path} arrived with another checksum than the bucket's")
 
-    left = sum(blob.size - (path.stat().st_size if path.exists() else 0) >> 20 for path, blob in blobs.items())
+    left = 0  # megabytes
+    for path, blob in blobs.items():
+        arrived = path.stat().st_size if path.exists() else 0
+        left += (blob.size - arrived) >> 20
     with progress(f"Downloading {address} (MB)", left) as advance, ThreadPoolExecutor(_THREADS) as pool:
         try:
             for done in as_completed([pool.submit(grow, path, blob) for path, blob in blobs.items()]):
