@@ -97,6 +97,17 @@ def test_each_defect_of_a_camera_is_named_with_its_episode_alone(audit, takes):
     assert named(audit(with_some(takes, changes))) == sorted(expected)
 
 
+def test_cameras_that_differ_only_by_where_the_objects_lie_are_not_called_exchanged(audit, takes):
+    def with_a_box(each, top, side):
+        frames = {camera: takes[0].frames["top"].copy() for camera in CAMERAS}
+        frames["top"][:, :8, top : top + 8], frames["side"][:, :8, side : side + 8] = 180, 180
+        return replace(each, frames=frames)
+
+    places = [(5, 25), (5, 45), (25, 45), (25, 5)] * 3
+    verdicts = audit([with_a_box(each, *place) for each, place in zip(takes, places, strict=True)])
+    assert verdicts["audit_exchanged.own", ""].outcome == "unclassified"
+
+
 def test_a_stuck_joint_that_moves_alone_for_a_while_is_no_dead_state(audit, takes):
     def stuck_and_alone(each):
         states, actions = each.states.copy(), each.actions.copy()

@@ -43,7 +43,10 @@ def find_exchanges(episodes: Sequence[EpisodeSummary], case: Case, limits: Limit
             continue
         scores = _agreement(looks[first][places] - looks[second][places])
         usual = float(np.median(np.abs(scores)))
-        least = case.thresholds["share"] * usual if usual >= case.thresholds["correlation"] else np.inf
+        # Views that are alike differ mostly by where the objects lie, so their difference must be steadier.
+        likeness = float(np.median((looks[first][places] * looks[second][places]).sum(axis=1)))
+        needed = max(likeness, case.thresholds["correlation"])
+        least = case.thresholds["share"] * usual if usual >= needed else np.inf
         exchanged = {episode: score for episode, score in zip(ids, scores.tolist(), strict=True) if score < -least}
         unclear = [episode for episode, score in zip(ids, scores, strict=True) if abs(score) <= least]
         exchanges.append(Exchange((first, second), usual, exchanged, unclear))
@@ -51,12 +54,12 @@ def find_exchanges(episodes: Sequence[EpisodeSummary], case: Case, limits: Limit
 
 
 def _look(view: View) -> np.ndarray:
-    """A vector of a view's edges and of its colours, which count the same."""
+    """A unit vector of a view's edges and of its colours, which count the same."""
     edges = np.asarray(Image.fromarray(view.outline).resize(_EDGES, Image.Resampling.BOX))
     mean = Image.fromarray(view.frames.mean(axis=0).astype(np.uint8))
     shades = np.asarray(mean.resize(_SHADES, Image.Resampling.BOX), np.float32)
     shades = shades - shades.mean(axis=(0, 1))
-    return np.concatenate([part.ravel() / (np.linalg.norm(part) + 1e-6) for part in (edges, shades)])
+    return np.concatenate([part.ravel() / (np.linalg.norm(part) + 1e-6) for part in (edges, shades)]) / np.sqrt(2)
 
 
 def _agreement(differences: np.ndarray) -> np.ndarray:
