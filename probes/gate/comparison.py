@@ -79,6 +79,7 @@ def after_yielding(
 ) -> Comparison:
     """The same comparison, which no longer blocks if its rule yields to one of `rules` and that one passes.
 
+    Nothing yields to a measure that is negligible in the baseline, since that could grow manifold and still pass.
     A rule on all dimensions together says little of one. So one dimension's error yields only if it would not block
     without the part that the spread between draws explains.
     """
@@ -87,16 +88,15 @@ def after_yielding(
     if other is None or comparison.is_lost or not comparison.blocks:
         return comparison
     try:
-        if not compare(candidate, baseline, states, other).within_margin:
-            return comparison
+        deciding = compare(candidate, baseline, states, other)
     except (LostRuleError, NotApplicableError):
         return comparison
-    is_of_one_dimension = key.measure is ERROR and key.part and not key.part.startswith("steps_")
-    if (
-        is_of_one_dimension
-        and compare(_without_spread(candidate, key), _without_spread(baseline, key), states, rule).blocks
-    ):
+    if not deciding.within_margin or deciding.before < other.negligible:
         return comparison
+    if key.measure is ERROR and key.part and not key.part.startswith("steps_"):
+        unexplained = compare(_without_spread(candidate, key), _without_spread(baseline, key), states, rule)
+        if unexplained.blocks:
+            return comparison
     return replace(comparison, has_yielded=True)
 
 
