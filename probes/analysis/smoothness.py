@@ -52,14 +52,15 @@ def _recorded_with_any_wait(block: Block) -> np.ndarray:
 def worst_jolt(block: Block) -> Columns:
     """Each dimension's largest step. It needs no recording, so it covers the steps past an episode's end too.
 
-    One switch of a gripper is as large as any step can be, so a gripper's are added up.
+    A gripper is meant to switch, and does so more sharply as it learns. So its switches beyond one are added up.
     """
     if block.run_steps < 2:
         return {}
     robot = block.robot
-    steps = steps_within(block.run, robot).mean(axis=1) / robot.scales
-    worst = steps.max(axis=1)
-    worst[:, robot.grippers] = np.maximum(steps[..., robot.grippers] - _SWITCH, 0).sum(axis=1)
+    steps = steps_within(block.run, robot) / robot.scales
+    worst = steps.mean(axis=1).max(axis=1)
+    switches = np.maximum(steps[..., robot.grippers] - _SWITCH, 0)
+    worst[:, robot.grippers] = (switches.sum(axis=2) - switches.max(axis=2)).mean(axis=1)
     return _by_dimension("worst_jolt", worst, robot)
 
 
