@@ -14,6 +14,8 @@ from probes.robots.robot import Robot
 
 Columns = dict[str, np.ndarray]  # a value for each state, by the name of its measure
 
+_MOST_TYPICAL = 500  # states
+
 
 @dataclass(frozen=True)
 class Block:
@@ -34,6 +36,11 @@ class Block:
     @cached_property
     def states(self) -> list[State]:
         return [self.sample.states[index] for index in self.at]
+
+    @property
+    def typical_states(self) -> list[State]:
+        """Those that show how the demonstrations move. They are the same for every block of a sample."""
+        return [self.sample.states[index] for index in self.sample.studied[:_MOST_TYPICAL]] or list(self.sample.states)
 
     @property
     def predicted(self) -> np.ndarray:

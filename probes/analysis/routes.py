@@ -16,13 +16,12 @@ import numpy as np
 
 from probes.analysis.blocks import Block, Columns
 from probes.analysis.distances import pairs_of_draws, root_mean, standing_still
-from probes.data.sample import Sample
+from probes.data.states import State
 from probes.robots.robot import Kind, Robot
 
 SPREAD_ALLOWED = 1 - 0.5**0.5  # of the distance between draws
 _SHORT = 0.02  # scales, added to the lengths, so that jitter at rest counts for little
 _LEAST_REACH = 0.4  # of the dimensions' mean, lest one that hardly moves decide
-_MOST_STATES = 500  # from which the reaches are taken
 
 
 def route_error(block: Block) -> Columns:
@@ -30,7 +29,7 @@ def route_error(block: Block) -> Columns:
 
     It covers the study's window, or all the steps that are run where they are more.
     """
-    steps, reaches = max(block.horizon, block.run_steps), _reaches(block.sample)
+    steps, reaches = max(block.horizon, block.run_steps), _reaches(block.typical_states, block.robot)
     recorded = _routes(block.recorded_over(steps), block.still, block.robot) / reaches
     predicted = _routes(block.chunks[:, :, :steps], block.still, block.robot) / reaches
     predicted = np.where(np.isnan(recorded), np.nan, predicted)
@@ -54,11 +53,10 @@ def _routes(actions: np.ndarray, still: np.ndarray, robot: Robot) -> np.ndarray:
     return (routes / robot.scales)[..., robot.moving]
 
 
-def _reaches(sample: Sample) -> np.ndarray:
+def _reaches(states: list[State], robot: Robot) -> np.ndarray:
     """How far the recorded routes go in each moving dimension, over the mean of all."""
-    states = [sample.states[index] for index in sample.studied[:_MOST_STATES]] or sample.states
     recorded = np.stack([state.recorded for state in states])[:, None]
-    routes = _routes(recorded, standing_still(states, sample.robot)[:, None, None], sample.robot)
+    routes = _routes(recorded, standing_still(states, robot)[:, None, None], robot)
     reaches = np.sqrt(np.nansum(np.square(routes), axis=(0, 1, 2)))
     if not reaches.any():
         return np.ones_like(reaches)

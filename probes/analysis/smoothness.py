@@ -12,6 +12,7 @@ from probes.predictions.requests import WHOLE_COURSE, parse_set
 from probes.robots.robot import Kind, Robot
 
 _SWITCH = 0.5  # scales by which a gripper may move in one step before that counts as switching
+_LARGE = 0.99  # the quantile of the demonstrations' steps
 _WAITS = 17  # lengths of a leading pause that are tried, beside the recorded one
 
 
@@ -52,13 +53,16 @@ def _recorded_with_any_wait(block: Block) -> np.ndarray:
 def worst_jolt(block: Block) -> Columns:
     """Each dimension's largest step. It needs no recording, so it covers the steps past an episode's end too.
 
-    A gripper is meant to switch, and does so more sharply as it learns. So its switches beyond one are added up.
+    A policy turns more sharply as it learns, so no step counts for less than the demonstrations' own large ones.
+    A gripper is meant to switch, so its switches beyond one are added up.
     """
-    if block.run_steps < 2:
-        return {}
     robot = block.robot
+    if min(block.run_steps, robot.window) < 2:
+        return {}
     steps = steps_within(block.run, robot) / robot.scales
-    worst = steps.mean(axis=1).max(axis=1)
+    recorded = np.stack([state.recorded for state in block.typical_states])[:, None]
+    large = np.quantile(np.nan_to_num(steps_within(recorded, robot)), _LARGE, axis=(0, 1, 2)) / robot.scales
+    worst = np.maximum(steps.mean(axis=1).max(axis=1), large)
     switches = np.maximum(steps[..., robot.grippers] - _SWITCH, 0)
     worst[:, robot.grippers] = (switches.sum(axis=2) - switches.max(axis=2)).mean(axis=1)
     return _by_dimension("worst_jolt", worst, robot)

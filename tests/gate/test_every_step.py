@@ -4,6 +4,7 @@ import arm
 import numpy as np
 import pytest
 from gating import baseline_of, gated, measured
+from scipy.ndimage import uniform_filter1d
 from studies import Studies
 
 from benchmarks.faults import fault
@@ -94,3 +95,25 @@ def test_the_error_and_the_jump_are_given_for_several_numbers_of_steps(arm_study
     assert [row.steps for row in rows] == [3, 10, 15, 30]
     assert [sorted(values) == values for values in ([r.error for r in rows], [r.jump for r in rows])] == [True] * 2
     assert rows[-1].jump > 5 * rows[-1].recorded_jump
+
+
+def test_a_gripper_that_switches_sharply_does_not_jolt_and_one_that_flickers_does(arm_study):
+    def gradual(call):
+        actions = call.actions.copy()
+        actions[:, arm.GRIPPER] = uniform_filter1d(actions[:, arm.GRIPPER], 7)
+        return actions
+
+    baseline = baseline_of(arm_study((), fault=fault(gradual), **STEADY))
+    assert gated(arm_study((), **STEADY), baseline, ["jolts"]).status == 0
+    flickering = arm_study((), fault=fault("flickering", often=0.2, dims=[arm.GRIPPER]), **STEADY)
+    assert gated(flickering, baseline, ["jolts"]).status == 1
+
+
+def test_a_step_that_the_demonstrations_make_too_is_no_jolt(tmp_path):
+    def in_stairs(actions):
+        return np.where(np.arange(5) == arm.ELBOW, -20 + 8 * np.sign(actions + 20), actions).astype(np.float32)
+
+    folder = arm.write(tmp_path / "data", 5, lambda each: each | {"action": in_stairs(each["action"])})
+    studies = Studies(arm.Policy, folder, tmp_path)
+    sharp = studies((), fault=fault(lambda call: in_stairs(call.actions)), **STEADY)
+    assert gated(sharp, baseline_of(studies((), **STEADY)), ["jolts"]).status == 0
