@@ -13,7 +13,7 @@ import numpy as np
 from probes.analysis.blocks import Columns
 from probes.analysis.estimates import Estimate, quotient
 from probes.analysis.jackknife import Jackknife, Units
-from probes.analysis.measures import EFFECT, ERROR, FLOOR, JUMP, Expressed, Key, Subject
+from probes.analysis.measures import EFFECT, ERROR, FLOOR, JUMP, ROUTE_ERROR, Expressed, Key, Subject
 from probes.analysis.reliance import NEGLIGIBLE
 from probes.analysis.routes import SPREAD_ALLOWED
 from probes.analysis.study import Study
@@ -79,7 +79,7 @@ def after_yielding(
 ) -> Comparison:
     """The same comparison, which no longer blocks if its rule yields to one of `rules` and that one passes.
 
-    Nothing yields to a measure that is negligible in the baseline, since that could grow manifold and still pass.
+    It is not enough that the other passes for being negligible, since such a measure could grow manifold.
     A rule on all dimensions together says little of one. So one dimension's error yields only if it would not block
     without the part that the spread between draws explains.
     """
@@ -91,7 +91,7 @@ def after_yielding(
         deciding = compare(candidate, baseline, states, other)
     except (LostRuleError, NotApplicableError):
         return comparison
-    if not deciding.within_margin or deciding.before < other.negligible:
+    if not deciding.within_margin or deciding.after > (1 + deciding.margin) * deciding.before:
         return comparison
     if key.measure is ERROR and key.part and not key.part.startswith("steps_"):
         unexplained = compare(_without_spread(candidate, key), _without_spread(baseline, key), states, rule)
@@ -143,6 +143,9 @@ def compare(candidate: Measured, baseline: Measured, states: States, rule: Case)
         if not jackknife.estimate(name, before).above(0):
             raise NotApplicableError(f"the baseline's {key} is not clearly above 0, so there is none to lose")
         change = jackknife.estimate(name, (after - before) / before[0])
+    elif key.measure is ROUTE_ERROR:  # a rise from next to nothing is a fraction of what is negligible
+        lift = max(rule.negligible - before[0], 0)
+        change = _as_a_fraction(jackknife, name, after + lift, before + lift, 0)
     else:
         _require_something_to_lose(baseline, rule)
         change = _as_a_fraction(jackknife, name, after, before, _negligible(baseline, rule) if rule.may_rise else 0)

@@ -9,6 +9,7 @@ from probes.analysis.measures import Expressed
 from probes.gate.outliers import Outliers
 from probes.record import Compared, finite
 from probes.registration.schema import Case
+from probes.support.text import number
 
 _STEP = 0.05  # in which margins are offered
 
@@ -99,7 +100,10 @@ class Comparison(Estimate):
         """The change in one sentence."""
         change = f"{self._shown(self.value)}, against a margin of {self._shown(self.margin)}"
         if self.outliers is None:
-            return f"The mean went from {self.before:.3g} to {self.after:.3g}: {change}."
+            went = f"The mean went from {number(self.before)} to {number(self.after)}"
+            if self.rule.may_rise and self.before < self.rule.negligible:
+                went += f", where {number(self.rule.negligible)} is still negligible"
+            return f"{went}: {change}."
         where = ""
         if names := self.outliers.dimensions:
             where = f" ({', '.join(names)}, by {self.outliers.size / 2:.0%} of the range)"

@@ -103,7 +103,8 @@ def _what(finding: Defect, results: AuditResults) -> str:
 
 def _advice(finding: Defect, results: AuditResults) -> str:
     if finding.leave_out and finding.leave_out != finding.episodes:
-        return f"{finding.check} The list below leaves out the smaller side: {episodes_in_words(finding.leave_out, results.episodes)}."
+        fewer = episodes_in_words(finding.leave_out, results.episodes)
+        return f"{finding.check} The list below leaves out the smaller side: {fewer}."
     blocks = any(test.blocks and test.case in finding.explains for test in results.tests)
     if blocks and not finding.leave_out:
         return f"{finding.check} Leaving episodes out does not mend this."

@@ -4,6 +4,7 @@ import arm
 import lerobot_files
 import pytest
 
+from benchmarks.faults import fault
 from probes.data.recordings import selection_of
 from probes.policies.protocol import PolicySource, Training
 from probes.session import Session, StudyOptions
@@ -77,3 +78,11 @@ def test_training_episodes_that_cannot_be_used_are_a_broken_set_up(opened, arm_d
     one_camera = arm.write(tmp_path / "one", 2, lambda each: {key: each[key] for key in each if key != arm.SIDE})
     with pytest.raises(SetupError, match=r"the cameras: top, and the dataset has .* the cameras: side, top"):
         opened(one_camera)
+
+
+def test_no_repair_is_tried_on_a_sound_policy_that_is_compared_with_nothing(probes):
+    def predictions(**settings):
+        probes.run("-m", "open_loop", "--episodes", 5, **settings)
+        return probes.count("infer")
+
+    assert 2 * predictions() < predictions(fault=fault("negated", dims=[2]))

@@ -5,8 +5,10 @@ import shutil
 import tomllib
 
 import arm
+import numpy as np
 import pytest
-from gating import recorded, swept
+from gating import baseline_of, gated, recorded, swept
+from studies import Studies
 
 from benchmarks.faults import fault
 from probes.gate.sweep import conclude_sweep
@@ -62,6 +64,26 @@ def test_a_short_chunk_is_still_the_best_if_the_long_one_is_far_worse_on_its_ste
     assert swept(long=study(error=0.2), short=study(horizon=8)).ranking.best == "short"
 
 
+def test_no_checkpoint_is_blocked_over_a_joint_that_moves_by_less_than_its_error(tmp_path):
+    def creeping(actions, step):
+        """The wrist goes through its range once an episode, and so hardly at all in a second."""
+        return np.where(
+            np.arange(actions.shape[1]) == arm.WRIST, (step + np.arange(len(actions)))[:, None] / 90, actions
+        )
+
+    def recorded_so(columns):
+        return columns | {key: creeping(columns[key], 0).astype("f4") for key in ("action", arm.STATE)}
+
+    def study(off):
+        as_recorded = fault(lambda call: creeping(call.actions, call.step))
+        return studies((), episodes=5, fault=[as_recorded, fault("offset", by=off, dims=[arm.WRIST])], horizon=4)
+
+    studies = Studies(arm.Policy, arm.write(tmp_path / "data", 5, recorded_so), tmp_path)
+    near, further = study(0.03), study(0.045)
+    assert "error_wrist.pos" in gated(further, baseline_of(near)).failed
+    assert swept(near=near, further=further).blocked == set()
+
+
 def test_three_episodes_tie_nothing_and_exit_10(study):
     sweep = swept(good=study(3, error=0.02), bad=study(3, error=0.34))
     assert (sweep.status, [place.tied_with_best for place in sweep.places.values()]) == (10, [False, False])
@@ -97,6 +119,8 @@ def test_the_command_ranks_ties_first_then_the_blocked_and_then_the_damaged(on_t
         *[("3", "False", "True"), *[("", "False", "True")] * 3],
     ]
     assert ["preflight" in rows[2]["why"], "raised" in rows[3]["why"]] == [True, True]
+    assert list(rows[0])[:9] == "policy rank tied_with_best blocked step error above_best why spec".split()  # noqa: SIM905
+    assert float(rows[0]["route_error"]) <= float(rows[1]["route_error"]) < float(rows[2]["route_error"])
     assert run.output.count("Sampling episodes: 0/") == 1
     page = (run.folder / "report.html").read_bytes()
     assert (on_the_arm("report", run.folder).status, (run.folder / "report.html").read_bytes()) == (0, page)

@@ -16,6 +16,8 @@ from command import ROOT, Command
 
 from probes.commands import main
 from probes.record import Results, read
+from probes.registration.files import read_template
+from probes.registration.lock import as_locked
 
 STORED = ROOT / "tests" / "stored" / "second_release"
 TABLE_ARM = runpy.run_path(str(STORED / "table_arm.py"))
@@ -70,8 +72,9 @@ def test_a_stored_run_gives_its_reports_again(project, tmp_path, name, shown):
 
 def test_its_cache_and_its_lock_serve_and_give_its_figures_with_no_model(project):
     project.count("load")
-    run, before = project.run("-m", "scene or open_loop"), stored(project, "study")
-    assert (run.status, project.count("load")) == (before["exit_status"], 0), run.output
+    assert (project.run("-m", "scene").status, project.count("load")) == (1, 0)
+    run, before = project.run("-m", "scene or open_loop"), stored(project, "study")  # the diagnosis tries its repairs
+    assert run.status == before["exit_status"], run.output
     assert run.verdicts == {test["case"]: test["verdict"] for test in before["tests"]}
     figures = {figure["name"]: figure["value"] for figure in before["figures"]}
     assert {name: run.figures.get(name) for name in figures} == pytest.approx(figures)
@@ -169,3 +172,9 @@ def test_its_own_gate_and_other_suites_run_on_todays_library(project):
 def test_its_own_closed_loop_runs_on_todays_library(project, on_the_arm):
     run, passing = its_own_suite(project, on_the_arm, "-m", "closed_loop", "--environment", "arm:Environment")
     assert (run.status, passing) == (0, {"test_5_closed_loop.py"})
+
+
+def test_under_its_lock_no_rule_yields(project, arm_study):
+    template, robot = read_template(project.folder / "preregistration.toml"), arm_study.sample().robot
+    assert template.for_robot(robot).cases["gate.floor"].yields_to == "route_error"
+    assert {rule.yields_to for rule in as_locked(template).for_robot(robot).gate} == {None}
