@@ -8,7 +8,7 @@ import pytest
 
 from probes.checks.rig import cameras, drift, joints, state, timing
 from probes.fixtures import decide, finds_nothing, registered
-from probes.fixtures.checks import in_every_episode
+from probes.fixtures.checks import holds, in_every_episode
 
 of_the_state = pytest.mark.state
 
@@ -90,12 +90,12 @@ def test_training_saw_this_view(today, camera, case):
 
 @pytest.mark.parametrize("case", registered("rig_bgr"))
 def test_the_picture_is_in_rgb(today, camera, case):
-    assert in_every_episode(today.episodes, cameras.is_in_rgb, camera)
+    assert holds(today.of_the_picture(cameras.is_in_rgb, camera))
 
 
 @pytest.mark.parametrize("case", registered("rig_picture"))
 def test_the_picture_has_not_drifted(today, camera, sheet, case):
-    assert in_every_episode(today.episodes, drift.has_not_drifted, camera, case.key, sheet)
+    assert holds(today.of_the_picture(drift.has_not_drifted, camera, case.key, sheet))
 
 
 @pytest.mark.parametrize("case", registered("rig_state", of_the_state))

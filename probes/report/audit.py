@@ -22,7 +22,7 @@ from probes.report.document import (
     Span,
     Table,
 )
-from probes.report.rig_findings import episodes_in_words, evidence_of, points_table, why_not_judged
+from probes.report.rig_findings import NOT_JUDGED, episodes_in_words, evidence_of, points_table, why_not_judged
 from probes.support.cache import write_together
 
 _MOST_MOMENTS = 200  # of one finding, on the page
@@ -87,7 +87,7 @@ def _points(results: AuditResults) -> list[Point]:
         tests = [test for test in results.tests if test.about == about]
         subject = {STATE: "the state", "": "the dataset"}.get(about, about)
         for why in why_not_judged(tests, subject, is_explained=bool(results.findings)):
-            points.append(Point("unclassified", "Not judged", why, is_repeated=True))
+            points.append(Point("unclassified", NOT_JUDGED, why, is_repeated=True))
     for finding in results.tolerated:
         points.append(Point("pass", "Noted", _what(finding, results), is_repeated=True))
     return points

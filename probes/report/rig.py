@@ -10,12 +10,12 @@ from probes.report import words
 from probes.report.as_html import as_html
 from probes.report.charts import Axis, Plot, level
 from probes.report.document import Badge, Block, Document, Group, Paragraph, Picture, Point, Row, Section, Span, Table
-from probes.report.rig_findings import evidence_of, points_table, why_not_judged
+from probes.report.rig_findings import NOT_JUDGED, evidence_of, points_table, why_not_judged
 from probes.support.cache import write_together
 from probes.support.text import joined, span
 
-_CHANGED, _TOLERATED, _NOT_JUDGED, _FITS = "Changed", "Tolerated", "Not judged", "Fits"
-_ORDER = ("Error", _CHANGED, _TOLERATED, _NOT_JUDGED, _FITS)
+_CHANGED, _TOLERATED, _FITS = "Changed", "Tolerated", "Fits"
+_ORDER = ("Error", _CHANGED, _TOLERATED, NOT_JUDGED, _FITS)
 _TELL_THEIR_LIMITS = ("rig_follows.commands", "rig_rest.pose")  # cases whose pass says what would not show
 
 
@@ -86,7 +86,7 @@ def _points(results: RigResults, about: str) -> list[Point]:
             points.append(Point("fail", _CHANGED, _what(finding, results), finding.check, is_repeated=True))
     subject = {STATE: "the state", "": "the recording"}.get(about, about)
     for why in why_not_judged(tests, subject, is_explained=bool(points)):
-        points.append(Point("unclassified", _NOT_JUDGED, why, is_repeated=True))
+        points.append(Point("unclassified", NOT_JUDGED, why, is_repeated=True))
     for finding in results.tolerated:
         if _is_about(finding, about):
             points.append(Point("pass", _TOLERATED, _what(finding, results)))

@@ -10,6 +10,8 @@ from probes.report.charts import EVERYWHERE, Axis, Box, Line, Mark, Plot
 from probes.report.document import Badge, Block, Group, Legend, Picture, Point, Row, Span, Table
 from probes.support.text import joined, some_of
 
+NOT_JUDGED = "Not judged"
+
 _STYLES = ("recorded", "predicted")  # of a chart's first line, and of its second
 _ROLES = {"before": "Just before", "at": "At the moment", "sound": "Without it"}
 _MOST_UNJUDGED = 3
@@ -55,7 +57,7 @@ def why_not_judged(tests: Sequence[RigOutcome], subject: str, *, is_explained: b
 
 def points_table(points: Sequence[Point]) -> Table:
     """For the terminal: every point, but only the first few of what was not judged."""
-    unjudged = [point for point in points if point.verdict == "unclassified"]
+    unjudged = [point for point in points if point.label == NOT_JUDGED]
     left_out = unjudged[_MOST_UNJUDGED:] if len(unjudged) > _MOST_UNJUDGED + 1 else []
     rows = []
     for point in points:
@@ -65,7 +67,7 @@ def points_table(points: Sequence[Point]) -> Table:
         if point.check:
             rows.append(Row(["", point.check]))
     if left_out:
-        rows.append(Row([Badge("unclassified", left_out[0].label), f"The page has {len(left_out)} more."]))
+        rows.append(Row([Badge("unclassified", NOT_JUDGED), f"The page has {len(left_out)} more."]))
     return Table(["Verdict", "What was seen"], rows, is_obvious=True)
 
 

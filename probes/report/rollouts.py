@@ -39,13 +39,12 @@ from probes.report.document import (
     Text,
 )
 from probes.report.rig import rig_document
-from probes.report.rig_findings import points_table
+from probes.report.rig_findings import NOT_JUDGED, points_table
 from probes.support.cache import write_together
 
 _LISTED = 3  # rollouts that left, in the terminal
 _OPEN = 3  # and on the page
 _TRACED = 3  # replays
-_NOT_JUDGED = "Not judged"
 
 
 def write_rollouts(results: RolloutsResults, out: Path) -> None:
@@ -129,7 +128,7 @@ def _course_points(tests: list[RigOutcome]) -> list[Point]:
     findings = [finding for test in tests if test.case == COURSE for finding in test.findings]
     points = [_point("unclassified", "Left", finding.what) for finding in findings[:_LISTED]]
     if more := len(findings) - len(points):
-        points.append(_point("unclassified", "Left", f"The page has {words.count(more, 'other rollout')} that left."))
+        points.append(_point("unclassified", "Left", f"So did {words.count(more, 'other rollout')}."))
     if points:
         points[-1] = replace(points[-1], check=findings[0].check)
     if near := sum(test.case == COURSE and test.verdict == "pass" for test in tests):
@@ -148,9 +147,9 @@ def _unjudged(tests: list[RigOutcome]) -> list[Point]:
         elif test.precondition:
             points.append(_point("fail", "Broken", words.sentence(test.detail)))
         elif test.verdict == "unclassified":
-            points.append(_point("unclassified", _NOT_JUDGED, words.sentence(test.detail)))
+            points.append(_point("unclassified", NOT_JUDGED, words.sentence(test.detail)))
         elif test.verdict == "skipped" and not is_explained:
-            points.append(_point("unclassified", _NOT_JUDGED, f"{test.claim} That was not checked: {test.detail}."))
+            points.append(_point("unclassified", NOT_JUDGED, f"{test.claim} That was not checked: {test.detail}."))
     return list(dict.fromkeys(points))
 
 
@@ -167,8 +166,8 @@ def _replay_blocks(results: RolloutsResults) -> list[Block]:
         rows.append(Row([episode, _floors(replay.ratio), replay.schedule]))
     blocks: list[Block] = [
         Paragraph(
-            "The checkpoint was shown the recorded inputs. The distance is what its sampling noise does not explain, "
-            "and a floor is how far its plans move when it makes them again half a second later.",
+            "The checkpoint was shown the recorded inputs, and its actions were compared with the recorded ones. "
+            "A floor is how far its plans move when it makes them again half a second later.",
             "quiet",
         ),
         Table(["Rollout", "Distance", "Fits best with"], rows),
@@ -193,7 +192,7 @@ def _trace(trace: Trace, rate: float) -> Plot:
     pad = (high - low) / 20 or 1
     across = Axis(trace.steps[0] / rate, (trace.steps[-1] + 1) / rate, unit="s")
     description = f"{trace.dimension}, as recorded and as replayed"
-    return Plot(marks, across, Axis(low - pad, high + pad), "curve", "xy", "y", description)
+    return Plot(marks, across, Axis(low - pad, high + pad), "wide", "xy", "y", description)
 
 
 def _course_blocks(results: RolloutsResults, tests: list[RigOutcome]) -> list[Block]:
@@ -254,5 +253,5 @@ def _course(rollout: RolloutRecord, rate: float) -> Group:
     if rollout.departure:
         marks.append(upright(rollout.departure.step / rate, "predicted"))
     across, up = Axis(times[0], times[-1], unit="s"), Axis(0, 1.1 * max(1, *rollout.outside))
-    plot = Plot(marks, across, up, "curve", "xy", "", f"How far rollout {rollout.id} is from the demonstrations")
+    plot = Plot(marks, across, up, "wide", "xy", "", f"How far rollout {rollout.id} is from the demonstrations")
     return Group([plot], caption="How far out it is, where 1 is the alarm")

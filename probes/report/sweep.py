@@ -258,10 +258,10 @@ def _means(results: Results, places: list[Ranked]) -> dict[str, dict[str, float]
     measures |= {name: name for name in own_measures(results)}
     for place in places:  # the evidence for why one is blocked
         for name in place.fails[:_CHARTED]:
-            if name not in ("route_error", "run_error", "error") and (key := Key.parse(name)):
-                measures.setdefault(
-                    name, ": ".join(filter(None, [words.capitalised(key.measure.label), key.subject, key.part]))
-                )
+            is_charted = name in ("route_error", "run_error", "error") or name.startswith("error.steps_")
+            if not is_charted and (key := Key.parse(name)):
+                parts = [words.capitalised(key.measure.label), key.subject, key.part]
+                measures.setdefault(name, ": ".join(filter(None, parts)))
     ranked = {place.policy for place in places}
     for measure, title in measures.items():
         charts[title] = {}

@@ -207,3 +207,15 @@ def test_the_command_stores_and_shows_both_answers(training, tmp_path):
     unread = episode(20) | {"intervention": np.ones(reaching.LENGTH, np.float32)}
     unjudged = run("unread", [unread], "--fail-unclassified")
     assert (unjudged.status, "Could not judge whether the robot ran" in unjudged.output) == (10, True)
+
+
+@pytest.mark.parametrize(("dimmed", "verdict"), [(1, "unclassified"), (3, "fail")])
+def test_a_picture_that_few_rollouts_have_is_not_put_down_to_the_rig(training, tmp_path, dimmed, verdict):
+    episodes = [episode(seed) for seed in (20, 21, 22)]
+    for each in episodes[:dimmed]:
+        each[TOP] = each[TOP] // 2
+    folder = reaching.write(tmp_path / "rollouts", episodes)
+    run = Command(tmp_path, None)("rig", folder, "--policy", "reaching:policy", "--dataset", training.address)
+    tests = json.loads((run.folder / "rig.json").read_text())["tests"]
+    verdicts = {(test["case"], test["about"]): test["verdict"] for test in tests}
+    assert verdicts["rig_picture.brightness", "top"] == verdict

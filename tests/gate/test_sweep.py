@@ -7,11 +7,12 @@ import tomllib
 import arm
 import numpy as np
 import pytest
-from gating import baseline_of, gated, recorded, swept
+from gating import baseline_of, gated, measured, recorded, swept
 from studies import Studies
 
 from benchmarks.faults import fault
 from probes.gate.sweep import conclude_sweep
+from probes.record.measurements import policy_record
 
 POLICIES = ["arm:policy", "arm:second", "arm:third", "arm:fourth"]
 NEGATED = fault("negated", dims=[arm.SHOULDER])
@@ -93,6 +94,18 @@ def test_an_unsound_checkpoints_first_finding_is_what_it_is_blocked_for(study):
     studies = {"it": study(side=0, fault=fault("reversed_motion", dims=[arm.ELBOW]))}
     results = conclude_sweep(recorded(studies["it"]), studies, with_margins=False)
     assert [finding.cause for finding in results.findings][:2] == ["reversed", "camera_ignored"]
+
+
+def test_a_weaker_earlier_step_is_blocked_and_given_no_cause(study, sound):
+    def causes(name):
+        studies = {name: measured(study(error=0.2)), "run/200": measured(sound)}
+        results = recorded(sound)
+        results.policies = [policy_record(each).model_copy(update={"name": key}) for key, each in studies.items()]
+        results = conclude_sweep(results, studies, with_margins=False)
+        assert [place.blocked for place in results.ranking] == [False, True]
+        return [finding.cause for finding in results.findings]
+
+    assert causes("run/100") == [] != causes("other/100")
 
 
 def test_no_margin_is_offered_that_admits_a_reversed_joint(study, sound):

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 
-from probes.analysis.findings import Finding
+from probes.analysis.findings import Finding, Nature
 from probes.analysis.measures import FROZEN, MOTION, START, Key
 from probes.analysis.reliance import inputs_of
 from probes.analysis.study import Study
 from probes.checks.diagnosis.causes import CAUSES, OF_THE_WHOLE, PRECONDITION, PREFLIGHT, SANITY, UNKNOWN, Known
 from probes.checks.diagnosis.examination import examine
-from probes.record import Outcome, Results
+from probes.record import Outcome, Ranked, Results
 from probes.record.schema import SOUNDNESS
 from probes.robots.robot import Robot
 
@@ -49,10 +49,16 @@ def diagnose_sweep(
         if place.unsound:  # what it is blocked for comes first
             examined.sort(key=lambda finding: not finding.proven)
         own = conclude(policy.name, policy.problem, examined, results.tests, results.robot, "the best one")
-        if place.blocked and not own:
+        if yardstick and _is_an_earlier_step(place, results.ranking[0]):  # to be weaker then needs no cause
+            own = [finding for finding in own if finding.nature is Nature.FAULT]
+        elif place.blocked and not own:
             own = [_told(UNKNOWN.found(f"Worse, cause unknown. {place.why}"), policy.name, [])]
         findings += own
     return findings
+
+
+def _is_an_earlier_step(place: Ranked, best: Ranked) -> bool:
+    return place.run == best.run and place.step is not None and place.step < (best.step or 0)
 
 
 def conclude(

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from probes.analysis.findings import Cause, Finding
-from probes.checks.rig.comparison import Comparison, compare
+from probes.analysis.rules import Verdict
+from probes.checks.rig.comparison import Comparison, compare, in_every_episode, not_judged
 from probes.checks.rig.course import Course
 from probes.checks.rig.episodes import EpisodeSummary, frame_steps, rate_of, views_of
 from probes.checks.rig.limits import Limits
@@ -37,6 +39,20 @@ class Recording:
     reference: Reference  # of the training episodes
     episodes: list[Comparison]
     wiring: Wiring  # today's
+    are_rollouts: bool = False
+
+    def of_the_picture(self, check: Callable[..., Verdict], *arguments: Any) -> Verdict:
+        """The worst verdict of a check of the colours or the pose.
+
+        A policy may take the robot and the objects anywhere, which changes those too. So what only a few of its
+        rollouts show is not put down to the rig.
+        """
+        verdict = in_every_episode(self.episodes, check, *arguments)
+        seen_in = {episode for finding in verdict.findings for episode in finding.episodes}
+        if self.are_rollouts and verdict.outcome == "fail" and 2 * len(seen_in) < len(self.episodes):
+            camera, where = verdict.findings[0].about[0], some_of(sorted(seen_in))
+            return not_judged(f"{camera} looks unlike training's in rollout {where} alone: the scene may explain it.")
+        return verdict
 
     def is_given_to_a_policy(self, camera: str) -> bool:
         """Whether it is, or is only another view that the study swaps in."""

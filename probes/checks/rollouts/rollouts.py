@@ -25,7 +25,8 @@ from probes.support.progress import progress
 from probes.support.text import joined, number, some_of
 
 LEFT = Cause(
-    "left_the_demonstrations", "Look at that moment on the page. If it is to be expected, record demonstrations of it."
+    "left_the_demonstrations",
+    "Look at the frames of that moment. If it is to be expected, record demonstrations of it.",
 )
 
 _LEAST_SECONDS = 1  # for which the policy must drive
