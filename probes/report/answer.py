@@ -74,7 +74,7 @@ def _why_not_blocked(results: Results) -> list[Piece]:
         return nothing
     if reason is Reason.NOTHING_BLOCKS:
         return ["Nothing blocks.", *_what_was_decided(results)]
-    passes = "The gate passes: no worse than the baseline."
+    passes = "The gate passes: no rule finds it worse than the baseline."
     if gate.is_partial(results):
         passes = "The selected part of the gate passes. The rest was not run."
     if unchecked := gate.unchecked(results):

@@ -108,6 +108,16 @@ def test_cameras_that_differ_only_by_where_the_objects_lie_are_not_called_exchan
     assert verdicts["audit_exchanged.own", ""].outcome == "unclassified"
 
 
+def test_a_gripper_that_moves_out_of_view_freezes_no_camera(audit, takes):
+    def only_the_gripper_moves(each):
+        still = put.paused(each, len(each) - 1, RATE, [])
+        states = still.states.copy()
+        states[-RATE:, 3] = np.linspace(0, 1, RATE)
+        return replace(still, states=states, actions=states)
+
+    assert named(audit(with_some(takes, {3: only_the_gripper_moves}))) == []
+
+
 def test_a_stuck_joint_that_moves_alone_for_a_while_is_no_dead_state(audit, takes):
     def stuck_and_alone(each):
         states, actions = each.states.copy(), each.actions.copy()

@@ -93,12 +93,12 @@ def meets_the_aims(every: Sequence[Said]) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("split", choices=(TUNING, TEST))
+    parser.add_argument("split", choices=("tuning", "test"))
     parser.add_argument("real_data", type=Path)
     options = parser.parse_args()
-    cases = cases_of(options.split, options.real_data)
-    if options.split == TEST:
-        cases = chain(cases, lerobot_cases())
+    cases = cases_of(TUNING, options.real_data)
+    if options.split == "test":
+        cases = chain(cases_of(TEST, options.real_data), lerobot_cases())
 
     folder = _KEPT / options.split
     folder.mkdir(parents=True, exist_ok=True)

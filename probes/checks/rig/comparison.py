@@ -17,7 +17,7 @@ from probes.checks.rig.drives import Response
 from probes.checks.rig.episodes import EpisodeSummary, Flip, View
 from probes.checks.rig.ranges import StateReference
 from probes.checks.rig.reference import CameraReference, Difference, Reference, total_travel
-from probes.checks.rig.streams import Stream, largest_change, unseen_travel
+from probes.checks.rig.streams import Stream, largest_change
 from probes.checks.rig.units import Conversion, other_units, whole_turns
 from probes.record.rig import Chart, Defect, Drift, Moment
 from probes.support.errors import NotApplicableError
@@ -206,7 +206,7 @@ def _stream(name: str, view: View, poses: np.ndarray, reference: Reference) -> S
     is_stale = held > 1 and held / reference.robot.rate >= limits.held_seconds
     repeats = not is_blank and (held >= limits.held_times * usual.held or (is_stale and not reference.is_trusted))
 
-    travel = unseen_travel(course, poses, reference.robot.rate, limits)
+    travel = usual.unseen_travel(course, poses)
     change = largest_change(view.frames)
     is_still = change <= max(limits.codec_noise, usual.usual_change / 10)
     if is_still:

@@ -97,9 +97,7 @@ class Recording:
         """A sentence for each part of the recording that no check looks at."""
         total, most = self.dataset.total, self.reference.limits.most_today
         if total > most:
-            return [
-                f"The recording has {total} episodes, and only {most} were compared. `probes audit` reads them all."
-            ]
+            return [f"The rig was checked in only {most} of the {total} episodes. `probes audit` reads them all."]
         return []
 
     def few_training_episodes(self) -> list[str]:

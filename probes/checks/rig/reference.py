@@ -50,7 +50,14 @@ class Reference:
         for camera in episodes[0].views:
             views = [episode.views[camera] for episode in episodes]
             self.cameras[camera] = CameraReference(views, limits)
-            self.streams[camera] = StreamReference(views, poses, robot.rate, limits)
+            self.streams[camera] = StreamReference(views, poses, self._visible(), robot.rate, limits)
+
+    def _visible(self) -> list[int]:
+        """The columns of `poses` whose motion a camera should show. A gripper's may be out of its view."""
+        grippers = {self.robot.dimensions[index].follows for index in self.robot.grippers}
+        moving = self.state.moving if self.state else []
+        others = [place for place, number in enumerate(moving) if number not in grippers]
+        return others or list(range(len(moving)))
 
     @cached_property
     def rate(self) -> float:

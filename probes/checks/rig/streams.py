@@ -20,26 +20,13 @@ def largest_change(frames: np.ndarray) -> int:
     return int(np.abs(frames.astype(np.int16) - frames[0]).max())
 
 
-def unseen_travel(course: Course, poses: np.ndarray, rate: float, limits: Limits) -> Stretch:
-    """The largest share of its range that a number goes through while the picture stays the same.
-
-    A picture that thaws catches up in one step. One that sets off gently was live, with the robot out of view.
-    """
-    furthest = Stretch()
-    for start, stop in course.stills:
-        if stop - start < limits.frozen_seconds * rate:
-            continue
-        later = course.change[stop : stop + _NEXT]
-        if not len(later) or course.change[stop - 1] > limits.catches_up * np.quantile(later, 0.75):
-            furthest = max(furthest, Stretch(float(np.ptp(poses[start:stop], axis=0).max(initial=0)), start, stop))
-    return furthest
-
-
 class StreamReference:
     """The usual course of one camera, from those episodes of which every frame was read."""
 
-    def __init__(self, views: Sequence[View], poses: Sequence[np.ndarray], rate: float, limits: Limits) -> None:
-        self._views, self._rate, self._limits = views, rate, limits
+    def __init__(
+        self, views: Sequence[View], poses: Sequence[np.ndarray], visible: list[int], rate: float, limits: Limits
+    ) -> None:
+        self._views, self._visible, self._rate, self._limits = views, visible, rate, limits
         self._courses = [view.course for view in views if view.course]
         self._poses = [each for view, each in zip(views, poses, strict=True) if view.course]
         self.sizes = {view.size for view in views}
@@ -53,7 +40,7 @@ class StreamReference:
         travels, moving = [], []
         for course, each in zip(self._courses, self._poses, strict=True):
             if not course.is_flat.any():
-                travels.append(unseen_travel(course, each, rate, limits).size)
+                travels.append(self.unseen_travel(course, each).size)
                 moving.append(limits.motion * np.quantile(course.change, 0.75) if len(course.change) else 0)
         self.frozen_alarm = limits.frozen.level(travels)
         self._moving = float(np.median(moving)) if moving else 0  # a change of the picture that shows motion
@@ -87,6 +74,21 @@ class StreamReference:
         """Whether the later frames of most episodes show what the earlier ones do, unlike a camera's on the arm."""
         unshifted = [view.knock.score - view.knock.lead for view in self._views[:_SAMPLED] if view.knock]
         return bool(unshifted) and float(np.median(unshifted)) >= self._limits.same_scene
+
+    def unseen_travel(self, course: Course, poses: np.ndarray) -> Stretch:
+        """The largest share of its range that a visible number goes through while the picture stays the same.
+
+        A picture that thaws catches up in one step. One that sets off gently was live, with the robot out of view.
+        """
+        furthest, visible = Stretch(), poses[:, self._visible] if poses.shape[1] else poses
+        for start, stop in course.stills:
+            if stop - start < self._limits.frozen_seconds * self._rate:
+                continue
+            later = course.change[stop : stop + _NEXT]
+            if not len(later) or course.change[stop - 1] > self._limits.catches_up * np.quantile(later, 0.75):
+                travel = float(np.ptp(visible[start:stop], axis=0).max(initial=0))
+                furthest = max(furthest, Stretch(travel, start, stop))
+        return furthest
 
     def unmeasured_motion(self, course: Course, poses: np.ndarray) -> Stretch:
         """The most seconds for which the picture moves, in a stretch in which the state stays exactly the same."""

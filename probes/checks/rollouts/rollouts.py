@@ -26,7 +26,7 @@ from probes.support.text import joined, number, some_of
 
 LEFT = Cause(
     "left_the_demonstrations",
-    "Look at the frames of that moment. If it is to be expected, record demonstrations of it.",
+    "Look at that moment's frames. If it is to be expected, record demonstrations of it.",
 )
 
 _LEAST_SECONDS = 1  # for which the policy must drive
