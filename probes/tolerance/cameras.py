@@ -6,6 +6,7 @@ import numpy as np
 
 from probes.analysis.estimates import Estimate
 from probes.analysis.reliance import Reliance, overall, reliance_of
+from probes.analysis.sequences import evenly
 from probes.conditions.cameras import Occlusion, blackout
 from probes.data.states import State
 from probes.tolerance.doses import Doses
@@ -46,8 +47,7 @@ def use_of(doses: Doses, camera: str, share: float) -> CameraUse:
 
 def occlusion_maps(doses: Doses, camera: str) -> list[OcclusionMap]:
     """A map for each of a few states, evenly spread."""
-    count = len(doses.sample.states)
-    indices = np.linspace(0, count - 1, min(MAPPED, count)).round().astype(int).tolist()
+    indices = evenly(range(len(doses.sample.states)), MAPPED)
     ratios = np.zeros((len(indices), ROWS, COLUMNS))
     for row, column in np.ndindex(ROWS, COLUMNS):
         cell = Occlusion(

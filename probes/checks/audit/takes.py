@@ -4,10 +4,11 @@ import numpy as np
 
 from probes.analysis.findings import Cause
 from probes.analysis.rules import Verdict
+from probes.analysis.sequences import runs
 from probes.checks.audit.dataset import Audit
 from probes.checks.rig.cameras import EXCHANGED
 from probes.checks.rig.comparison import Comparison, failed, in_every_episode, merged, not_judged, passed
-from probes.checks.rig.course import Stretch, runs
+from probes.checks.rig.course import Stretch
 from probes.checks.rig.joints import STUCK, follow_their_commands
 from probes.checks.rig.limits import Alarm
 from probes.checks.rig.reference import Reference

@@ -14,6 +14,7 @@ from probes.analysis.effects import effect_of
 from probes.analysis.estimates import Estimate
 from probes.analysis.experiments import Control, Errors, Experiments, Trial
 from probes.analysis.jackknife import Jackknife, Units
+from probes.analysis.sequences import evenly
 from probes.analysis.study import Study
 from probes.checks.agreement.repairs import Mistake, repairs
 from probes.checks.diagnosis.causes import RECALIBRATED, VIDEO
@@ -65,7 +66,7 @@ def experiment(study: Study, cache: Cache, facts: CheckpointFacts | None = None)
     if study.predictions.noise is not Noise.OWN:  # a repair is judged under the same noise
         with suppress(SetupError):
             if at := [index for index, state in enumerate(study.sample.states) if state.phase == START]:
-                starts = _predicted(study, study.sample, _evenly(at, _STARTS))
+                starts = _predicted(study, study.sample, evenly(at, _STARTS))
             for trial in _trials(study, control):
                 trials.append(trial)
     study.experiments = Experiments(control, trials, starts, facts)
@@ -74,11 +75,6 @@ def experiment(study: Study, cache: Cache, facts: CheckpointFacts | None = None)
 def _predicted(study: Study, sample: Sample, indices: Sequence[int]) -> Chunks:
     effect = effect_of(UNCHANGED, study, sample, indices, study.predictions.chunk_steps)
     return Chunks(np.array(effect.indices), effect.actions)
-
-
-def _evenly(indices: Sequence[int], count: int) -> list[int]:
-    places = np.linspace(0, len(indices) - 1, min(count, len(indices))).round().astype(int)
-    return [indices[place] for place in places]
 
 
 def _errors(actions: np.ndarray, sample: Sample, indices: Sequence[int]) -> np.ndarray:
@@ -122,7 +118,7 @@ def _mean_errors(sample: Sample, chunks: Chunks) -> tuple[float, float]:
     at = [
         index for index in chunks.states if sample.states[index].phase != START and not sample.states[index].is_paused
     ]
-    at = _evenly(at or chunks.states.tolist(), LIMITS.most_states)
+    at = evenly(at or chunks.states.tolist(), LIMITS.most_states)
     actions = chunks.at(np.array(at))
     still = standing_still([sample.states[index] for index in at], sample.robot)[:, None, None]
     held = np.repeat(still, actions.shape[2], axis=2)
@@ -143,8 +139,8 @@ class _Ground:
     @classmethod
     def of(cls, sample: Sample, predicted: Chunks) -> Self:
         usable = [index for index in predicted.states.tolist() if not sample.states[index].is_paused]
-        screened = _evenly(usable[1:-1], _SCREENED)
-        return cls(sample, screened, _evenly([index for index in usable if index not in screened], _CONFIRMED))
+        screened = evenly(usable[1:-1], _SCREENED)
+        return cls(sample, screened, evenly([index for index in usable if index not in screened], _CONFIRMED))
 
 
 def _trials(study: Study, control: Control | None) -> Iterator[Trial]:

@@ -20,12 +20,6 @@ class Stretch(NamedTuple):
     stop: int = 0  # the step after the last
 
 
-def runs(flags: np.ndarray) -> list[tuple[int, int]]:
-    """The start and the stop of each run of true flags."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
-    return [(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]
-
-
 @dataclass(frozen=True, eq=False)
 class Course:
     is_flat: np.ndarray  # for each step, whether the picture is one shade

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from probes.checks.rig.course import Course, Stretch, runs
+from probes.analysis.sequences import runs
+from probes.checks.rig.course import Course, Stretch
 from probes.checks.rig.delays import Synchrony
 from probes.checks.rig.episodes import View
 from probes.checks.rig.limits import Limits

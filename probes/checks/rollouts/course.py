@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from probes.analysis.distances import distance
+from probes.analysis.sequences import evenly
 from probes.checks.rollouts.demonstrations import WHOLE, Demonstrations, lasting
-from probes.checks.rollouts.episodes import Recorded, evenly
+from probes.checks.rollouts.episodes import Recorded
 from probes.checks.rollouts.limits import Limits
 from probes.checks.rollouts.replay import Replaying
 from probes.data.inputs import Inputs

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from probes.analysis.sequences import runs
 from probes.data.episodes import Dataset, Episode
 from probes.data.glitches import Glitches
 from probes.data.inputs import Inputs
@@ -120,12 +121,5 @@ def read_rollouts(dataset: Dataset, training: Recordings, cache: Cache) -> list[
     return [Recorded(episode, training, cache) for episode in episodes]
 
 
-def evenly(values: Sequence[int], count: int) -> list[int]:
-    """At most so many of these, evenly spread."""
-    places = np.linspace(0, len(values) - 1, min(count, len(values))).round().astype(int)
-    return [int(values[place]) for place in places]
-
-
 def _longest_run(flags: np.ndarray) -> range:
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
-    return max(map(range, edges[::2], edges[1::2]), key=len, default=range(0))
+    return max((range(start, stop) for start, stop in runs(flags)), key=len, default=range(0))

@@ -12,7 +12,8 @@ import numpy as np
 
 from probes.analysis.distances import squares
 from probes.analysis.estimates import Estimate
-from probes.checks.rollouts.episodes import Recorded, Replayer, evenly
+from probes.analysis.sequences import evenly
+from probes.checks.rollouts.episodes import Recorded, Replayer
 from probes.checks.rollouts.schedules import BETTER, Plans, Schedule, best_schedule, in_turn, lead_of
 from probes.data.inputs import Inputs
 from probes.robots.robot import half_window
