@@ -35,13 +35,18 @@ def effect_of(change: Change, study: Study, sample: Sample, indices: Sequence[in
     return Effect(indices, actions, unchanged, distances)
 
 
+def requests_under(change: Change, study: Study, sample: Sample, indices: Sequence[int]) -> dict[int, Request]:
+    """The request for each of these states that the change applies to, by its index."""
+    requests = {}
+    for index, (*earlier, now) in change.histories(sample, indices, study.predictor.traits.history).items():
+        requests[index] = Request(now, sample.states[index], study.registration.study, earlier=tuple(earlier))
+    return requests
+
+
 def _actions(
     change: Change, study: Study, sample: Sample, indices: Sequence[int], steps: int
 ) -> tuple[list[int], np.ndarray]:
-    histories = change.histories(sample, indices, study.predictor.traits.history)
-    requests = []
-    for index, (*earlier, now) in histories.items():
-        requests.append(Request(now, sample.states[index], study.registration.study, earlier=tuple(earlier)))
-    predicted = study.predicted(requests)[:, :, :steps]
-    actions = [chunks - change.action_offset(index) for index, chunks in zip(histories, predicted, strict=True)]
-    return list(histories), np.array(actions)
+    requests = requests_under(change, study, sample, indices)
+    predicted = study.predicted(list(requests.values()))[:, :, :steps]
+    actions = [chunks - change.action_offset(index) for index, chunks in zip(requests, predicted, strict=True)]
+    return list(requests), np.array(actions)

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from probes.analysis.distances import distance, standing_still
-from probes.analysis.effects import effect_of
+from probes.analysis.effects import effect_of, requests_under
 from probes.analysis.estimates import Estimate
 from probes.analysis.experiments import Control, Errors, Experiments, Trial
 from probes.analysis.jackknife import Jackknife, Units
@@ -190,11 +190,9 @@ def _trials_of_images(study: Study, tested: _Ground, control: Control | None) ->
 
 def _predict_together(study: Study, changes: Sequence[Change], grounds: Sequence[_Ground]) -> None:
     """Fill the cache for the screened states, in whole batches and under one line of progress."""
-    requests = []
+    requests: list[Request] = []
     for ground, change in product(grounds, changes):
-        histories = change.histories(ground.sample, ground.screened, study.predictor.traits.history)
-        for index, (*earlier, now) in histories.items():
-            requests.append(Request(now, ground.sample.states[index], study.registration.study, earlier=tuple(earlier)))
+        requests += requests_under(change, study, ground.sample, ground.screened).values()
     study.predicted(requests)
 
 
