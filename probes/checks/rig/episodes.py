@@ -16,7 +16,7 @@ from probes.checks.rig.course import Course
 FRAMES = 12  # of each episode
 _WIDTH = 64  # pixels, of the frames that are compared
 _DETAILED_WIDTH = 128  # at which sharpness is measured
-_SHOWN_SIDE = 320  # the longer side of the frame that the page shows
+_SHOWN_SIDE = 320  # pixels: the longer side of a frame that the page shows
 _BLURS = np.linspace(0, 0.04, 17)  # shares of the width
 
 Size = tuple[int, int]  # width and height
@@ -59,8 +59,7 @@ class View:
         if not detailed:
             return cls(size, small, np.ones(len(small)), small[0], course)
         sharpnesses = np.array([_sharpness(_detailed_grey(image)) for image in images])
-        images[0].thumbnail((_SHOWN_SIDE, _SHOWN_SIDE))
-        return cls(size, small, sharpnesses, np.asarray(images[0]), course)
+        return cls(size, small, sharpnesses, np.asarray(as_shown(frames[0])), course)
 
     @cached_property
     def _from_edges(self) -> tuple[np.ndarray, Knock | None]:
@@ -115,6 +114,13 @@ class View:
 
     def with_red_and_blue_exchanged(self) -> Self:
         return replace(self, frames=self.frames[..., ::-1])
+
+
+def as_shown(frame: np.ndarray) -> Image.Image:
+    """The frame, made small enough for a page."""
+    image = Image.fromarray(frame)
+    image.thumbnail((_SHOWN_SIDE, _SHOWN_SIDE))
+    return image
 
 
 def _detailed_grey(image: Image.Image) -> np.ndarray:

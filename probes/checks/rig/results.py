@@ -11,6 +11,7 @@ from PIL import Image
 
 from probes.analysis.findings import Finding
 from probes.checks.rig.comparison import Comparison, merged
+from probes.checks.rig.episodes import as_shown
 from probes.checks.rig.ranges import range_of
 from probes.checks.rig.recording import Recording, cameras_of, episodes_of
 from probes.data.episodes import Dataset
@@ -21,7 +22,6 @@ from probes.robots.wiring import Wiring
 from probes.support.errors import SetupError
 
 _ILLUSTRATED = 12  # findings
-_SHOWN_SIDE = 320  # pixels
 
 
 def changes(tests: Sequence[Outcome]) -> list[Defect]:
@@ -57,9 +57,7 @@ def illustrate(findings: Sequence[Defect], dataset: Dataset, wiring: Wiring, ord
             shot.step = min(shot.step, len(episode.instructions) - 1)
             with suppress(SetupError):  # a damaged video is a finding of its own
                 (encoded,) = episode.frames([shot.step])[cameras[shot.camera]]
-                image = Image.fromarray(decoded(encoded, episode, shot.camera, shot.step))
-                image.thumbnail((_SHOWN_SIDE, _SHOWN_SIDE))
-                shot.jpeg = jpeg_of(image)
+                shot.jpeg = jpeg_of(as_shown(decoded(encoded, episode, shot.camera, shot.step)))
     for finding in findings:
         finding.shots = [shot for shot in finding.shots if shot.jpeg]
 

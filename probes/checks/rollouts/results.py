@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image
 
 from probes.analysis.estimates import Estimate
+from probes.checks.rig.episodes import as_shown
 from probes.checks.rig.results import jpeg_of
 from probes.checks.rollouts.course import Course, stored_name
 from probes.checks.rollouts.replay import Replay
@@ -25,7 +25,6 @@ from probes.record.rollouts import (
 )
 
 _ILLUSTRATED = 20  # rollouts
-_SHOWN_SIDE = 320  # pixels
 
 
 def rollouts_record(rollouts: Rollouts, policy: str, tests: Sequence[Outcome]) -> RolloutsRecord:
@@ -99,6 +98,4 @@ def _departure_record(course: Course, departure: Departure, with_frames: bool) -
 
 
 def _jpeg(frame: Frame) -> str:
-    image = Image.fromarray(frame.pixels())
-    image.thumbnail((_SHOWN_SIDE, _SHOWN_SIDE))
-    return jpeg_of(image)
+    return jpeg_of(as_shown(frame.pixels()))
