@@ -6,7 +6,7 @@ from probes.analysis.findings import Nature
 from probes.record import Finding, Outcome, PolicyRecord, Reason, Results, VerdictName
 from probes.report import gate, outcomes, tolerance, words
 from probes.report.document import Piece, Point, Span
-from probes.support.text import some_of
+from probes.support.text import joined, some_of
 
 _WITHIN_REACH = 10  # times a run's episodes
 _MOST_FINDINGS = 3  # of one test
@@ -117,8 +117,7 @@ def _what_was_decided(results: Results) -> list[Piece]:
         if number := len(outcomes.with_verdict(claims, verdict)):
             counts.append(f"{number} {one if number == 1 else several}")
     if counts:
-        listed = " and ".join(filter(None, [", ".join(counts[:-1]), counts[-1]]))
-        sentences.append(f"Of {words.count(len(claims), 'claim')}, {listed}.")
+        sentences.append(f"Of {words.count(len(claims), 'claim')}, {joined(counts)}.")
     if missed := _missed([test for test in outcomes.listed(results) if outcomes.check_of(test)]):
         sentences.append(f"Among the checks, {missed} did not block.")
     if any(line.is_decided for line in results.tolerances):

@@ -22,7 +22,14 @@ from probes.report.document import (
     Span,
     Table,
 )
-from probes.report.rig_findings import NOT_JUDGED, episodes_in_words, evidence_of, points_table, why_not_judged
+from probes.report.rig_findings import (
+    NOT_JUDGED,
+    episodes_in_words,
+    error_point,
+    evidence_of,
+    points_table,
+    why_not_judged,
+)
 from probes.support.cache import write_together
 
 _MOST_MOMENTS = 200  # of one finding, on the page
@@ -80,7 +87,7 @@ def _points(results: AuditResults) -> list[Point]:
     points = []
     for test in results.tests:
         if test.verdict == "error":
-            points.append(Point("error", "Error", f"{test.id}: {test.detail}", is_repeated=True))
+            points.append(error_point(test))
     for finding in results.findings:
         points.append(Point("fail", "Defect", _what(finding, results), _advice(finding, results), is_repeated=True))
     for about in dict.fromkeys(test.about for test in results.tests):

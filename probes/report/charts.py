@@ -31,11 +31,16 @@ class Axis:
     most_ticks: int = 5  # what a narrow panel has room for
 
     @classmethod
+    def around(cls, low: float, high: float, *, percent: bool = False, title: str = "") -> "Axis":
+        """An axis that reaches a little beyond both ends."""
+        pad = (high - low) / 20 or 1
+        return cls(low - pad, high + pad, percent=percent, title=title)
+
+    @classmethod
     def linear(cls, values: Iterable[float | None], *, percent: bool = False, title: str = "") -> "Axis":
         """An axis that holds the finite values and zero."""
         known = [0.0, *_finite(values)]
-        pad = (max(known) - min(known)) / 20 or 1
-        return cls(min(known) - pad, max(known) + pad, percent=percent, title=title)
+        return cls.around(min(known), max(known), percent=percent, title=title)
 
     @classmethod
     def logarithmic(cls, values: Iterable[float | None], *, title: str = "") -> "Axis":

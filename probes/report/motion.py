@@ -24,7 +24,7 @@ def section(results: Results) -> Section | None:
             blocks.append(_table(results, policy))
             worst += _most_abrupt(results, policy)
         if len(policy.by_steps) > 1:
-            blocks += _by_steps(results, policy)
+            blocks += _by_steps(policy)
     if not blocks:
         return None
     how_to_read = (
@@ -84,7 +84,7 @@ def _most_abrupt(results: Results, policy: PolicyRecord) -> list[Text]:
     return lines
 
 
-def _by_steps(results: Results, policy: PolicyRecord) -> list[Block]:
+def _by_steps(policy: PolicyRecord) -> list[Block]:
     how_to_read = (
         "What the robot would meet if it ran more or fewer steps of each chunk. The jump is that of the worst joint, "
         "and 1 is half of a dimension's range."

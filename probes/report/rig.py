@@ -10,7 +10,7 @@ from probes.report import words
 from probes.report.as_html import as_html
 from probes.report.charts import Axis, Plot, level
 from probes.report.document import Badge, Block, Document, Group, Paragraph, Picture, Point, Row, Section, Span, Table
-from probes.report.rig_findings import NOT_JUDGED, evidence_of, points_table, why_not_judged
+from probes.report.rig_findings import NOT_JUDGED, error_point, evidence_of, points_table, why_not_judged
 from probes.support.cache import write_together
 from probes.support.text import joined, span
 
@@ -80,7 +80,7 @@ def _points(results: RigResults, about: str) -> list[Point]:
     points = []
     for test in tests:
         if test.verdict == "error":
-            points.append(Point("error", "Error", f"{test.id}: {test.detail}", is_repeated=True))
+            points.append(error_point(test))
     for finding in results.findings:
         if _is_about(finding, about):
             points.append(Point("fail", _CHANGED, _what(finding, results), finding.check, is_repeated=True))
@@ -161,8 +161,7 @@ def _ranges(numbers: list[NumberRecord]) -> list[Block]:
         if number.today:
             marks.append(level(number.today, "today"))
             ends += number.today
-        pad = (max(ends) - min(ends)) / 20 or 1
-        plot = Plot(marks, Axis(min(ends) - pad, max(ends) + pad))
+        plot = Plot(marks, Axis.around(min(ends), max(ends)))
         rows.append(Row([number.name, _range(number.today), _range(number.training), plot]))
     return [Table(["Dimension", "Today (blue)", "Training (grey)", "Both"], rows, style="labelled")]
 

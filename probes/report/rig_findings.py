@@ -26,11 +26,9 @@ def episodes_in_words(episodes: Sequence[str], order: Sequence[str]) -> str:
     if len(episodes) == 1:
         return f"episode {episodes[0]}"
     if not all(episode.isdigit() for episode in episodes):
-        return (
-            f"{len(episodes):,} episodes, such as {episodes[0]}"
-            if len(episodes) > 3
-            else f"episodes {some_of(episodes)}"
-        )
+        if len(episodes) > 3:
+            return f"{len(episodes):,} episodes, such as {episodes[0]}"
+        return f"episodes {some_of(episodes)}"
     runs: list[list[str]] = [[]]
     for episode in order:
         if episode in chosen:
@@ -43,6 +41,11 @@ def episodes_in_words(episodes: Sequence[str], order: Sequence[str]) -> str:
     if len(parts) > _MOST_RANGES:
         return f"{len(episodes):,} episodes: {', '.join(parts[:_MOST_RANGES])} and more"
     return f"episodes {joined(parts)}"
+
+
+def error_point(test: RigOutcome) -> Point:
+    """The point for a test that raised an error."""
+    return Point("error", "Error", f"{test.id}: {test.detail}", is_repeated=True)
 
 
 def why_not_judged(tests: Sequence[RigOutcome], subject: str, *, is_explained: bool) -> list[str]:
@@ -90,7 +93,6 @@ def _chart(chart: Chart, moment: Moment | None, rate: float) -> Group:
     lines = {label: np.array(values, float) for label, values in chart.lines.items()}
     values = np.concatenate(list(lines.values()))
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
-    pad = (high - low) / 20 or 1
     marks: list[Mark] = []
     title = chart.across
     if moment and chart.across == SECONDS:
@@ -100,5 +102,5 @@ def _chart(chart: Chart, moment: Moment | None, rate: float) -> Group:
     for style, label in meanings:
         marks.append(Line(chart.xs, lines[label], style))
     across = Axis(chart.xs[0], max(chart.xs[-1], chart.xs[0] + 1 / rate), title=title)
-    plot = Plot(marks, across, Axis(low - pad, high + pad), "wide", "xy", "y", f"{joined(list(lines))}, by {title}")
+    plot = Plot(marks, across, Axis.around(low, high), "wide", "xy", "y", f"{joined(list(lines))}, by {title}")
     return Group([Legend(meanings), plot])

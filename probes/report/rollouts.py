@@ -39,7 +39,7 @@ from probes.report.document import (
     Text,
 )
 from probes.report.rig import rig_document
-from probes.report.rig_findings import NOT_JUDGED, points_table
+from probes.report.rig_findings import NOT_JUDGED, error_point, points_table
 from probes.support.cache import write_together
 
 _LISTED = 3  # rollouts that left, in the terminal
@@ -143,7 +143,7 @@ def _unjudged(tests: list[RigOutcome]) -> list[Point]:
     points = []
     for test in tests:
         if test.verdict == "error":
-            points.append(_point("error", "Error", f"{test.id}: {test.detail}"))
+            points.append(error_point(test))
         elif test.precondition:
             points.append(_point("fail", "Broken", words.sentence(test.detail)))
         elif test.verdict == "unclassified":
@@ -189,10 +189,9 @@ def _trace(trace: Trace, rate: float) -> Plot:
     for values, style in ((trace.recorded, "recorded"), (trace.replayed, "predicted")):
         marks.append(Line(times, np.insert(np.array(values), gaps, np.nan), style))
     low, high = min(*trace.recorded, *trace.replayed), max(*trace.recorded, *trace.replayed)
-    pad = (high - low) / 20 or 1
     across = Axis(trace.steps[0] / rate, (trace.steps[-1] + 1) / rate, unit="s")
     description = f"{trace.dimension}, as recorded and as replayed"
-    return Plot(marks, across, Axis(low - pad, high + pad), "wide", "xy", "y", description)
+    return Plot(marks, across, Axis.around(low, high), "wide", "xy", "y", description)
 
 
 def _course_blocks(results: RolloutsResults, tests: list[RigOutcome]) -> list[Block]:

@@ -27,7 +27,7 @@ from probes.report.document import (
     Text,
 )
 from probes.report.parts import column, mean, own_measures
-from probes.support.text import number, some_of
+from probes.support.text import joined, number, some_of
 
 _HEADINGS = ("Rank", "Checkpoint", "Route error", "Above the best", "Error", "")
 _TOLD_APART = (30, 20)  # points of success
@@ -95,7 +95,7 @@ def _next_step(results: Results) -> str:
         return ""
     far, near = _TOLD_APART
     return (
-        f"Worth the robot's time are {', '.join(shortlist[:-1])} and {shortlist[-1]}. About "
+        f"Worth the robot's time are {joined(shortlist)}. About "
         f"{trials_to_tell_apart(far / 100)} trials of each would show a difference of {far} points of success, and "
         f"{trials_to_tell_apart(near / 100)} one of {near}."
     )
@@ -125,7 +125,7 @@ def _ranking_section(results: Results) -> Section:
 
 
 def _steps(results: Results) -> list[int]:
-    """The numbers of steps that the errors are over, in order. The last release ranked all on the robot's own."""
+    """The numbers of steps that the errors are over, in order. A stored sweep that has none used the robot's."""
     return sorted({place.steps for place in results.ranking if place.steps}) or [results.robot.executed]
 
 
