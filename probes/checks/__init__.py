@@ -1,1 +1,1 @@
-"""What the sanity, preflight, properties and closed-loop tests look for."""
+"""All that looks for faults: in a policy and its files, in a copy of it, and in recordings and rollouts."""

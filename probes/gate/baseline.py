@@ -144,7 +144,7 @@ class Baseline:
         )
 
     def compare(self, study: Study, case: Case) -> Comparison:
-        """The same as `change`."""
+        """`change`, under the name that it was released with."""
         return self.change(study, case)
 
     def steps_for(self, study: Study) -> int:

@@ -76,7 +76,7 @@ class Tolerance:
             return Estimate(name, math.nan, math.nan, math.nan, 0, 0, f"the policy {self.refusal}")
         first = self._first_ratio
         doubt = first.doubt
-        if self.reliance is Reliance.IGNORED:
+        if self.is_ignored:
             doubt = f"the policy ignores the {self.disturbed.target} camera"
         elif self.reliance is Reliance.WEAK:
             doubt = f"the policy barely uses the {self.disturbed.target} camera"

@@ -13,6 +13,8 @@ from probes.checks.diagnosis.explanations import Inquiry, side_by_side
 from probes.checks.diagnosis.limits import LIMITS
 from probes.support.text import number
 
+_OWN_STATISTICS = "Check that the policy is run with the statistics that it was trained with."
+
 
 def with_the_control(inquiry: Inquiry, seen: list[Finding], on_training: list[Finding]) -> list[Finding]:
     """The findings, from the symptoms on the episodes under test and those on the training episodes."""
@@ -101,7 +103,7 @@ def _wrong_statistics(inquiry: Inquiry) -> Finding | None:
     if stated and (off or trained.share_of_still(joints) > LIMITS.well_fitted):
         what = f"The checkpoint's statistics of {trained.robot.labels(stated)} are not those of its training episodes."
         return causes.STATISTICS.found(
-            f"{what} {side_by_side(inquiry)}", trained.names(trained.robot.moving), check=_OWN
+            f"{what} {side_by_side(inquiry)}", trained.names(trained.robot.moving), check=_OWN_STATISTICS
         )
     if stated == [] or len(off) < min(2, len(joints)):
         return None
@@ -113,10 +115,7 @@ def _wrong_statistics(inquiry: Inquiry) -> Finding | None:
     what = f"Even on the episodes that it trained on, {len(off)} joints are shifted or scaled ({size})."
     if value_of(trained.poses.spread(off)) < LIMITS.unlearned_spread:
         return causes.unsure(what, [causes.UNDERTRAINED, causes.STATISTICS], trained.names(trained.robot.moving))
-    return causes.STATISTICS.found(what, trained.names(trained.robot.moving), check=_OWN)
-
-
-_OWN = "Check that the policy is run with the statistics that it was trained with."
+    return causes.STATISTICS.found(what, trained.names(trained.robot.moving), check=_OWN_STATISTICS)
 
 
 def _not_fitted(inquiry: Inquiry, on_both: list[Finding]) -> Finding | None:

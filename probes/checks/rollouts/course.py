@@ -23,9 +23,8 @@ class Swaps:
     """What the policy does at one moment, with each input in turn taken from the likest training frame."""
 
     step: int
-    apart: float  # between what it does here and what it does on that frame, in floors
     effects: dict[str, float]  # by input: how far the swap moves it, in floors
-    shares: dict[str, float]  # by input: how much of `apart` the swap takes away
+    shares: dict[str, float]  # by input: how much of the way to what it does on that frame the swap takes it
 
     def carrier(self, among: list[str], least: float) -> str | None:
         """The one of these inputs whose swap moves the policy by over `least` floors, and most of the way back."""
@@ -108,7 +107,7 @@ class Course:
         for place, name in enumerate(names, start=2):
             effects[name] = min(floors(moves, place, 0), floors(chunks, place, 0))  # an ignored state has none
             shares[name] = 1 - floors(moves, place, 1) / apart if apart else 0
-        return Swaps(step, apart, effects, shares)
+        return Swaps(step, effects, shares)
 
 
 def stored_name(name: str) -> str:
