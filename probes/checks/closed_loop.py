@@ -65,7 +65,8 @@ class Loop:
         with progress("Closed-loop trials", count) as advance:
             for seed in seeds:
                 trained.append(self.trial(seed, "trained"))
-                unseen += [self.trial(seed, "unseen")[0]] if has_two else []
+                if has_two:
+                    unseen.append(self.trial(seed, "unseen")[0])
                 advance(1)
         done, other = zip(*trained, strict=True)
         other_task = None if None in other else np.array(other)
@@ -117,11 +118,10 @@ class Loop:
         robot, actions = self.robot, chunk[: self.robot.executed]
         if robot.clips_to:
             actions = np.clip(actions, -robot.clips_to, robot.clips_to)
-            for turn in (turn for turn in robot.turns if turn.upward):
-                actions[:, turn.dimension] = turn.is_done(actions)
+            for turn in robot.turns:
+                if turn.upward:
+                    actions[:, turn.dimension] = turn.is_done(actions)
         space = getattr(self.environment, "action_space", None)
-        return (
-            np.clip(actions, space.low, space.high).astype(space.dtype)
-            if space is not None and hasattr(space, "low")
-            else actions
-        )
+        if space is None or not hasattr(space, "low"):
+            return actions
+        return np.clip(actions, space.low, space.high).astype(space.dtype)

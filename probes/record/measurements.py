@@ -134,11 +134,8 @@ def policy_record(study: Study) -> PolicyRecord:
     if study.predictions.sets:
         traits = study.predictor.traits
         record.fingerprint, record.engine, record.device = study.predictor.fingerprint, traits.engine, traits.device
-        record.noise, record.floor, record.horizon = (
-            study.predictions.noise,
-            study.predictions.floor,
-            study.predictions.horizon,
-        )
+        predictions = study.predictions
+        record.noise, record.floor, record.horizon = predictions.noise, predictions.floor, predictions.horizon
         record.run_steps, record.motion, record.by_steps = study.run_steps, motion_of(study), by_steps_of(study)
     return record
 

@@ -98,9 +98,8 @@ def _error_under_delay_or_gain(evidence: Evidence, steps: int) -> float:
     for gain in np.geomspace(1 / 4, 4, 17):
         gains = np.where(np.isin(np.arange(moves.shape[2]), evidence.robot.joints), gain, 1)
         rivals.append(evidence.still + gains * moves)
-    return min(value_of(_error(evidence, rival, steps)) for rival in rivals) / value_of(
-        _error(evidence, predicted, steps)
-    )
+    least = min(value_of(_error(evidence, rival, steps)) for rival in rivals)
+    return least / value_of(_error(evidence, predicted, steps))
 
 
 def _clear_delay(evidence: Evidence, at: Dimensions) -> float:

@@ -1,5 +1,6 @@
 """Which number of the state each command moves, and how well it does so in one episode."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -116,9 +117,9 @@ def drives_of(
     """
     if not tracks:
         return []
-    drives = []
+    drives, some = [], tracks[:: math.ceil(len(tracks) / _PAIRED_ON)]
     for index in range(len(robot.dimensions)):
-        if drive := _drive(index, tracks[:: -(-len(tracks) // _PAIRED_ON)], robot, names, scales, limits):
+        if drive := _drive(index, some, robot, names, scales, limits):
             drives.append(drive)
     for drive in drives:
         responses = [drive.response(track, robot.rate, limits) for track in tracks]

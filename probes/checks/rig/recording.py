@@ -102,10 +102,8 @@ class Recording:
 
     def few_training_episodes(self) -> list[str]:
         """A sentence if so many training episodes were left out that the rest may not show what is usual."""
-        usable, wanted = (
-            len(self.reference.episodes),
-            min(self.training.dataset.total, self.reference.limits.most_episodes),
-        )
+        usable = len(self.reference.episodes)
+        wanted = min(self.training.dataset.total, self.reference.limits.most_episodes)
         if usable < (1 - self.reference.limits.most_odd) * wanted:
             return [f"Only {usable} of {wanted} training episodes have steps and a finite state. Run `probes audit`."]
         return []
