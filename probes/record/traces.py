@@ -74,6 +74,6 @@ def _chunks(study: Study, own: list[int], telling: list[int]) -> list[PredictedC
     for error, state, draws in sorted(answers, key=lambda answer: -answer[0]):
         if len(kept) < _CHUNKS and all(abs(state.step - other.step) >= horizon for other in kept):
             frames = thumbnails(state.inputs) if len(kept) < _WITH_FRAMES else {}
-            prompt, chunks = state.inputs.prompt, rounded(draws)
-            kept.append(PredictedChunk(step=state.step, error=error, prompt=prompt, actions=chunks, frames=frames))
+            prompt, shown = state.inputs.prompt, rounded(draws)
+            kept.append(PredictedChunk(step=state.step, error=error, prompt=prompt, actions=shown, frames=frames))
     return kept
