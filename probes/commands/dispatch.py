@@ -15,7 +15,7 @@ COMMANDS = {
     "sweep": "rank the checkpoints of a training run, or any policies; takes the arguments of `run`",
     "inspect": "show what the study would see in a dataset, with no model",
     "audit": "find the defective episodes of a dataset, with no model",
-    "rig": "compare a recording from today with the training data, with no model",
+    "rig": "compare today's recording with the training data; with --policy, explain its rollouts",
     "init": "write a registration and an example probe into this project",
     "register": "lock a registration",
     "report": "make the reports again from a stored run",

@@ -29,7 +29,7 @@ class Place(NamedTuple):
 def make_room(results: Results, out: Path, *, is_recorded: bool) -> Place:
     """The folder to write these results to. What they would replace is first copied aside, unless it is their like.
 
-    A sound baseline is not lost to a new one that has a fault, and is not even moved for one that failed.
+    A sound baseline is not lost to a new one that has a finding, and is not even moved for one that failed.
     """
     earlier = _stored(out)
     if is_recorded and earlier and not Baseline(out, earlier).flaw:
@@ -37,7 +37,7 @@ def make_room(results: Results, out: Path, *, is_recorded: bool) -> Place:
             failed = _beside(out, "failed", kind_of(results))
             return Place(failed, f"This run is no baseline, so the one in {out} was kept.")
         if results.findings:
-            return Place(out, f"This baseline has a fault, so the one that it replaced was kept in {_copy_aside(out)}.")
+            return Place(out, f"This baseline has a finding, so the one that it replaced was kept in {_copy_aside(out)}.")
     kind = _kind_in(out)
     if kind in (None, kind_of(results)):
         return Place(out)

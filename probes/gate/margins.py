@@ -135,4 +135,4 @@ class Comparison(Estimate):
 
     def _shown(self, change: float) -> str:
         unit = " points" if self.in_points else "%"
-        return f"{100 * change:+.0f}{unit}"
+        return f"{100 * change:+z.0f}{unit}"

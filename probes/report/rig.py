@@ -96,8 +96,10 @@ def _points(results: RigResults, about: str) -> list[Point]:
 
 
 def _is_about(finding: Finding, about: str) -> bool:
-    """A number of the state may have a camera's name."""
-    return about == STATE if STATE in finding.about else about in finding.about
+    """A finding of no input is about the whole recording. A number of the state may have a camera's name."""
+    if STATE in finding.about:
+        return about == STATE
+    return about in (finding.about or [""])
 
 
 def _what(finding: Finding, results: RigResults) -> str:

@@ -522,6 +522,16 @@ def test_a_change_in_one_of_several_episodes_is_not_averaged_away(command, tmp_p
     assert (status, "does not fit the training data: 1 change. The registration" in output) == (0, True), output
 
 
+def test_the_command_tells_of_a_change_that_is_of_no_one_input(command, tmp_path):
+    states, frames = recorded(50)
+    columns = {f"observation.images.{name}": pixels for name, pixels in frames.items()}
+    columns |= {"observation.state": states, "action": states, "timestamp": np.arange(LENGTH, dtype="f4") * 2 / RATE}
+    today = write_columns(tmp_path / "today", [columns], names={"action": NAMES, "observation.state": NAMES})
+    status, output = command(today)
+    assert (status, "The rate is 7.5 steps a second" in output) == (1, True)
+    assert "The rate is 7.5 steps a second" in (tmp_path / "out" / "rig.html").read_text()
+
+
 def test_what_was_not_judged_exits_0_and_is_not_said_to_fit(command, tmp_path):
     states, frames = recorded(50, idle=True)
     still = {camera: pixels[[0] * LENGTH] for camera, pixels in frames.items()}

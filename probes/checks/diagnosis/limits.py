@@ -1,4 +1,4 @@
-"""Every limit of the diagnosis. None can block, so none is in the registration."""
+"""Every limit of the diagnosis. They change no verdict, but a proven fault rules a checkpoint out of a sweep."""
 
 from dataclasses import dataclass
 
