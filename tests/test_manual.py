@@ -102,6 +102,8 @@ def test_every_example_is_python_or_a_registration(page, tmp_path):
 STAND_INS = {
     "outputs/train/my_act": "mine:trusted",
     "checkpoints/pi05_droid_finetune/good": "mine:trusted",
+    "seed1/checkpoints/last": "mine:trusted",
+    "seed2/checkpoints/last": "mine:new",
     "ORIGINAL": "mine:trusted",
     "COPY": "mine:new",
     "outputs/train/new_act": "mine:new",

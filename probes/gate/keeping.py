@@ -37,7 +37,7 @@ def make_room(results: Results, out: Path, *, is_recorded: bool) -> Place:
             failed = _beside(out, "failed", kind_of(results))
             return Place(failed, f"This run is no baseline, so the one in {out} was kept.")
         if results.findings:
-            return Place(out, f"This baseline has a finding, so the one that it replaced was kept in {_copy_aside(out)}.")
+            return Place(out, f"This baseline has a finding, so the earlier one was kept in {_copy_aside(out)}.")
     kind = _kind_in(out)
     if kind in (None, kind_of(results)):
         return Place(out)

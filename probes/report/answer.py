@@ -214,7 +214,7 @@ def _point(results: Results, tests: list[Outcome]) -> Point:
             return Point(test.verdict, label, sentence, policy=whose)
 
     figure = outcomes.first_figure(results, test) if outcomes.check_of(test) is None else None
-    evidence = [test.title]
+    evidence = [] if "agreement" in test.markers and test.findings else [test.title]
     if figure:
         evidence.append(words.capitalised(words.labelled(results, figure)))
     if test.findings:

@@ -44,11 +44,10 @@ def _label(policy: PolicyRecord) -> str:
 
 
 def subject(results: Results, policies: str) -> Text:
-    """Such as "mine on 8 episodes of some/data, against the baseline older"."""
+    """Such as "mine on 8 episodes of some/data against the baseline older"."""
     pieces: list[Piece] = [Span(policies, "strong")]
     if results.data:
-        address = f"{results.data.address}," if results.baseline else results.data.address
-        pieces += [f"on {words.count(words.episodes(results), 'episode')} of", Span(address, "strong")]
+        pieces += [f"on {words.count(words.episodes(results), 'episode')} of", Span(results.data.address, "strong")]
     if results.baseline:
         pieces += ["against the baseline", Span(results.baseline.policy, "strong")]
     return pieces

@@ -107,7 +107,7 @@ def _beside_training(results: Results, policy: PolicyRecord) -> str:
         parts.append(f"{number(errors.held_out, 2)} held out (standing still {number(errors.still_held_out, 2)})")
     episodes = words.count(errors.training_episodes, "training episode")
     parts.append(f"{number(errors.training, 2)} on {episodes} (standing still {number(errors.still_training, 2)})")
-    return f"Error{words.for_whom(results, policy.name)}: {', and '.join(parts)}."
+    return f"First second's error{words.for_whom(results, policy.name)}: {', and '.join(parts)}."
 
 
 def _errors(results: Results, policy: PolicyRecord, standing_still: list[float] | None) -> list[_Error]:

@@ -70,7 +70,11 @@ def points_table(points: Sequence[Point]) -> Table:
         if point.check:
             rows.append(Row(["", point.check]))
     if left_out:
-        rows.append(Row([Badge("unclassified", NOT_JUDGED), f"The page has {len(left_out)} more."]))
+        rows.append(
+            Row(
+                [Badge("unclassified", NOT_JUDGED), f"{len(left_out)} more checks could not tell. The page lists them."]
+            )
+        )
     return Table(["Verdict", "What was seen"], rows, is_obvious=True)
 
 

@@ -45,6 +45,7 @@ from probes.support.cache import write_together
 _LISTED = 3  # rollouts that left, in the terminal
 _OPEN = 3  # and on the page
 _TRACED = 3  # replays
+_FLOOR = "A floor is how far its plan changes in half a second."
 
 
 def write_rollouts(results: RolloutsResults, out: Path) -> None:
@@ -120,7 +121,8 @@ def _replay_points(results: RolloutsResults, tests: list[RigOutcome]) -> list[Po
     if test.verdict == "pass" and ratio:
         schedules = [each.replay.schedule for each in results.rollouts.episodes if each.replay]
         usual = max(schedules, key=schedules.count)
-        return [_point("pass", "Replayed", f"The recorded actions are {_floors(ratio)} from its own, with {usual}.")]
+        what = f"The recorded actions are {_floors(ratio)} from its own, with {usual}. {_FLOOR}"
+        return [_point("pass", "Replayed", what)]
     return [_point("fail", "Differs", finding.what, finding.check) for finding in test.findings]
 
 
@@ -129,7 +131,7 @@ def _course_points(tests: list[RigOutcome]) -> list[Point]:
     points = [_point("unclassified", "Left", finding.what) for finding in findings[:_LISTED]]
     if more := len(findings) - len(points):
         points.append(_point("unclassified", "Left", f"So did {words.count(more, 'other rollout')}."))
-    if points:
+    if points and _replay_test(tests).verdict != "fail":  # or else that is the thing to mend
         points[-1] = replace(points[-1], check=findings[0].check)
     if near := sum(test.case == COURSE and test.verdict == "pass" for test in tests):
         what = f"{words.count(near, 'rollout')} stayed near the demonstrations, which does not tell success."
@@ -167,13 +169,13 @@ def _replay_blocks(results: RolloutsResults) -> list[Block]:
     blocks: list[Block] = [
         Paragraph(
             "The checkpoint was shown the recorded inputs, and its actions were compared with the recorded ones. "
-            "A floor is how far its plans move when it makes them again half a second later.",
+            f"{_FLOOR} The one that ran is usually within a quarter of that.",
             "quiet",
         ),
         Table(["Rollout", "Distance", "Fits best with"], rows),
     ]
     if left := len(results.rollouts.episodes) - len(replays):
-        blocks.append(Paragraph(f"That settles it, so {words.count(left, 'later rollout')} went unreplayed."))
+        blocks.append(Paragraph(f"{words.count(left, 'later rollout')} went unreplayed, as these already differ."))
     panels = []
     for episode in sorted(replays, key=lambda each: -replays[each].ratio.value)[:_TRACED]:
         trace = replays[episode].trace

@@ -29,7 +29,7 @@ from probes.report.document import (
 from probes.report.parts import column, mean, own_measures
 from probes.support.text import joined, number, some_of
 
-_HEADINGS = ("Rank", "Checkpoint", "Route error", "Above the best", "Error", "")
+_HEADINGS = ("Rank", "Checkpoint", "Route error", "Above the best", "Error", "Standing")
 _TOLD_APART = (30, 20)  # points of success
 _CHARTED = 3  # of the rules that block a checkpoint, as many as its message names
 _DASHES = 4  # styles of line, for training runs
@@ -85,7 +85,8 @@ def _headline(results: Results) -> Text:
     if any(place.tied_with_best and (place.route_error or 0) < (best.route_error or 0) for place in others):
         sentences.append("Within a run, the later step is preferred unless it is clearly worse.")
     if blocked := sum(place.blocked for place in others):
-        sentences.append(f"{blocked} of the others {'is' if blocked == 1 else 'are'} blocked.")
+        which = "All the others are" if blocked == len(others) > 1 else f"{blocked} of the others are"
+        sentences.append(f"{'1 other is' if blocked == 1 else which} blocked.")
     return sentences
 
 
@@ -183,7 +184,10 @@ def _margins_section(results: Results) -> Section | None:
     """How far the checkpoints differ, and then TOML for a registration."""
     if not results.spreads:
         return None
-    lines = ["Taken as equally good, each checkpoint was gated against each other one:"]
+    lines = ["Taken as equally good, each checkpoint without a proven fault was gated against each other one."]
+    runs = [place.run for place in results.ranking if place.step is not None and not place.unsound]
+    if len(set(runs)) < len(runs):
+        lines.append("Some are steps of one run. Early steps are seldom as good: name only those that you trust.")
     width = max(len(spread.rule) for spread in results.spreads)
     for spread in results.spreads:
         largest = words.change(spread.largest, in_points=spread.in_points)

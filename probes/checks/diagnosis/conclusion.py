@@ -79,6 +79,9 @@ def conclude(
     if problem:
         return [_told(PRECONDITION.found(problem), policy, failed)]
 
+    if any("agreement" in test.markers and test.findings for test in failed):  # the original tells more than a guess
+        examined = [finding for finding in examined if not finding.likely]
+
     # A sanity or preflight test that fails is a cause itself, unless the predictions show what lies behind it.
     unsound = [test for test in failed if SOUNDNESS.intersection(test.markers)]
     roots = [test for test in unsound if not any(_explains(finding, test, robot) for finding in examined)]

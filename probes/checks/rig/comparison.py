@@ -341,6 +341,7 @@ def in_every_episode(comparisons: Sequence[Comparison], check: Callable[..., Ver
     if unjudged:
         why = verdicts[unjudged[0]].detail
         if len(unjudged) < len(comparisons):
+            unjudged.sort(key=lambda episode: (len(episode), episode))
             why += f" That holds for {len(unjudged)} of {len(comparisons)} episodes: {some_of(unjudged)}."
         return not_judged(why)
     if obstacle:

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from probes.analysis.findings import Finding
+from probes.checks.rig.cameras import FROZEN
 from probes.checks.rig.comparison import Comparison, merged
 from probes.checks.rig.episodes import as_shown
 from probes.checks.rig.ranges import range_of
@@ -67,13 +68,14 @@ def _shots(finding: Defect, camera: str, order: Sequence[str]) -> list[Shot]:
     if not finding.moments:
         return []
     moment, affected = finding.moments[0], set(finding.episodes)
-    shots = [Shot(camera=camera, episode=moment.episode, step=moment.start, role="at", jpeg="")]
+    step = moment.stop - 1 if finding.cause == FROZEN.name else moment.start  # by then the robot has moved on
+    shots = [Shot(camera=camera, episode=moment.episode, step=step, role="at", jpeg="")]
     if moment.start:
         shots.insert(0, Shot(camera=camera, episode=moment.episode, step=moment.start - 1, role="before", jpeg=""))
     place = order.index(moment.episode) if order else 0
     for episode in (*reversed(order[:place]), *order[place:]):
         if episode not in affected:
-            shots.append(Shot(camera=camera, episode=episode, step=moment.start, role="sound", jpeg=""))
+            shots.append(Shot(camera=camera, episode=episode, step=step, role="sound", jpeg=""))
             break
     return shots
 
