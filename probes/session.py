@@ -144,16 +144,19 @@ class Session:
         """The registration's episodes, else those that training held out, else any. A gate takes its baseline's."""
         registered, count = self.registration.data.episode_ids, self.options.episodes
         listed = registered or list[str | int](held_out(self.sources, self.recordings, self.options.trained_on))
+        expected = min(count, len(listed) or self.recordings.dataset.total)
         if self.baseline is None:
-            expected = min(count, len(listed) or self.recordings.dataset.total)
             return self._sampled(listed, count, states_each(expected) if self.options.for_a_gate else len(PHASES))
-        steps = self.baseline.steps
-        sample = self._sampled(listed, count, self.baseline.states_each)
-        has_its_episodes = {episode.id for episode in sample.episodes} == steps.keys()
+        steps, each, sample = self.baseline.steps, self.baseline.states_each, None
         may_take_its_episodes = not registered and count == StudyOptions.episodes
-        if sample.steps != steps and (has_its_episodes or may_take_its_episodes):
+        if not may_take_its_episodes or len(steps) > expected / 2:  # it may have been sampled in this very way
+            sample = self._sampled(listed, count, each)
+            has_its_episodes = {episode.id for episode in sample.episodes} == steps.keys()
+            may_take_its_episodes = sample.steps != steps and (has_its_episodes or may_take_its_episodes)
+        if may_take_its_episodes:
             with suppress(SetupError):  # the check says what differs
-                sample = self._sampled([*steps], len(steps), self.baseline.states_each, steps)
+                sample = self._sampled([*steps], len(steps), each, steps)
+        sample = sample or self._sampled(listed, count, each)
         self.baseline.check(sample)
         return sample
 

@@ -4,7 +4,7 @@ import math
 
 from probes.analysis.findings import Nature
 from probes.record import Finding, Outcome, PolicyRecord, Reason, Results, VerdictName
-from probes.report import gate, outcomes, tolerance, words
+from probes.report import gate, outcomes, profile, tolerance, words
 from probes.report.document import Piece, Point, Span
 from probes.support.text import joined, some_of
 
@@ -131,7 +131,11 @@ def next_step(results: Results) -> list[Piece]:
     if results.findings or _why_nothing_was_decided(results):
         return []
     if reason is Reason.GATE_PASSED:
-        return ["run the whole gate." if gate.is_partial(results) else "try it on the robot."]
+        if gate.is_partial(results):
+            return ["run the whole gate."]
+        if any(profile.is_no_better_than_still(results, policy.name) for policy in results.policies):
+            return ["train further: it passes, but does no better than standing still."]
+        return ["try it on the robot."]
     if reason is Reason.RECORDED:
         return ["give this folder as", Span("--baseline", "code"), "to gate a new checkpoint."]
     if results.baseline:

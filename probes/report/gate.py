@@ -60,6 +60,8 @@ def _why_it_passes(results: Results) -> list[Brief]:
         passed = len(outcomes.with_verdict(rules, "pass"))
         text = f"{passed} of {words.count(len(rules), 'rule')} {'passes' if passed == 1 else 'pass'}"
         text += words.for_whom(results, policy.name) + ("." if passed == len(rules) else ", and no other blocks.")
+        if skipped := sum(rule.policy == policy.name for rule in outcomes.rules(results)) - len(rules):
+            text += f" {skipped} more {'was' if skipped == 1 else 'were'} skipped."
         for rule in rules:
             if rule.case == "gate.error" and (change := _change(results, rule)):
                 text += f" The error changed by {change}."

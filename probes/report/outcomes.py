@@ -123,9 +123,9 @@ def other_clause(results: Results, test: Outcome) -> str:
         case {"band": [low, high], "min_episodes": least} if figure.low <= high and figure.high >= low:
             return f"The interval overlaps the band, but a pass takes {least} episodes."
         case {"pass_below": high} if figure.high < high:
-            return f"The interval is below {high:g}, but the rule's other clause does not hold."
+            return f"The interval is below {high:g}, but the rule's other clause does not hold ({test.rule})."
         case {"pass_above": low} if figure.low > low:
-            return f"The interval is above {low:g}, but the rule's other clause does not hold."
+            return f"The interval is above {low:g}, but the rule's other clause does not hold ({test.rule})."
     return ""
 
 

@@ -248,11 +248,16 @@ def _since_the_baseline(results: Results, policy: str, measure: str) -> Piece:
     return replace(change, text=f"{change.text} since the baseline") if change else ""
 
 
+def is_no_better_than_still(results: Results, policy: str) -> bool:
+    gap = results.figure("baseline.zero_velocity.difference", policy)
+    return gap is not None and gap.value is not None and gap.value >= 0
+
+
 def weaknesses_of_a_baseline(results: Results, policy: str) -> list[str]:
     """What would make a gate against this policy worth little."""
     warnings = []
     gap = results.figure("baseline.zero_velocity.difference", policy)
-    if gap and gap.value is not None and gap.value >= 0:
+    if gap and gap.value is not None and is_no_better_than_still(results, policy):
         warnings.append(
             f"This baseline does no better than standing still (its error is {number(gap.value, 2)} higher), "
             "so a checkpoint that passes its gate may be useless."

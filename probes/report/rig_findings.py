@@ -70,11 +70,8 @@ def points_table(points: Sequence[Point]) -> Table:
         if point.check:
             rows.append(Row(["", point.check]))
     if left_out:
-        rows.append(
-            Row(
-                [Badge("unclassified", NOT_JUDGED), f"{len(left_out)} more checks could not tell. The page lists them."]
-            )
-        )
+        more = f"{len(left_out)} more checks could not tell. The page lists them."
+        rows.append(Row([Badge("unclassified", NOT_JUDGED), more]))
     return Table(["Verdict", "What was seen"], rows, is_obvious=True)
 
 

@@ -65,7 +65,7 @@ def _lines(title: str, total: int) -> Iterator[Callable[[int], None]]:
         now = time.monotonic()
         if not first:
             first, warm = done, now
-        elif done > first and now - last >= wait:
+        elif done - first >= total / 100 and now - last >= wait:
             last, wait = now, min(3 * wait, _LONGEST_WAIT)
             left = timedelta(seconds=round((now - warm) * (total - done) / (done - first)))
             say(f"{title}: {done}/{total}, {left} left")

@@ -1,6 +1,8 @@
 """A candidate against a stored baseline."""
 
 import json
+import re
+import shutil
 from contextlib import nullcontext
 
 import arm
@@ -141,6 +143,13 @@ def test_other_data_under_the_same_ids_is_refused(sample_for, dataset_of):
 
 def test_a_gate_takes_its_baselines_episodes_and_steps_from_a_dataset_that_has_grown(sample_for, baseline, dataset_of):
     assert sample_for(on=dataset_of(constructed.episodes(44))).steps == baseline.steps
+
+
+def test_a_gate_on_a_few_episodes_samples_no_others(probes):
+    baseline = probes.run("--record", "-m", "sanity", "--episodes", 5).folder
+    shutil.rmtree(probes.folder / "cache")
+    run = probes.run("-m", "gate", "--baseline", baseline)
+    assert (run.status, re.findall(r"Sampling episodes: 0/(\d+)", run.output)) == (0, ["5"])
 
 
 def test_a_step_past_the_end_of_an_episode_is_clamped_so_that_the_check_can_refuse_it(sample):

@@ -25,7 +25,7 @@ from stored_runs import (
 
 from probes.analysis.experiments import Errors
 from probes.policies.protocol import Training
-from probes.record import Examples, Finding, Reason
+from probes.record import Examples, Figure, Finding, Reason
 from probes.report.files import closing_lines, document_of
 from probes.report.words import trained_on as advice
 
@@ -326,7 +326,15 @@ def test_a_passing_gate_takes_at_most_8_lines_whatever_else_was_measured(trained
     lines = closing_lines(decided(results), Path("out"), 80, colour=False).splitlines()
     assert (1 + len(lines) <= 8, "no camera" in " ".join(lines)) == (True, False), lines
     assert ("Next: try it on the robot." in lines, "memorising" in " ".join(lines)) == (True, bool(trained_on))
-    assert ("51 of 51 rules pass. The error changed by +4% [-6, +14]." in lines) or trained_on
+    assert ("51 of 51 rules pass. 9 more were skipped. The error changed by +4% [-6, +14]." in lines) or trained_on
+
+
+def test_a_policy_that_passes_the_gate_and_is_no_better_than_standing_still_is_not_sent_to_the_robot():
+    results = with_rules(stored_run(), passed=3)
+    name, policy = "baseline.zero_velocity.difference", results.policies[0].name
+    results.figures = [Figure(name=name, policy=policy, value=0.1, low=0, high=0.2, states=50, episodes=10)]
+    lines = closing_lines(decided(results), Path("out"), 80, colour=False)
+    assert ("gate passes" in lines, "try it on the robot" in lines, "standing still" in lines) == (True, False, True)
 
 
 @pytest.mark.parametrize("least", [5, 10])

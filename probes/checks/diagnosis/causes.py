@@ -177,7 +177,7 @@ _CAMERA_IGNORED = Detectable(
     "camera_ignored",
     "Check the image's key and mask, and that training was long enough.",
     detect=inputs.lost_cameras,
-    phrase="a wrong key or mask",
+    phrase="a wrong image key",
     mimics=[UNDERTRAINED],
     stage=Stage.LOST_INPUT,
     measures=_ERRORS_AND_FLOOR,

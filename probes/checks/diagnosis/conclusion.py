@@ -105,6 +105,8 @@ def conclude(
         worse, yardstick = [test for test in unexplained if test.case in _NAIVE], "a guess that needs no model"
     if worse:
         what = f"Worse than {yardstick}, cause unknown: it fails {_cases(worse)}."
+        if worse[0].compared:
+            what += f" {worse[0].claim} {worse[0].compared.explanation}"
         findings.append(_told(UNKNOWN.found(what), policy, worse))
     return findings
 

@@ -49,20 +49,20 @@ def cause_of(replayings: Sequence[Replaying], replays: Sequence[Replay], limits:
         return None
     robot, episodes = replayings[0].rollout.robot, [replay.episode for replay in replays]
     repair = _most_promising(replayings, robot)
-    if repair and _explains(_setup_of(repair, robot), replayings, replays, limits):
+    if repair and (fall := _fall(_setup_of(repair, robot), replayings, replays, limits)):
         cause = OTHER_PACE if repair.mistake is Mistake.PACE else IMAGES_MIXED_UP
-        what = f"The robot acted as this checkpoint does with {repair.name}."
+        what = f"The robot acted as this checkpoint does with {repair.name}. {fall}"
         return cause.found(what, repair.cameras, episodes, _CHECKS.get(repair.mistake, _IMAGES))
     is_outside = ratio_of(replays).value > limits.fail_above
     stricter = replace(limits, explained=limits.explained**2)
-    if is_outside and _explains(_fitted_statistics(replayings, robot).setup, replayings, replays, stricter):
-        what = "The robot acted as this checkpoint does with other statistics for its state or its actions."
+    if is_outside and (fall := _fall(_fitted_statistics(replayings, robot).setup, replayings, replays, stricter)):
+        what = f"The robot acted as this checkpoint does with other statistics for its state or its actions. {fall}"
         return OTHER_STATISTICS.found(what, episodes=episodes, check=_STATISTICS)
     return None
 
 
-def _explains(setup: Setup, replayings: Sequence[Replaying], replays: Sequence[Replay], limits: Limits) -> bool:
-    """Whether the rollouts are the policy's under this setup, and clearly more so than under none.
+def _fall(setup: Setup, replayings: Sequence[Replaying], replays: Sequence[Replay], limits: Limits) -> str:
+    """A sentence on the distance if the rollouts are the policy's under this setup, and clearly more so than without.
 
     The two are compared chunk by chunk, since most of the robot's own noise is the same in both, and by rank,
     since one chunk that took another mode would swamp the rest.
@@ -71,16 +71,18 @@ def _explains(setup: Setup, replayings: Sequence[Replaying], replays: Sequence[R
 
     repaired = replayed(replayings, setup, limits.pass_below)
     if BETTER * sum(each.whole for each in repaired) > sum(each.whole for each in replays):
-        return False  # another schedule explains them far better
+        return ""  # another schedule explains them far better
     plain, test = replays, mannwhitneyu  # at another pace, no chunk begins where one of these does
     if setup.pace == 1:
         plain = [each.measured(replay.schedule, Setup()) for each, replay in zip(replayings, repaired, strict=True)]
         test = wilcoxon
     left = ratio_of(repaired)
     if left.doubt or left.value >= min(limits.pass_below, limits.explained * ratio_of(plain).value):
-        return False
+        return ""
     after, before = (np.concatenate([each.parts for each in side]) for side in (repaired, plain))
-    return bool(test(after, before, alternative="less").pvalue < _CHANCE)
+    if not test(after, before, alternative="less").pvalue < _CHANCE:
+        return ""
+    return f"That takes its distance from the recording from {ratio_of(plain).value:.2f} to {left.value:.2f} floors."
 
 
 def _setup_of(repair: Repair, robot: Robot) -> Setup:
