@@ -140,7 +140,8 @@ def next_step(results: Results) -> list[Piece]:
         return ["give this folder as", Span("--baseline", "code"), "to gate a new checkpoint."]
     if results.baseline:
         return ["see where the error is, in the report."] if reason is Reason.TEST_FAILED else []
-    only_claims_block = all(outcomes.check_of(test) is None for test in outcomes.blockers(results))
+    blockers = outcomes.blockers(results)
+    only_claims_block = all(outcomes.check_of(test) is None and "agreement" not in test.markers for test in blockers)
     is_a_study = len(results.policies) == 1 and outcomes.ran(outcomes.claims(results))
     if is_a_study and only_claims_block and reason in (Reason.NOTHING_BLOCKS, Reason.TEST_FAILED):
         return ["if it works on the robot,", Span("--record", "code"), "stores it as the one to beat."]

@@ -66,7 +66,10 @@ def test_a_users_measure_is_a_rule_of_a_sweep_which_keeps_the_baseline_in_its_wa
     each = [{"noise": 0}, {"noise": 0, "error": 0.118}]
     options = ("--dataset", on_the_arm.dataset, "--episodes", 5, "--out", out)
     run = on_the_arm("sweep", "arm:policy", "arm:second", *options, out=out, each=each)
-    assert (run.status, run.results["ranking"][1]["why"]) == (0, "Against arm:policy it fails the gate's smooth.")
+    assert (run.status, run.results["ranking"][1]["why"]) == (
+        0,
+        "Against arm:policy it fails the gate's route_error, smooth.",
+    )
     assert "out-previous" in run.output
     assert (on_the_arm.folder / "out-previous" / "results.json").read_text() == (recorded / "results.json").read_text()
 

@@ -243,7 +243,8 @@ def test_rules_added_since_the_lock_and_defects_of_the_data_are_warned_of(output
 def test_a_checks_finding_is_told_with_what_to_check(output):
     results = stored_run()
     results.tests.append(outcome("agreement.copy", "fail", blocks=True, findings=[finding()]))
-    assert "Title of agreement.copy. The elbow moves the wrong way. Check its sign." in output(decided(results))
+    text = output(decided(results))
+    assert ("The elbow moves the wrong way. Check its sign." in text, "--record" in text) == (True, False)
 
 
 @everywhere
