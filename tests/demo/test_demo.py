@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from command import ROOT
 from recordings import read_recordings
 
 from probes.checks.closed_loop import Loop
@@ -127,6 +128,10 @@ def test_the_policy_does_its_tasks_and_every_claim_gets_a_verdict(policy, probes
     assert {test["verdict"] for test in claims.values()} <= {"pass", "fail", "unclassified"}
     assert {run.verdicts[case] for case in claims if case.startswith(("open_loop", "properties"))} == {"pass"}
     assert "the simulated demo, not π0.5" in run.output
+
+    words, out = probes.study_arguments(*shared, "-m", "h1 or h2 or view")  # the README's command
+    readme = probes(*words, out=out, program=["pytest"], cwd=ROOT)
+    assert (readme.status, sorted(readme.verdicts.values())) == (1, ["fail", "pass", "unclassified"]), readme.output
 
 
 @pytest.mark.slow
