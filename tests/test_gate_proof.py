@@ -70,6 +70,8 @@ def test_a_trial_on_a_gates_own_sample_keeps_each_state_once(droid_study):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["proof", "diagnosis", "rig", "tolerance_proof", "experiment", "coverage"])
+@pytest.mark.parametrize(
+    "name", ["proof", "bench.choice", "mistakes.runs", "audit", "rig", "tolerance_proof", "experiment", "coverage"]
+)
 def test_each_proof_finds_what_it_imports(name):
     assert import_module(f"benchmarks.evidence.{name}").__doc__

@@ -15,7 +15,8 @@ from probes.predictions.requests import requests_for
 from probes.registration.files import load_registration
 from probes.support.cache import Cache
 from probes.support.errors import SetupError
-from probes.tolerance.doses import STATES, Doses
+from probes.tolerance.doses import EACH_PART, Doses
+from probes.tolerance.yardstick import FIFTHS, TURNS
 
 REGISTRATION = load_registration()
 RULE = REGISTRATION.cases["sanity_parity.engine"]
@@ -126,9 +127,10 @@ def test_out_of_memory_halves_the_batch_and_padded_batches_give_the_same_actions
 def test_a_cameras_sheet_embeds_the_undisturbed_camera_once(study_of, checkpoint, cache, monkeypatch):
     engine = open_source(str(checkpoint), "small_openpi:pi05", cache).load()
     study = study_of(engine, load_sample("demo", 1, REGISTRATION, cache))
-    monkeypatch.setattr(engines, "KEPT_IMAGES", engines.KEPT_IMAGES * 5 // STATES)  # one episode has five states
+    most = EACH_PART * (len(FIFTHS) + len(TURNS))
+    monkeypatch.setattr(engines, "KEPT_IMAGES", engines.KEPT_IMAGES * 5 // most)  # one episode has five states
     doses, (replica,), embedded = Doses(study), engine.replicas, []
     monkeypatch.setattr(replica, "_embed", lambda *given, embed=replica._embed: embedded.append(1) or embed(*given))
     for degrees in range(1, 9):
-        doses.ratio("exterior.rotation", degrees)
+        doses.effect_at("exterior.rotation", degrees)
     assert len(embedded) == 8 * 5 > engines.KEPT_IMAGES
