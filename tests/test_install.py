@@ -10,6 +10,8 @@ from command import ROOT
 
 FOLDERS = {"probes": "probes", "fixtures": "probes/fixtures", "tests_behavioral": "probes/tests_behavioral"}
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
