@@ -40,7 +40,7 @@ def test_the_whole_study_runs_on_two_devices_and_then_from_the_cache(probes, che
     assert {case: verdict for case, verdict in checks.items() if verdict != "pass"} == {
         "preflight_inputs.fit": "skipped"
     }
-    assert "engine staged, device cpu x2" in run.output
+    assert "engine staged, device cpu x2" in (run.folder / "summary.md").read_text()
     probes.environment["PYTHONPROFILEIMPORTTIME"] = "1"
     again = probes.run(*arguments)
     assert again.figures == run.figures

@@ -7,6 +7,7 @@ COMPILING = ": Finished XLA compilation of jit("  # as JAX's own handler writes 
 
 
 def test_three_checkpoints_take_one_read_of_the_data_and_one_compilation(probes, checkpoint):
+    shutil.rmtree(probes.folder / "cache")  # which has other tests' states
     run = probes.folder / "run"
     shutil.copytree(checkpoint, run / "0")
     for step in range(1, 3):
