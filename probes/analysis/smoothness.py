@@ -56,13 +56,14 @@ def worst_jolt(block: Block) -> Columns:
     A policy turns more sharply as it learns, so no step counts for less than the demonstrations' own large ones.
     A gripper is meant to switch, so its switches beyond one are added up.
     """
-    robot = block.robot
-    if min(block.run_steps, robot.window) < 2:
+    if block.run_steps < 2:
         return {}
+    robot = block.robot
     steps = steps_within(block.run, robot) / robot.scales
-    recorded = np.stack([state.recorded for state in block.typical_states])[:, None]
-    large = np.quantile(np.nan_to_num(steps_within(recorded, robot)), _LARGE, axis=(0, 1, 2)) / robot.scales
-    worst = np.maximum(steps.mean(axis=1).max(axis=1), large)
+    worst = steps.mean(axis=1).max(axis=1)
+    if robot.window > 1:  # or else a state has no recorded step
+        recorded = steps_within(np.stack([state.recorded for state in block.typical_states])[:, None], robot)
+        worst = np.maximum(worst, np.quantile(np.nan_to_num(recorded), _LARGE, axis=(0, 1, 2)) / robot.scales)
     switches = np.maximum(steps[..., robot.grippers] - _SWITCH, 0)
     worst[:, robot.grippers] = (switches.sum(axis=2) - switches.max(axis=2)).mean(axis=1)
     return _by_dimension("worst_jolt", worst, robot)

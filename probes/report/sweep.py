@@ -145,7 +145,8 @@ def _explanation(results: Results) -> str:
 
 
 def _row(results: Results, place: Ranked) -> Row:
-    rise = words.change_with_interval(place.route_above_best) if place.route_above_best and place.rank != 1 else ""
+    above = place.route_above_best or place.above_best  # an earlier release ranked by the error
+    rise = words.change_with_interval(above) if above and place.rank != 1 else ""
     route, error = ("" if value is None else number(value) for value in (place.route_error, place.error))
     if place.steps and len(_steps(results)) > 1:
         error += f" ({words.count(place.steps, 'step')})"

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from probes.robots.rotation import Spelling
 
-_GRIPPER = re.compile(r"grip|finger|thumb|hand(?!le)|claw|jaw", re.IGNORECASE)
+_GRIPPER = re.compile(r"grip|finger|thumb|hand|claw|jaw", re.IGNORECASE)
 _POSE = re.compile(r"[._\- ]([rqw]?[xyzw]|roll|pitch|yaw)$|pose|quat", re.IGNORECASE)  # as in `left_hand.x`
-_SPEED = re.compile(r"(?<!swi)(?<!le)(?<!tra)vel|speed|delta", re.IGNORECASE)  # no swivel, level or travel
+_SPEED = re.compile(r"vel|speed|delta", re.IGNORECASE)
+_LOOKALIKES = {"handle", "swivel", "level", "travel"}  # words that only contain one of those
 _JOINTS = set("shoulder elbow forearm wrist waist torso hip knee ankle neck head lift pan tilt".split())  # noqa: SIM905
 _AXIS = re.compile(r"[rqw]?[xyz]|qw|roll|pitch|yaw")
 _TURNING = {"rot", "rotation", "orientation", "ori", "orn"}
@@ -19,12 +20,16 @@ def _words(name: str) -> list[str]:
     return words[:-1] if len(words) > 1 and words[-1] in ("pos", "position") else words
 
 
+def _has(pattern: re.Pattern[str], name: str) -> bool:
+    return any(pattern.search(word) for word in _words(name) if word not in _LOOKALIKES)
+
+
 def is_a_gripper(name: str) -> bool:
-    return bool(_GRIPPER.search(name) and not _POSE.search(name.removesuffix(".pos")))
+    return _has(_GRIPPER, name) and not _POSE.search(name.removesuffix(".pos"))
 
 
 def is_a_speed(name: str) -> bool:
-    return bool(_SPEED.search(name))
+    return _has(_SPEED, name)
 
 
 def is_a_joint(name: str) -> bool:

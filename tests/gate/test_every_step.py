@@ -1,6 +1,7 @@
 """The gate covers every step that the robot runs, the whole course of an episode, and how abruptly it moves."""
 
 import arm
+import lerobot_files
 import numpy as np
 import pytest
 from gating import baseline_of, gated, measured
@@ -117,3 +118,9 @@ def test_a_step_that_the_demonstrations_make_too_is_no_jolt(tmp_path):
     studies = Studies(arm.Policy, folder, tmp_path)
     sharp = studies((), fault=fault(lambda call: in_stairs(call.actions)), **STEADY)
     assert gated(sharp, baseline_of(studies((), **STEADY)), ["jolts"]).status == 0
+
+
+def test_a_robot_of_one_step_a_second_is_held_to_jolts_too(tmp_path):
+    episodes = [arm.columns(episode) for episode in range(5)]
+    folder = lerobot_files.write_columns(tmp_path / "data", episodes, "v3.0", fps=1, names={"action": arm.NAMES})
+    assert "worst_jolt" in measured(Studies(arm.Policy, folder, tmp_path)((), **STEADY)).columns

@@ -137,4 +137,4 @@ def test_the_shortlist_has_at_most_three_and_prefers_the_last_step_of_each_run(s
 
 
 def test_a_smaller_difference_takes_more_trials():
-    assert 30 <= trials_to_tell_apart(0.3) < trials_to_tell_apart(0.2) <= 100
+    assert (trials_to_tell_apart(0.3), trials_to_tell_apart(0.2)) == (35, 80)  # as docs/choosing.md says

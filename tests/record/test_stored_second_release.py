@@ -178,3 +178,10 @@ def test_under_its_lock_no_rule_yields(project, arm_study):
     template, robot = read_template(project.folder / "preregistration.toml"), arm_study.sample().robot
     assert template.for_robot(robot).cases["gate.floor"].yields_to == "route_error"
     assert {rule.yields_to for rule in as_locked(template).for_robot(robot).gate} == {None}
+
+
+def test_its_sweep_still_shows_how_far_each_error_is_above_the_best(project, tmp_path):
+    folder = shutil.copytree(project.folder / "sweep", tmp_path / "sweep")
+    assert main(["report", str(folder)]) == 0
+    rise = stored(project, "sweep")["ranking"][1]["above_best"]["value"]
+    assert f"{rise:+.0%}" in (folder / "summary.md").read_text()

@@ -80,8 +80,6 @@ def test_a_gripper_may_be_called_as_any_measure_is(evidence):
 
 
 def test_a_word_that_only_contains_vel_or_hand_is_no_speed_or_gripper():
-    assert list(filter(naming.is_a_speed, ["swivel.pos", "lift_level", "travel", "qvel_1", "x.vel"])) == [
-        "qvel_1",
-        "x.vel",
-    ]
-    assert list(filter(naming.is_a_gripper, ["handle_joint", "left_hand"])) == ["left_hand"]
+    speeds, grippers = ["qvel_1", "x.vel", "kLeftAnkleVel", "anglevelocity"], ["left_hand", "handLeft", "handleft"]
+    assert list(filter(naming.is_a_speed, ["swivel.pos", "lift_level", "travel", *speeds])) == speeds
+    assert list(filter(naming.is_a_gripper, ["handle_joint", *grippers])) == grippers
