@@ -147,18 +147,23 @@ class Session:
         expected = min(count, len(listed) or self.recordings.dataset.total)
         if self.baseline is None:
             return self._sampled(listed, count, states_each(expected) if self.options.for_a_gate else len(PHASES))
-        steps, each, sample = self.baseline.steps, self.baseline.states_each, None
-        may_take_its_episodes = not registered and count == StudyOptions.episodes
-        if not may_take_its_episodes or len(steps) > expected / 2:  # it may have been sampled in this very way
-            sample = self._sampled(listed, count, each)
-            has_its_episodes = {episode.id for episode in sample.episodes} == steps.keys()
-            may_take_its_episodes = sample.steps != steps and (has_its_episodes or may_take_its_episodes)
-        if may_take_its_episodes:
-            with suppress(SetupError):  # the check says what differs
-                sample = self._sampled([*steps], len(steps), each, steps)
-        sample = sample or self._sampled(listed, count, each)
+        sample = self._as_in(self.baseline, listed, expected)
         self.baseline.check(sample)
         return sample
+
+    def _as_in(self, baseline: Baseline, listed: list[str | int], expected: int) -> Sample:
+        """The baseline's own states where it may choose them, and else the usual sample."""
+        steps, each, count = baseline.steps, baseline.states_each, self.options.episodes
+        may_choose = not self.registration.data.episode_ids and count == StudyOptions.episodes
+        usual = None
+        if not may_choose or len(steps) > expected / 2:  # it may have been sampled in this very way
+            usual = self._sampled(listed, count, each)
+            has_its_episodes = {episode.id for episode in usual.episodes} == steps.keys()
+            if usual.steps == steps or not (has_its_episodes or may_choose):
+                return usual
+        with suppress(SetupError):  # the check says what differs
+            return self._sampled([*steps], len(steps), each, steps)
+        return usual or self._sampled(listed, count, each)
 
     def _sampled(
         self, ids: list[str | int], count: int, each: int, given: Mapping[str, list[Step]] | None = None

@@ -16,6 +16,7 @@ from probes.data.states import COURSE, PHASES, State
 from probes.predictions.noise import draw_noise
 from probes.registration.schema import Design
 from probes.support.hashing import digest, seeded
+from probes.support.sequences import evenly
 
 GLANCED, REPEATED, COMPARED = 16, 8, 3  # states
 
@@ -135,8 +136,7 @@ def _set_of(state: State) -> str:
 def spread(requests: dict[int, Request], count: int) -> dict[int, Request]:
     """So many, evenly over those of the study's own states."""
     indices = [index for index, request in requests.items() if request.state.phase in PHASES.values()]
-    places = np.linspace(0, len(indices) - 1, min(count, len(indices))).round().astype(int)
-    return {indices[place]: requests[indices[place]] for place in places}
+    return {index: requests[index] for index in evenly(indices, count)}
 
 
 def sharing_order(requests: list[Request], sample: Sample) -> list[Request]:

@@ -133,7 +133,7 @@ def next_step(results: Results) -> list[Piece]:
     if reason is Reason.GATE_PASSED:
         if gate.is_partial(results):
             return ["run the whole gate."]
-        if any(profile.is_no_better_than_still(results, policy.name) for policy in results.policies):
+        if any(profile.above_standing_still(results, policy.name) is not None for policy in results.policies):
             return ["train further: it passes, but does no better than standing still."]
         return ["try it on the robot."]
     if reason is Reason.RECORDED:

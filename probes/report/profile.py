@@ -248,18 +248,18 @@ def _since_the_baseline(results: Results, policy: str, measure: str) -> Piece:
     return replace(change, text=f"{change.text} since the baseline") if change else ""
 
 
-def is_no_better_than_still(results: Results, policy: str) -> bool:
+def above_standing_still(results: Results, policy: str) -> float | None:
+    """By how much its error exceeds that of standing still. None if it is lower, or unknown."""
     gap = results.figure("baseline.zero_velocity.difference", policy)
-    return gap is not None and gap.value is not None and gap.value >= 0
+    return gap.value if gap and gap.value is not None and gap.value >= 0 else None
 
 
 def weaknesses_of_a_baseline(results: Results, policy: str) -> list[str]:
     """What would make a gate against this policy worth little."""
     warnings = []
-    gap = results.figure("baseline.zero_velocity.difference", policy)
-    if gap and gap.value is not None and is_no_better_than_still(results, policy):
+    if (gap := above_standing_still(results, policy)) is not None:
         warnings.append(
-            f"This baseline does no better than standing still (its error is {number(gap.value, 2)} higher), "
+            f"This baseline does no better than standing still (its error is {number(gap, 2)} higher), "
             "so a checkpoint that passes its gate may be useless."
         )
     for given in inputs_of(results.robot):

@@ -84,9 +84,12 @@ def _headline(results: Results) -> Text:
         sentences.append(f"{tied} more cannot be told apart from it.")
     if any(place.tied_with_best and (place.route_error or 0) < (best.route_error or 0) for place in others):
         sentences.append("Within a run, the later step is preferred unless it is clearly worse.")
-    if blocked := sum(place.blocked for place in others):
-        which = "All the others are" if blocked == len(others) > 1 else f"{blocked} of the others are"
-        sentences.append(f"{'1 other is' if blocked == 1 else which} blocked.")
+    blocked = sum(place.blocked for place in others)
+    if blocked == 1:
+        sentences.append("1 other is blocked.")
+    elif blocked:
+        how_many = "All" if blocked == len(others) else f"{blocked} of"
+        sentences.append(f"{how_many} the others are blocked.")
     return sentences
 
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from probes.robots.flips import rotations_shown
+from probes.support.sequences import runs
 
 Track = tuple[np.ndarray, np.ndarray]  # one episode's states and actions, each (steps, numbers)
 
@@ -62,8 +63,7 @@ def _glitched(values: np.ndarray, bounds: Bounds) -> np.ndarray:
     outside = (values < bounds.low) | (values > bounds.high)
     found = np.zeros(values.shape, bool)
     for number in np.flatnonzero(outside.any(axis=0)).tolist():
-        edges = np.flatnonzero(np.diff(outside[:, number], prepend=False, append=False))
-        for start, stop in edges.reshape(-1, 2):
+        for start, stop in runs(outside[:, number]):
             if _is_a_glitch(values[:, number].astype(float), start, stop, bounds, number):
                 found[start:stop, number] = True
     return found

@@ -6,9 +6,9 @@ import numpy as np
 
 from probes.analysis.estimates import Estimate
 from probes.analysis.reliance import Reliance, overall, reliance_of
-from probes.analysis.sequences import evenly
 from probes.conditions.cameras import Occlusion, blackout
 from probes.data.states import State
+from probes.support.sequences import evenly
 from probes.tolerance.doses import Doses
 
 ROWS, COLUMNS = 4, 6  # the cells of a map

@@ -4,7 +4,6 @@ import numpy as np
 
 from probes.analysis.findings import Cause
 from probes.analysis.rules import Verdict
-from probes.analysis.sequences import runs
 from probes.checks.audit.dataset import Audit
 from probes.checks.rig.cameras import EXCHANGED
 from probes.checks.rig.comparison import Comparison, failed, in_every_episode, merged, not_judged, passed
@@ -16,6 +15,7 @@ from probes.data.pauses import in_a_pause
 from probes.record.rig import STATE, Chart, Defect
 from probes.registration.schema import Case
 from probes.support import text
+from probes.support.sequences import runs
 from probes.support.text import some_of
 
 GLITCH = Cause("glitch", "Check the motors' cables. One such number spoils the normalisation.", proven=True)

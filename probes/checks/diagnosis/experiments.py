@@ -14,7 +14,6 @@ from probes.analysis.effects import effect_of, requests_under
 from probes.analysis.estimates import Estimate
 from probes.analysis.experiments import Control, Errors, Experiments, Trial
 from probes.analysis.jackknife import Jackknife, Units
-from probes.analysis.sequences import evenly
 from probes.analysis.study import Study
 from probes.checks.agreement.repairs import Mistake, repairs
 from probes.checks.diagnosis.causes import RECALIBRATED, VIDEO
@@ -33,6 +32,7 @@ from probes.robots.robot import Kind, Robot
 from probes.support.cache import Cache
 from probes.support.errors import SetupError
 from probes.support.progress import say
+from probes.support.sequences import evenly
 
 # What the experiments may cost, in states that are predicted.
 _CONTROL_EPISODES, _CONTROL_STATES = 12, 120

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from probes.analysis.sequences import runs
 from probes.checks.rig.course import Course, Stretch
 from probes.checks.rig.delays import Synchrony
 from probes.checks.rig.episodes import View
 from probes.checks.rig.limits import Limits
+from probes.support.sequences import runs
 
 _NEXT = 6  # steps
 _SAMPLED = 24  # episodes

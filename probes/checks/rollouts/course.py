@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from probes.analysis.distances import distance
-from probes.analysis.sequences import evenly
 from probes.checks.rollouts.demonstrations import WHOLE, Demonstrations, lasting
 from probes.checks.rollouts.episodes import Recorded
 from probes.checks.rollouts.limits import Limits
 from probes.checks.rollouts.replay import Replaying
 from probes.data.inputs import Inputs
 from probes.data.likeness import STATE, Moments
+from probes.support.sequences import evenly
 
 PROMPT = "prompt"  # among the inputs; no camera has that name
 _LATER = 8  # moments after a rollout has left, at which inputs are swapped until one matters

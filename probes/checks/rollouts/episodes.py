@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from probes.analysis.sequences import runs
 from probes.data.episodes import Dataset, Episode
 from probes.data.glitches import Glitches
 from probes.data.inputs import Inputs
@@ -19,6 +18,7 @@ from probes.registration.schema import Design
 from probes.robots.wiring import Wiring
 from probes.support.cache import Cache
 from probes.support.errors import BrokenPolicyError, LacksDataError
+from probes.support.sequences import runs
 
 _INTERVENTION = "intervention"  # LeRobot's column for the steps at which a person had taken over
 

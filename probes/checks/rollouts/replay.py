@@ -12,11 +12,11 @@ import numpy as np
 
 from probes.analysis.distances import squares
 from probes.analysis.estimates import Estimate
-from probes.analysis.sequences import evenly
 from probes.checks.rollouts.episodes import Recorded, Replayer
 from probes.checks.rollouts.schedules import BETTER, Plans, Schedule, best_schedule, in_turn, lead_of
 from probes.data.inputs import Inputs
 from probes.robots.robot import half_window
+from probes.support.sequences import evenly
 
 _CHUNKS = 16  # of a rollout that are replayed, where it is known at which steps they begin
 _FLOORS = 8  # pairs of chunks
